@@ -1,0 +1,85 @@
+"""Compiling with Numba, and keeping the result on disk only for as long as its sources are unchanged."""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from ncbase.lanes import Lanes, fma, maximum, minimum
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy"}
+_CALLEE_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def inlined(function: Function) -> Function:
+    """A piece of a kernel, merged into its callers. Python cannot call it."""
+    return numba.njit(forceinline=True, **_CALLEE_OPTIONS)(function)
+
+
+def called(function: Function) -> Function:
+    """A piece of a kernel that runs rarely. Python cannot call it."""
+    return numba.njit(**_CALLEE_OPTIONS)(function)
+
+
+@functools.cache
+def _digest(folder: Path) -> str:
+    sources = sorted([*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")])
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+def _cached(compiler: Callable[..., Any], function: Any, **options: Any) -> Any:
+    # Numba notices edits to the function's own file only. The name decides the cache file, so a digest of
+    # everything that it may call (its own folder, and this one) goes into the name.
+    function.__qualname__ = f"{function.__name__}_{_digest(Path(function.__code__.co_filename).parent)}"
+    try:
+        return compiler(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:  # nowhere to write a cache
+        return compiler(**_OPTIONS, **options)(function)
+
+
+def compiled(function: Function, **options: Any) -> Function:
+    """A function that Python calls. It may call compiled code of its own folder and of `ncbase`."""
+    return _cached(numba.njit, function, no_cfunc_wrapper=True, **options)
+
+
+def range_kernel(function: Callable[[int, int, int], None]) -> Callable[[], int]:
+    """Turn `function(context_address, first, last)` into a getter of its machine code's address.
+
+    Callers go through the address, so a large kernel is compiled once however many entry points it has.
+    """
+    signature = types.void(types.int64, types.int64, types.int64)
+    build = functools.cache(lambda: _cached(functools.partial(numba.cfunc, signature), function, _nrt=False))
+    return lambda: build().address
+
+
+@intrinsic
+def call_kernel(_typing: Any, kernel: Any, context: Any, first: Any, last: Any) -> Any:
+    """Run a `range_kernel` from compiled code."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        function_type = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * 3)
+        builder.call(builder.inttoptr(args[0], function_type.as_pointer()), args[1:])
+
+    return types.void(*[types.int64] * 4), emit
+
+
+@inlined
+def clip(values: Lanes, low: Any, high: Any) -> Lanes:
+    return minimum(maximum(values, low), high)
+
+
+@inlined
+def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
+    """Horner's rule; the highest power's coefficient comes first."""
+    total = fma(x, coefficients[0], coefficients[1])
+    for index in range(2, len(coefficients)):
+        total = fma(total, x, coefficients[index])
+    return total

@@ -1,0 +1,261 @@
+"""Sixteen numbers as one Numba value, with ordinary arithmetic.
+
+LLVM lowers each operation to whatever vector unit the processor has. Every lane runs the same instructions,
+with no fast-math, so a lane's result does not depend on its position or on its neighbours.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model, type_callable
+
+WIDTH = 16
+Lanes: TypeAlias = Any
+Mask: TypeAlias = Any
+
+_INDEX = ir.IntType(32)
+_ELEMENTS = {
+    types.float32: (ir.FloatType(), "f32"),
+    types.float64: (ir.DoubleType(), "f64"),
+    types.int32: (_INDEX, "i32"),
+    types.uint8: (ir.IntType(8), "i8"),
+    types.boolean: (ir.IntType(1), "i1"),
+}
+
+
+class LanesType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
+        super().__init__(manager, lanes, _vector(lanes.dtype))
+
+
+_MASK = LanesType(types.boolean)
+
+
+def _vector(dtype: Any) -> Any:
+    return ir.VectorType(_ELEMENTS[dtype][0], WIDTH)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
+    order = list(order)
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
+
+
+def _llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+def _maths(builder: Any, name: str, dtype: Any, *args: Any) -> Any:
+    return _llvm(builder, f"llvm.{name}.v{WIDTH}{_ELEMENTS[dtype][1]}", _vector(dtype), *args)
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -> Any:
+    """Emit `value` as lanes of `dtype`: a scalar is converted and repeated."""
+    if isinstance(given, LanesType):
+        return value
+    empty = ir.Constant(_vector(dtype), ir.Undefined)
+    first = builder.insert_element(empty, context.cast(builder, value, given, dtype), _INDEX(0))
+    return _shuffle(builder, first, first, [0] * WIDTH)
+
+
+@lower_cast(types.Number, LanesType)
+def _assign_scalar(context: Any, builder: Any, given: Any, lanes: LanesType, value: Any) -> Any:
+    return _spread(context, builder, value, given, lanes.dtype)
+
+
+def _shared_dtype(args: Any) -> Any:
+    dtypes = {arg.dtype for arg in args if isinstance(arg, LanesType)}
+    return dtypes.pop() if len(dtypes) == 1 else None
+
+
+def _elementwise(function: Any, arity: int, emit: Callable[..., Any], result: Any = None) -> None:
+    """Teach Numba `function` on lanes of one dtype; scalar operands take that dtype."""
+
+    def typed(*args: Any) -> Any:
+        dtype = _shared_dtype(args)
+        return None if dtype is None else result or LanesType(dtype)
+
+    typers = {1: lambda a: typed(a), 2: lambda a, b: typed(a, b), 3: lambda a, b, c: typed(a, b, c)}
+    type_callable(function)(lambda _context: typers[arity])
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        dtype = _shared_dtype(signature.args)
+        values = [_spread(context, builder, *pair, dtype) for pair in zip(args, signature.args, strict=True)]
+        return emit(builder, dtype, *values)
+
+    for scalars in range(arity):
+        lower_builtin(function, *[types.Number] * scalars, LanesType, *[types.Any] * (arity - scalars - 1))(lower)
+
+
+def _compiled_only(name: str, arity: int, emit: Callable[..., Any]) -> Callable[..., Lanes]:
+    def function(*_args: Lanes) -> Lanes:
+        raise TypeError(f"{name} runs only in compiled code")
+
+    _elementwise(function, arity, emit)
+    return function
+
+
+def _instruction(on_floats: str, on_integers: str) -> Callable[..., Any]:
+    def emit(builder: Any, dtype: Any, *args: Any) -> Any:
+        return getattr(builder, on_floats if isinstance(dtype, types.Float) else on_integers)(*args)
+
+    return emit
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    return lambda builder, _dtype, a, b: builder.fcmp_ordered(symbol, a, b)
+
+
+def _extreme(symbol: str) -> Callable[..., Any]:
+    return lambda builder, _dtype, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
+
+
+def _library(name: str) -> Callable[..., Any]:
+    return lambda builder, dtype, *args: _maths(builder, name, dtype, *args)
+
+
+_elementwise(operator.add, 2, _instruction("fadd", "add"))
+_elementwise(operator.sub, 2, _instruction("fsub", "sub"))
+_elementwise(operator.mul, 2, _instruction("fmul", "mul"))
+_elementwise(operator.truediv, 2, _instruction("fdiv", "sdiv"))
+_elementwise(operator.and_, 2, _instruction("and_", "and_"))
+_elementwise(operator.or_, 2, _instruction("or_", "or_"))
+_elementwise(operator.neg, 1, _instruction("fneg", "neg"))
+_elementwise(operator.invert, 1, lambda builder, dtype, a: builder.xor(a, _vector(dtype)([1] * WIDTH)))
+_elementwise(abs, 1, _library("fabs"))
+for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+    _elementwise(getattr(operator, _name), 2, _comparison(_symbol), _MASK)
+
+# `minimum` and `maximum` give their second operand where either is NaN.
+minimum = _compiled_only("minimum", 2, _extreme("<"))
+maximum = _compiled_only("maximum", 2, _extreme(">"))
+sqrt = _compiled_only("sqrt", 1, _library("sqrt"))
+floor = _compiled_only("floor", 1, _library("floor"))
+fma = _compiled_only("fma", 3, _library("fmuladd"))
+
+
+@intrinsic
+def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """Lane by lane, `chosen` where the mask is set. Two scalars give lanes of the first one's type."""
+    dtype = _shared_dtype((chosen, otherwise)) or chosen
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b = (_spread(context, builder, args[i], signature.args[i], dtype) for i in (1, 2))
+        return builder.select(args[0], a, b)
+
+    return LanesType(dtype)(mask, chosen, otherwise), emit
+
+
+@intrinsic
+def splat(_typing: Any, value: Any) -> Any:
+    """The scalar in every lane."""
+    return LanesType(value)(value), lambda context, builder, _, args: _spread(context, builder, args[0], value, value)
+
+
+@intrinsic
+def convert(_typing: Any, values: Any, like: Any) -> Any:
+    """The lanes as the float type of the scalar `like`."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        if values.dtype == like:
+            return args[0]
+        if isinstance(values.dtype, types.Integer):
+            return builder.sitofp(args[0], _vector(like))
+        return (builder.fpext if like == types.float64 else builder.fptrunc)(args[0], _vector(like))
+
+    return LanesType(like)(values, like), emit
+
+
+@intrinsic
+def bits(_typing: Any, mask: Any) -> Any:
+    """A mask as an integer, lane 0 in the lowest bit."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(WIDTH)), ir.IntType(64))
+
+    return types.int64(mask), emit
+
+
+def _as_mask(builder: Any, integer: Any) -> Any:
+    return builder.bitcast(builder.trunc(integer, ir.IntType(WIDTH)), _vector(types.boolean))
+
+
+@intrinsic
+def mask_of(_typing: Any, integer: Any) -> Any:
+    """The inverse of `bits`."""
+    return _MASK(types.int64), lambda _context, builder, _, args: _as_mask(builder, args[0])
+
+
+@intrinsic
+def lowest_bit(_typing: Any, integer: Any) -> Any:
+    return types.int64(types.int64), lambda _context, builder, _, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+@intrinsic
+def count_bits(_typing: Any, integer: Any) -> Any:
+    return types.int64(types.int64), lambda _context, builder, _, args: builder.ctpop(args[0])
+
+
+def _address(builder: Any, pointer: Any, index: Any, dtype: Any, count: int = WIDTH) -> Any:
+    return builder.bitcast(builder.gep(pointer, [index]), ir.VectorType(_ELEMENTS[dtype][0], count).as_pointer())
+
+
+@intrinsic
+def load(_typing: Any, pointer: Any, index: Any) -> Any:
+    """Sixteen consecutive items."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.load(_address(builder, *args, pointer.dtype), align=1)
+
+    return LanesType(pointer.dtype)(pointer, types.int64), emit
+
+
+@intrinsic
+def load_halves(_typing: Any, pointer: Any, first: Any, second: Any) -> Any:
+    """Eight consecutive items from `first`, then eight from `second`."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        low, high = (builder.load(_address(builder, args[0], i, pointer.dtype, WIDTH // 2), align=1) for i in args[1:])
+        return _shuffle(builder, low, high, range(WIDTH))
+
+    return LanesType(pointer.dtype)(pointer, types.int64, types.int64), emit
+
+
+@intrinsic
+def store(_typing: Any, pointer: Any, index: Any, values: Any, count: Any) -> Any:
+    """Write the first `count` lanes (all, if it is more). A mask is written as bytes of 0 and 1."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        base, start, data, wanted = args
+        if values == _MASK:
+            data = builder.zext(data, _vector(pointer.dtype))
+        one, width = wanted.type(1), wanted.type(WIDTH)
+        wanted = builder.select(builder.icmp_signed("<", wanted, width), wanted, width)
+        mask = _as_mask(builder, builder.sub(builder.shl(one, wanted), one))
+        name = f"llvm.masked.store.v{WIDTH}{_ELEMENTS[pointer.dtype][1]}.p0"
+        _llvm(builder, name, ir.VoidType(), data, _address(builder, base, start, pointer.dtype), _INDEX(1), mask)
+
+    return types.void(pointer, types.int64, values, types.int64), emit
+
+
+@intrinsic
+def unzip(_typing: Any, first: Any, second: Any) -> Any:
+    """The even items of the two in a row, and the odd ones."""
+    result = types.UniTuple(first, 2)
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        halves = [_shuffle(builder, args[0], args[1], range(start, 2 * WIDTH, 2)) for start in (0, 1)]
+        return context.make_tuple(builder, result, halves)
+
+    return result(first, second), emit

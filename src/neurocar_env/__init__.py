@@ -1,0 +1,61 @@
+"""Track driving as Gymnasium environments. Importing this package registers the ids in `IDS`."""
+
+from typing import TYPE_CHECKING
+
+import gymnasium
+
+from ncbase import lazy_names
+
+if TYPE_CHECKING:
+    from neurocar_env.config import Car, Config
+    from neurocar_env.driver import RuleBasedDriver
+    from neurocar_env.rendering.camera import Camera
+    from neurocar_env.rendering.renderer import Renderer
+    from neurocar_env.snapshot import Snapshot
+    from neurocar_env.tracks.catalogue import BUILT_IN_NAMES, load_track
+    from neurocar_env.tracks.reference import reference_lap, reference_lap_time
+    from neurocar_env.tracks.track import Track
+
+__all__ = [
+    "BUILT_IN_NAMES",
+    "IDS",
+    "STEPS_PER_SECOND",
+    "Camera",
+    "Car",
+    "Config",
+    "Renderer",
+    "RuleBasedDriver",
+    "Snapshot",
+    "Track",
+    "load_track",
+    "reference_lap",
+    "reference_lap_time",
+]
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "BUILT_IN_NAMES": "tracks.catalogue",
+        "Camera": "rendering.camera",
+        "Car": "config",
+        "Config": "config",
+        "Renderer": "rendering.renderer",
+        "RuleBasedDriver": "driver",
+        "Snapshot": "snapshot",
+        "Track": "tracks.track",
+        "load_track": "tracks.catalogue",
+        "reference_lap": "tracks.reference",
+        "reference_lap_time": "tracks.reference",
+    },
+)
+
+STEPS_PER_SECOND = 30
+# Each id, and the track that it stands for.
+IDS = {f"NeuroCar-{name}-v0": name.lower() for name in ("Figure8", "Oval", "Circuit", "Random", "Highway")}
+
+for _id, _track in IDS.items():
+    gymnasium.register(
+        _id,
+        entry_point="neurocar_env.env:DrivingEnv",
+        vector_entry_point="neurocar_env.vector_env:DrivingVectorEnv",
+        kwargs={"track": _track},
+    )

@@ -1,0 +1,86 @@
+"""A driver that follows fixed rules: a baseline, and proof that a track can be driven."""
+
+from typing import Any
+
+import numpy as np
+
+from neurocar_env.sim.controls import nearest_actions
+from neurocar_env.sim.traffic import SPEED_SHARE
+from neurocar_env.snapshot import Snapshot
+from neurocar_env.tracks.geometry import blur, turns
+from neurocar_env.tracks.point_mass import limits_of, run_line
+from neurocar_env.tracks.track import Track
+
+_AIM_SECONDS = 0.4
+_CLOSING_SPEED = 6.0  # m/s faster than the traffic
+
+
+class RuleBasedDriver:
+    """Steers for a point ahead on the centre line, at speeds that use `pace` of the car's grip.
+
+    It reads the car's position from the environment (either engine), so it ignores the observation that it is
+    called with. In traffic it takes the nearest lane that the next row leaves free.
+    """
+
+    def __init__(self, env: Any, pace: float = 0.6) -> None:
+        self._env, self._pace = env.unwrapped, pace
+        self._is_batch = hasattr(self._env, "num_envs")
+        plans = [self._plan(track) for track in self._env.tracks]
+        self._points = np.concatenate([points for points, _ in plans])
+        self._speeds = np.concatenate([speeds for _, speeds in plans])
+        self._counts = np.array([len(points) for points, _ in plans])
+        self._starts = np.cumsum(self._counts) - self._counts
+        self._spacings = np.array([track.spacing for track in self._env.tracks])
+        self._closed = np.array([track.closed for track in self._env.tracks])
+
+    def _plan(self, track: Track) -> tuple[np.ndarray, np.ndarray]:
+        """The line as complex points, and the speed to hold at each."""
+        config = self._env.config
+        line = blur(track.centerline, track.closed, 2.0)
+        angles, lengths = turns(line, track.closed)
+        grip, drive, brake, drag = limits_of(config.car, self._pace)
+        limits = grip, 1e3, 0.0 if config.actions == "gas" else 0.7 * brake, drag
+        bends = np.tile(angles / lengths, 1 + track.closed)  # a second lap makes the first brake for its end
+        speeds = run_line(np.full(len(bends) - 1, track.spacing), bends, limits, np.inf)[1][: len(line)]
+        fastest = config.car.top_speed * (SPEED_SHARE if track.lanes else 1) + _CLOSING_SPEED
+        if not track.closed:  # something to aim at beyond the finish
+            beyond = np.arange(1, 64)[:, None] * (line[-1] - line[-2]) + line[-1]
+            line, speeds = np.vstack([line, beyond]), np.pad(speeds, (0, len(beyond)), "edge")
+        return line @ [1, 1j], np.minimum(speeds, fastest)
+
+    def _ahead(self, now: Snapshot, metres: np.ndarray) -> np.ndarray:
+        track = now.track_index
+        node, count = np.rint((now.arc + metres) / self._spacings[track]).astype(int), self._counts[track]
+        return self._starts[track] + np.where(self._closed[track], node % count, np.clip(node, 0, count - 1))
+
+    def __call__(self, _observation: Any = None) -> Any:
+        now: Snapshot = self._env.snapshot()
+        car = now.car
+        aim = self._points[self._ahead(now, car.length + _AIM_SECONDS * now.speed)]
+        if now.traffic.size:
+            aim = aim + 1j * _free_lane(now)
+        to_aim = (aim - now.pose[:, :2] @ [1, 1j]) * np.exp(-1j * now.pose[:, 2])
+        wheel_angle = np.arctan(2 * car.wheelbase * to_aim.imag / np.abs(to_aim) ** 2)
+        steer = np.clip(wheel_angle / car.max_steering, -1, 1)
+        wanted = self._speeds[self._ahead(now, 0.15 * now.speed)]
+        throttle = np.clip(0.7 * (wanted - now.speed) + (now.speed / car.top_speed) ** 2, -0.75, 1)
+        scheme = self._env.config.actions
+        if scheme in ("buttons", "discrete"):  # on or off: press toward the wanted angle, and brake only when needed
+            steer = np.sign(steer - now.steering / car.max_steering) * (np.abs(steer) > 0.01)
+            throttle = np.where(throttle > -0.5, np.maximum(throttle, 0), throttle)
+        actions = nearest_actions(scheme, steer, throttle)
+        return actions if self._is_batch else actions[0]
+
+
+def _free_lane(now: Snapshot) -> np.ndarray:
+    """The y to hold: the nearest lane with no car in the next row. 0 where there is no traffic."""
+    lanes = np.zeros((len(now.tracks), max(len(track.lanes) for track in now.tracks)))
+    for row, track in zip(lanes, now.tracks, strict=True):
+        row[: len(track.lanes)] = np.array(track.lanes) * track.width
+    lanes = lanes[now.track_index]
+    ahead = now.traffic[..., 0] - now.pose[:, :1]
+    ahead = np.where(ahead > -1.2 * now.car.length, ahead, np.inf)
+    in_next_row = np.isfinite(ahead) & (ahead < ahead.min(axis=1, keepdims=True) + 3 * now.car.length)
+    in_lane = np.abs(now.traffic[:, None, :, 1] - lanes[..., None]) < now.car.width / 2
+    cost = np.abs(lanes - now.pose[:, 1:2]) + 1e6 * (in_lane & in_next_row[:, None]).any(axis=2)
+    return np.take_along_axis(lanes, cost.argmin(axis=1)[:, None], axis=1)[:, 0]

@@ -1,0 +1,1 @@
+"""The rules of the world as compiled functions, which both engines call."""

@@ -1,0 +1,120 @@
+"""Observations: what each sensor reports, its labels and its bounds."""
+
+import math
+from typing import get_args
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from ncbase.kernels import clip, inlined
+from ncbase.lanes import WIDTH, Lanes, convert, load, lowest_bit, minimum, store, where
+from ncbase.structs import Floats32, lane_of, stack_floats32
+from neurocar_env.config import Config, Sensor
+from neurocar_env.sim.dynamics import body_velocity, speed_of
+from neurocar_env.sim.progress import node_index, relative_to
+from neurocar_env.sim.records import Cars, World
+
+SENSORS = get_args(Sensor)
+_DISTANCE, _PROXIMITY, _HIT, _SPEED, _VELOCITY, _STEERING, _YAW_RATE, _LOOKAHEAD = range(len(SENSORS))
+_FULL_YAW_RATE = 2.0  # rad/s
+# The look-ahead reports the bend between each two of these distances along the centre line, in metres.
+STATIONS = (0.0, 7.0, 15.0, 25.0, 37.0, 52.0, 70.0, 92.0)
+_FULL_BEND = 1.0  # rad
+
+
+def describe(config: Config) -> tuple[list[str], Box]:
+    """A label for each observed value, and the observation space."""
+    rays = [f"{angle:g}\N{DEGREE SIGN}" for angle in config.rays]
+    columns = {  # labels and the lower bound; every upper bound is 1
+        "distance": ([f"ray {ray}" for ray in rays], 0),
+        "proximity": ([f"near {ray}" for ray in rays], 0),
+        "hit": ([f"hit {ray}" for ray in rays], -1),
+        "speed": (["speed"], 0),
+        "velocity": (["forward speed", "side speed"], -1),
+        "steering": (["steering angle"], -1),
+        "yaw_rate": (["yaw rate"], -1),
+        "lookahead": (["offset", "heading", *(f"bend to {station:g} m" for station in STATIONS[1:])], -1),
+    }
+    chosen = [columns[sensor] for sensor in config.observe]
+    low = np.array([bound for labels, bound in chosen for _ in labels], np.float32)
+    return [label for labels, _ in chosen for label in labels], Box(low, np.ones_like(low))
+
+
+@inlined
+def observe(world: World, cars: Cars, first: int, live: int, nearness: Floats32) -> None:
+    """Write the observations of the lanes in `live`. `nearness` holds their rays, lane after lane."""
+    start = first * world.observation_size
+    for position in range(world.sensor_count):
+        sensor = world.sensors[position]
+        if sensor <= _HIT:
+            _write_rays(world, sensor, start, live, nearness)
+            start += world.ray_count
+        elif sensor == _LOOKAHEAD:
+            _write_lookahead(world, cars, start, live)
+            start += 1 + len(STATIONS)
+        else:
+            forward, leftward = body_velocity(cars)
+            for part in range(2 if sensor == _VELOCITY else 1):
+                if sensor == _SPEED:
+                    values = speed_of(cars) * (1 / world.top_speed)
+                elif sensor == _VELOCITY:
+                    values = (leftward if part else forward) * (1 / world.top_speed)
+                elif sensor == _STEERING:
+                    values = cars.steering * (1 / world.max_steering)
+                else:
+                    values = cars.yaw_rate * (1 / _FULL_YAW_RATE)
+                _write_column(world, start, live, values)
+                start += 1
+
+
+@inlined
+def _write_rays(world: World, sensor: int, start: int, live: int, nearness: Floats32) -> None:
+    while live:
+        lane = lowest_bit(live)
+        live &= live - 1
+        ray = 0
+        while ray < world.ray_count:
+            share = minimum(1 / (load(nearness, lane * world.ray_count + ray) * world.ray_range), 1.0)
+            if sensor == _PROXIMITY:
+                share = 1.0 - share
+            elif sensor == _HIT:
+                share = where(share < 1.0, np.float32(1), -1.0)
+            store(world.observations, start + lane * world.observation_size + ray, share, world.ray_count - ray)
+            ray += WIDTH
+
+
+@inlined
+def _write_column(world: World, start: int, live: int, values: Lanes) -> None:
+    column = stack_floats32(WIDTH)
+    store(column, 0, convert(clip(values, -1.0, 1.0), np.float32(0)), WIDTH)
+    while live:
+        lane = lowest_bit(live)
+        live &= live - 1
+        world.observations[start + lane * world.observation_size] = column[lane]
+
+
+@inlined
+def _within_one(value: float) -> float:
+    return min(max(value, -1.0), 1.0)
+
+
+@inlined
+def _write_lookahead(world: World, cars: Cars, start: int, live: int) -> None:
+    while live:
+        lane = lowest_bit(live)
+        live &= live - 1
+        car, column = lane_of(cars, lane), start + lane * world.observation_size
+        road = world.tracks[int(car.track)]
+        index = node_index(road, car)
+        node = road.nodes[index]
+        _, left = relative_to(node, car)
+        # -1 at the right edge and 1 at the left; the heading is the sine of the angle to the line.
+        world.observations[column] = _within_one((2 * left + node.right - node.left) / (node.left + node.right))
+        askew = car.sin * node.cos - car.cos * node.sin
+        facing_on = car.cos * node.cos + car.sin * node.sin > 0
+        world.observations[column + 1] = _within_one(askew) if facing_on else math.copysign(1.0, askew)
+        heading = node.heading
+        for station in range(1, len(STATIONS)):
+            farther = road.nodes[index + int(STATIONS[station] * road.nodes_per_metre + 0.5)].heading
+            world.observations[column + 1 + station] = _within_one((farther - heading) * (1 / _FULL_BEND))
+            heading = farther

@@ -1,0 +1,31 @@
+"""What a viewer needs to know about the cars at one moment."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurocar_env.config import Car
+from neurocar_env.tracks.track import Track
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Every array has one row a car."""
+
+    car: Car
+    tracks: tuple[Track, ...]
+    track_index: np.ndarray  # into `tracks`
+    pose: np.ndarray  # x, y, heading
+    speed: np.ndarray  # m/s
+    steering: np.ndarray  # rad
+    distance: np.ndarray  # m: the farthest reached along the race
+    arc: np.ndarray  # m along the centre line, within the lap
+    seconds: np.ndarray  # since the episode began
+    laps: np.ndarray  # completed
+    lap_time: np.ndarray  # s: the last full lap, or 0
+    running: np.ndarray
+    finished: np.ndarray
+    traffic: np.ndarray  # (cars, slots, 2) centres of the other cars, which face along x; NaN where none
+
+    def track_of(self, car: int) -> Track:
+        return self.tracks[self.track_index[car]]

@@ -1,0 +1,1 @@
+"""Tracks: their geometry, the built-in and generated ones, file readers and the reference lap."""

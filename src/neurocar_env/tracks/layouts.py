@@ -1,0 +1,114 @@
+"""The built-in tracks, and the generator of random circuits."""
+
+import numpy as np
+import shapely
+
+from neurocar_env.tracks.fitting import DEFAULT_WIDTH
+from neurocar_env.tracks.geometry import arc_lengths, resample, turns
+from neurocar_env.tracks.track import Track
+
+_POINT_GAP = 2.0  # m
+_TIGHTEST_RADIUS = 8.0  # m; the slowest corners of real circuits
+
+
+def figure8() -> Track:
+    # The start lies on the straight after the crossing, with a car's length to spare.
+    t = np.linspace(0, 2 * np.pi, 720, endpoint=False) + 0.2
+    return Track(np.column_stack([90 * np.sin(t), 42 * np.sin(2 * t)]), DEFAULT_WIDTH, name="figure8")
+
+
+def oval() -> Track:
+    corners = np.array([(90, -40, 40), (90, 40, 40), (-90, 40, 40), (-90, -40, 40)], dtype=float)
+    return Track(_rounded(corners[:, :2], corners[:, 2]), 14.0, name="oval")
+
+
+def circuit() -> Track:
+    corners = np.array(
+        [  # x, y, radius
+            (150, -70, 32),  # the end of the long straight
+            (150, 75, 13),  # hairpin
+            (122, 75, 13),
+            (112, -12, 24),
+            (35, -5, 30),
+            (5, 70, 28),
+            (-52, 70, 16),  # chicane
+            (-66, 52, 14),
+            (-92, 52, 14),
+            (-106, 70, 16),
+            (-165, 60, 26),
+            (-135, -5, 45),
+            (-170, -70, 22),
+        ],
+        dtype=float,
+    )
+    return Track(_rounded(corners[:, :2], corners[:, 2]), 11.0, name="circuit")
+
+
+def highway() -> Track:
+    return Track([(0, 0), (1000, 0)], 12.0, closed=False, name="highway", lanes=(-1 / 3, 0.0, 1 / 3))
+
+
+def generated(number: int) -> Track:
+    """Circuit `number` of an endless, fixed series: straights joined by arcs, with hairpins and chicanes."""
+    rng = np.random.default_rng([number, 0x7AC4])
+    width = rng.uniform(8.5, 15.0)
+    while True:
+        corners = _with_chicanes(_random_polygon(rng), rng)
+        roomiest = _roomiest_radii(corners)
+        # No two stretches of road may meet, and every corner must have room for a drivable arc.
+        if roomiest.min() >= _TIGHTEST_RADIUS and _gap_between_stretches(corners) > 1.25 * width + 3:
+            break
+    wanted = np.exp(rng.uniform(np.log(_TIGHTEST_RADIUS), np.log(220), len(corners)))
+    points = _rounded(corners, np.minimum(wanted, roomiest))
+    lap = np.linspace(0, 2 * np.pi, len(points), endpoint=False)[:, None]
+    swell = np.sin(lap * rng.integers(1, 9, 3) + rng.uniform(0, 2 * np.pi, 3)).mean(axis=1)
+    points = points * [1, rng.choice([-1, 1])]
+    return Track(points, width * (1 + 0.2 * swell), closed=True, scale=1.0, name=f"random:{number}")
+
+
+def _random_polygon(rng: np.random.Generator) -> np.ndarray:
+    count = rng.integers(8, 15)
+    bearings = (np.arange(count) + rng.uniform(-0.4, 0.4, count)) * 2 * np.pi / count
+    reach = rng.uniform(180, 330) * rng.uniform(0.3, 1, count)
+    stretch = rng.uniform(1, 1.6)
+    corners = np.column_stack([reach * np.cos(bearings) * stretch, reach * np.sin(bearings) / stretch])
+    longest = np.argmax(np.diff(arc_lengths(corners, closed=True)))
+    return np.roll(corners, -longest - 1, axis=0)  # so that the start lies on the longest straight
+
+
+def _with_chicanes(corners: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    result = [corners[0]]
+    for start, end in zip(corners[:-1], corners[1:], strict=True):
+        length = np.hypot(*(end - start))
+        if length > 130 and rng.random() < 0.4:
+            along = (end - start) / length
+            aside = np.array([-along[1], along[0]]) * rng.choice([-1, 1]) * rng.uniform(10, 20)
+            middle, half = start + along * length * rng.uniform(0.4, 0.6), rng.uniform(1, 14)
+            result += [middle - along * half - aside, middle + along * half + aside]
+        result.append(end)
+    return np.array(result)
+
+
+def _gap_between_stretches(corners: np.ndarray) -> float:
+    ring = shapely.LinearRing(corners)
+    return float(shapely.minimum_clearance(ring)) if ring.is_simple else 0.0
+
+
+def _roomiest_radii(corners: np.ndarray) -> np.ndarray:
+    """The largest radius at each corner that leaves its neighbours their share of the sides between."""
+    cut = np.tan(np.abs(turns(corners, closed=True)[0]) / 2) + 1e-9
+    onward = np.diff(arc_lengths(corners, closed=True)) / (cut + np.roll(cut, -1))
+    return np.minimum(onward, np.roll(onward, 1))
+
+
+def _rounded(corners: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """A polygon with arcs for corners, starting in the middle of the straight that leads to the first."""
+    arriving = corners - np.roll(corners, 1, axis=0)
+    heading = np.arctan2(arriving[:, 1], arriving[:, 0])
+    angles = turns(corners, closed=True)[0]
+    entries = corners @ [1, 1j] - radii * np.tan(np.abs(angles) / 2) * np.exp(1j * heading)
+    to_centres = 1j * np.sign(angles) * radii * np.exp(1j * heading)
+    swept = np.exp(1j * angles[:, None] * np.linspace(0, 1, 64))
+    line = (entries[:, None] + to_centres[:, None] * (1 - swept)).ravel()
+    line = np.concatenate([[(line[-1] + line[0]) / 2], line])
+    return resample(np.column_stack([line.real, line.imag]), closed=True, spacing=_POINT_GAP)
