@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ncbase.lanes import Lanes, fma, maximum, minimum
+from ncbase.lanes import ALL_LANES, WIDTH, Lanes, fma, lowest_bit, maximum, minimum
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -83,3 +83,18 @@ def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
     for index in range(2, len(coefficients)):
         total = fma(total, x, coefficients[index])
     return total
+
+
+@inlined
+def transpose_into(target: Any, start: int, rows: Any, size: int, lanes: int) -> None:
+    """From `size` rows with one lane an item, write the items in `lanes` as `size` consecutive values each."""
+    if lanes == ALL_LANES:
+        for row in range(size):
+            for lane in range(WIDTH):
+                target[start + lane * size + row] = rows[row * WIDTH + lane]
+        return
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        for row in range(size):
+            target[start + lane * size + row] = rows[row * WIDTH + lane]

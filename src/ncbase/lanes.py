@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model, type_callable
 
 WIDTH = 16
+ALL_LANES = (1 << WIDTH) - 1
 Lanes: TypeAlias = Any
 Mask: TypeAlias = Any
 
@@ -121,6 +122,18 @@ def _extreme(symbol: str) -> Callable[..., Any]:
     return lambda builder, _dtype, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
 
 
+def _neighbours(builder: Any, _dtype: Any, values: Any) -> Any:
+    """In each half, every lane gets the next one's value; the last gets the one before it."""
+    half = WIDTH // 2
+    return _shuffle(builder, values, values, [lane + (1 if (lane + 1) % half else -1) for lane in range(WIDTH)])
+
+
+def _larger_bits(builder: Any, _dtype: Any, first: Any, second: Any) -> Any:
+    """The larger of two float32 of which one is not negative. As integers they order alike, and sooner."""
+    integers = [builder.bitcast(value, _vector(types.int32)) for value in (first, second)]
+    return builder.bitcast(_maths(builder, "smax", types.int32, *integers), first.type)
+
+
 def _library(name: str) -> Callable[..., Any]:
     return lambda builder, dtype, *args: _maths(builder, name, dtype, *args)
 
@@ -140,6 +153,8 @@ for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}
 # `minimum` and `maximum` give their second operand where either is NaN.
 minimum = _compiled_only("minimum", 2, _extreme("<"))
 maximum = _compiled_only("maximum", 2, _extreme(">"))
+neighbours = _compiled_only("neighbours", 1, _neighbours)
+larger_positive = _compiled_only("larger_positive", 2, _larger_bits)
 sqrt = _compiled_only("sqrt", 1, _library("sqrt"))
 floor = _compiled_only("floor", 1, _library("floor"))
 fma = _compiled_only("fma", 3, _library("fmuladd"))
@@ -170,8 +185,6 @@ def convert(_typing: Any, values: Any, like: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         if values.dtype == like:
             return args[0]
-        if isinstance(values.dtype, types.Integer):
-            return builder.sitofp(args[0], _vector(like))
         return (builder.fpext if like == types.float64 else builder.fptrunc)(args[0], _vector(like))
 
     return LanesType(like)(values, like), emit

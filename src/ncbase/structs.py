@@ -162,13 +162,13 @@ def data_of(_typing: Any, array: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def stack_floats32(_typing: Any, count: Any) -> Any:
-    """Scratch space that lives as long as the calling function. `count` is a constant."""
+def on_stack(_typing: Any, like: Any, count: Any) -> Any:
+    """Scratch space for a constant `count` of items of the type of `like`, until the caller returns."""
 
-    def emit(_context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
         with builder.goto_entry_block():
-            space = builder.alloca(ir.FloatType(), size=count.literal_value)
+            space = builder.alloca(context.get_value_type(like), size=count.literal_value)
         space.align = _CACHE_LINE
         return space
 
-    return types.CPointer(types.float32)(count), emit
+    return types.CPointer(like)(like, count), emit

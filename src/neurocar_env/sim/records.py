@@ -28,6 +28,8 @@ class Cars(Struct):
     steering: PerLane  # rad
     contact: PerLane  # 1 once the car has touched something
     track: PerLane  # index into World.tracks
+    track_x: PerLane  # m: that track's origin
+    track_y: PerLane
     arc: PerLane  # m along the centre line, within the lap
     origin: PerLane  # arc less the distance covered since the start
     best: PerLane  # m: the farthest distance covered
@@ -76,8 +78,10 @@ class Road(Struct):
     step_limit: float
     checkpoint_gap: float  # m
     # Walls; see wall_index.py.
-    wall_x: Ints32
-    wall_y: Ints32
+    origin_x: float
+    origin_y: float
+    wall_x: Floats32  # m from the origin
+    wall_y: Floats32
     grid_x: float  # m: the grid's lowest corner
     grid_y: float
     cells_per_metre: float

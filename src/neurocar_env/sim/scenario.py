@@ -38,6 +38,7 @@ def start_episode(world: World, cars: Cars, lane: int, index: int) -> None:
     car.best = car.mark = car.mark_step = car.steps = car.laps_done = car.lap_start_step = car.lap_time = 0.0
     car.arc = car.origin = start * road.spacing
     car.outcome, car.track, car.lap_length = RUNNING, track, road.length
+    car.track_x, car.track_y = road.origin_x, road.origin_y
     car.time_limit, car.step_limit, car.checkpoint_gap = road.time_limit, road.step_limit, road.checkpoint_gap
     if world.traffic_slots:
         place_traffic(world, road, index, key)

@@ -6,10 +6,10 @@ from typing import get_args
 import numpy as np
 from gymnasium.spaces import Box
 
-from ncbase.kernels import clip, inlined
+from ncbase.kernels import clip, inlined, transpose_into
 from ncbase.lanes import WIDTH, Lanes, convert, load, lowest_bit, minimum, store, where
-from ncbase.structs import Floats32, lane_of, stack_floats32
-from neurocar_env.config import Config, Sensor
+from ncbase.structs import Floats32, lane_of, on_stack
+from neurocar_env.config import MAX_RAYS, Config, Sensor
 from neurocar_env.sim.dynamics import body_velocity, speed_of
 from neurocar_env.sim.progress import node_index, relative_to
 from neurocar_env.sim.records import Cars, World
@@ -20,6 +20,7 @@ _FULL_YAW_RATE = 2.0  # rad/s
 # The look-ahead reports the bend between each two of these distances along the centre line, in metres.
 STATIONS = (0.0, 7.0, 15.0, 25.0, 37.0, 52.0, 70.0, 92.0)
 _FULL_BEND = 1.0  # rad
+_MOST_VALUES = (3 * MAX_RAYS + 32) * WIDTH
 
 
 def describe(config: Config) -> tuple[list[str], Box]:
@@ -42,55 +43,40 @@ def describe(config: Config) -> tuple[list[str], Box]:
 
 @inlined
 def observe(world: World, cars: Cars, first: int, live: int, nearness: Floats32) -> None:
-    """Write the observations of the lanes in `live`. `nearness` holds their rays, lane after lane."""
-    start = first * world.observation_size
+    """Write the observations of the lanes in `live`. `nearness` has a row for each ray."""
+    size = world.observation_size
+    rows = on_stack(np.float32(0), _MOST_VALUES)  # one row a value, one lane a car
+    row = 0
     for position in range(world.sensor_count):
         sensor = world.sensors[position]
         if sensor <= _HIT:
-            _write_rays(world, sensor, start, live, nearness)
-            start += world.ray_count
+            for ray in range(world.ray_count):
+                share = minimum(1 / (load(nearness, ray * WIDTH) * world.ray_range), 1.0)
+                if sensor == _PROXIMITY:
+                    share = 1.0 - share
+                elif sensor == _HIT:
+                    share = where(share < 1.0, np.float32(1), -1.0)
+                store(rows, (row + ray) * WIDTH, share, WIDTH)
+            row += world.ray_count
         elif sensor == _LOOKAHEAD:
-            _write_lookahead(world, cars, start, live)
-            start += 1 + len(STATIONS)
-        else:
+            _write_lookahead(world, cars, live, rows, row)
+            row += 1 + len(STATIONS)
+        elif sensor == _SPEED:
+            row = _write_row(rows, row, speed_of(cars), world.top_speed)
+        elif sensor == _VELOCITY:
             forward, leftward = body_velocity(cars)
-            for part in range(2 if sensor == _VELOCITY else 1):
-                if sensor == _SPEED:
-                    values = speed_of(cars) * (1 / world.top_speed)
-                elif sensor == _VELOCITY:
-                    values = (leftward if part else forward) * (1 / world.top_speed)
-                elif sensor == _STEERING:
-                    values = cars.steering * (1 / world.max_steering)
-                else:
-                    values = cars.yaw_rate * (1 / _FULL_YAW_RATE)
-                _write_column(world, start, live, values)
-                start += 1
+            row = _write_row(rows, _write_row(rows, row, forward, world.top_speed), leftward, world.top_speed)
+        elif sensor == _STEERING:
+            row = _write_row(rows, row, cars.steering, world.max_steering)
+        else:
+            row = _write_row(rows, row, cars.yaw_rate, _FULL_YAW_RATE)
+    transpose_into(world.observations, first * size, rows, size, live)
 
 
 @inlined
-def _write_rays(world: World, sensor: int, start: int, live: int, nearness: Floats32) -> None:
-    while live:
-        lane = lowest_bit(live)
-        live &= live - 1
-        ray = 0
-        while ray < world.ray_count:
-            share = minimum(1 / (load(nearness, lane * world.ray_count + ray) * world.ray_range), 1.0)
-            if sensor == _PROXIMITY:
-                share = 1.0 - share
-            elif sensor == _HIT:
-                share = where(share < 1.0, np.float32(1), -1.0)
-            store(world.observations, start + lane * world.observation_size + ray, share, world.ray_count - ray)
-            ray += WIDTH
-
-
-@inlined
-def _write_column(world: World, start: int, live: int, values: Lanes) -> None:
-    column = stack_floats32(WIDTH)
-    store(column, 0, convert(clip(values, -1.0, 1.0), np.float32(0)), WIDTH)
-    while live:
-        lane = lowest_bit(live)
-        live &= live - 1
-        world.observations[start + lane * world.observation_size] = column[lane]
+def _write_row(rows: Floats32, row: int, values: Lanes, full: float) -> int:
+    store(rows, row * WIDTH, clip(convert(values * (1 / full), np.float32(0)), -1.0, 1.0), WIDTH)
+    return row + 1
 
 
 @inlined
@@ -99,22 +85,22 @@ def _within_one(value: float) -> float:
 
 
 @inlined
-def _write_lookahead(world: World, cars: Cars, start: int, live: int) -> None:
+def _write_lookahead(world: World, cars: Cars, live: int, rows: Floats32, row: int) -> None:
     while live:
         lane = lowest_bit(live)
         live &= live - 1
-        car, column = lane_of(cars, lane), start + lane * world.observation_size
+        car, slot = lane_of(cars, lane), row * WIDTH + lane
         road = world.tracks[int(car.track)]
         index = node_index(road, car)
         node = road.nodes[index]
         _, left = relative_to(node, car)
         # -1 at the right edge and 1 at the left; the heading is the sine of the angle to the line.
-        world.observations[column] = _within_one((2 * left + node.right - node.left) / (node.left + node.right))
+        rows[slot] = _within_one((2 * left + node.right - node.left) / (node.left + node.right))
         askew = car.sin * node.cos - car.cos * node.sin
         facing_on = car.cos * node.cos + car.sin * node.sin > 0
-        world.observations[column + 1] = _within_one(askew) if facing_on else math.copysign(1.0, askew)
+        rows[slot + WIDTH] = _within_one(askew) if facing_on else math.copysign(1.0, askew)
         heading = node.heading
         for station in range(1, len(STATIONS)):
             farther = road.nodes[index + int(STATIONS[station] * road.nodes_per_metre + 0.5)].heading
-            world.observations[column + 1 + station] = _within_one((farther - heading) * (1 / _FULL_BEND))
+            rows[slot + (1 + station) * WIDTH] = _within_one((farther - heading) * (1 / _FULL_BEND))
             heading = farther

@@ -7,20 +7,20 @@ import numpy as np
 
 from ncbase.kernels import call_kernel, clip, compiled, inlined, range_kernel
 from ncbase.lanes import WIDTH, bits, convert, load, lowest_bit, mask_of, splat, store, unzip
-from ncbase.structs import data_of, lane_of, pointer_at, stack_floats32
+from ncbase.structs import data_of, lane_of, pointer_at, on_stack
 from neurocar_env.config import MAX_RAYS
 from neurocar_env.sim.controls import read_actions
 from neurocar_env.sim.dynamics import integrate, push
 from neurocar_env.sim.progress import follow
-from neurocar_env.sim.rays import scan
+from neurocar_env.sim.rays import RAYS_A_PASS, scan, touches
 from neurocar_env.sim.records import JUDGE, MOVE, PENDING, PUSH, RUNNING, TOUCHED, Cars, World
 from neurocar_env.sim.rules import judge, report
 from neurocar_env.sim.scenario import start_episode
 from neurocar_env.sim.sensors import observe
-from neurocar_env.sim.traffic import count_passed, position_in_traffic
+from neurocar_env.sim.traffic import count_passed
 
 _WORLD = World.pointer
-_RAY_SCRATCH = WIDTH * (MAX_RAYS + 2)
+_RAY_SCRATCH = WIDTH * (MAX_RAYS + RAYS_A_PASS)
 
 
 @inlined
@@ -51,17 +51,21 @@ def _follow_all(world: World, cars: Cars, lanes: int) -> None:
 
 
 @inlined
-def _scan_all(world: World, cars: Cars, first: int, lanes: int, moving: int, nearness: Any) -> None:
+def _move_traffic(world: World, cars: Cars, first: int, lanes: int) -> None:
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
-        car, index, moved = lane_of(cars, lane), first + lane, moving >> lane & 1
-        road = world.tracks[int(car.track)]
-        if road.traffic_rows:
-            car.clock += moved * world.substep
-            car.passed = count_passed(world, road, index, position_in_traffic(world, car))
-        if scan(world, road, car, index, nearness, lane * world.ray_count) and moved and world.job & MOVE:
-            car.contact = 1.0
+        car = lane_of(cars, lane)
+        car.clock += world.substep
+        car.passed = count_passed(world, first + lane, car)
+
+
+@inlined
+def _confirm_contacts(world: World, cars: Cars, first: int, lanes: int) -> None:
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        lane_of(cars, lane).contact = touches(world, cars, first, lane)
 
 
 @inlined
@@ -84,7 +88,7 @@ def _remember_observations(world: World, first: int, lanes: int) -> None:
 @range_kernel
 def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
     world = pointer_at(_WORLD, address)
-    nearness = stack_floats32(_RAY_SCRATCH)
+    nearness = on_stack(np.float32(0), _RAY_SCRATCH)
     job = world.job
     for pack in range(first_pack, last_pack):
         cars, first = world.cars[pack], pack * WIDTH
@@ -102,7 +106,11 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
         if live:
             _start(world, cars, first, starting)
             _follow_all(world, cars, moving)
-            _scan_all(world, cars, first, live, moving, nearness)
+            if world.traffic_slots:
+                _move_traffic(world, cars, first, moving)
+            close = scan(world, cars, first, live, nearness)
+            if job & MOVE:
+                _confirm_contacts(world, cars, first, close & moving)
             if job & TOUCHED:
                 cars.contact = 1.0
             observe(world, cars, first, live, nearness)

@@ -9,23 +9,21 @@ from typing import Any
 import numpy as np
 
 from ncbase.kernels import called, inlined
-from ncbase.lanes import WIDTH, Lanes, bits, convert, count_bits, load, load_halves, mask_of, where
+from ncbase.lanes import WIDTH, Lanes, bits, count_bits, load, mask_of, where
 from neurocar_env.sim.draws import draw
 from neurocar_env.sim.records import Cars, Road, World
 
 SLOTS_A_ROW = 2
 SPEED_SHARE = 0.3  # of the driven car's top speed
 ROW_GAP = 8.5  # car lengths
-EMPTY = 1e5  # m: the x and y of a slot with no car
-CARS_A_TEST = WIDTH // 2  # two faces each
+EMPTY = 2.0**18  # m: the x and y of a slot with no car
 _JITTER = 0.12  # of the gap between rows
 _SECOND_CAR_CHANCE = 0.4
-_END_FACES = (1 << CARS_A_TEST) - 1
 
 
 def slots_for(rows: int) -> int:
-    """With spare slots, so that a vector read that starts at any row stays inside."""
-    return rows * SLOTS_A_ROW + WIDTH if rows else 0
+    """Rounded up to whole vectors."""
+    return -(-rows * SLOTS_A_ROW // WIDTH) * WIDTH
 
 
 @called
@@ -52,30 +50,30 @@ def position_in_traffic(world: World, car: Cars) -> float:
 
 
 @inlined
-def nearby_slots(world: World, road: Road, x: float) -> tuple[int, int]:
-    """The range of slots whose cars may be within sight of a car at `x`."""
+def nearby_rows(world: World, road: Road, car: Cars) -> tuple[int, int]:
+    """The range of rows that may be within the car's sight."""
+    x, per_gap = position_in_traffic(world, car), 1 / world.row_gap
     sight = max(world.ray_range, 2 * world.half_length) + world.half_length + _JITTER * world.row_gap
-    first_row = min(max(int((x - sight) / world.row_gap), 0), road.traffic_rows)
-    end_row = min(max(int((x + sight) / world.row_gap), 0), road.traffic_rows)
-    return first_row * SLOTS_A_ROW, end_row * SLOTS_A_ROW
+    first_row, end_row = int((x - sight) * per_gap), int((x + sight) * per_gap)
+    return min(max(first_row, 0), road.traffic_rows), min(max(end_row, 0), road.traffic_rows)
 
 
 @inlined
-def facing_sides(world: World, index: int, slot: int, x: float, y: float) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """Of eight cars, the end and the side that face the point, as segments relative to it."""
-    slot += 2 * index * world.traffic_slots
-    dx = convert(load_halves(world.traffic, slot, slot), np.float64(0)) - x
-    dy = convert(load_halves(world.traffic, slot + world.traffic_slots, slot + world.traffic_slots), np.float64(0)) - y
-    to_end = where(dx > 0, -world.half_length, world.half_length)
-    to_side = where(dy > 0, -world.half_width, world.half_width)
-    ends = mask_of(_END_FACES)
-    return dx + to_end, dy + to_side, dx + where(ends, to_end, -to_end), dy + where(ends, -to_side, to_side)
+def row_corners(world: World, index: int, row: int) -> tuple[Lanes, Lanes]:
+    """Twice round each of a row's two cars: the chains of corners that the rays test."""
+    xs = 2 * index * world.traffic_slots + row * SLOTS_A_ROW
+    ys, first_car = xs + world.traffic_slots, mask_of(0x00FF)
+    x = where(first_car, np.float64(world.traffic[xs]), world.traffic[xs + 1])
+    y = where(first_car, np.float64(world.traffic[ys]), world.traffic[ys + 1])
+    ahead, left = mask_of(0x6666), mask_of(0xCCCC)
+    return x + where(ahead, world.half_length, -world.half_length), y + where(left, world.half_width, -world.half_width)
 
 
 @inlined
-def count_passed(world: World, road: Road, index: int, x: float) -> int:
-    passed = 0
-    slots = road.traffic_rows * SLOTS_A_ROW
-    for slot in range(0, slots, WIDTH):
-        passed += count_bits(bits(load(world.traffic, 2 * index * world.traffic_slots + slot) < x - 2 * world.half_length))
+def count_passed(world: World, index: int, car: Cars) -> int:
+    behind = position_in_traffic(world, car) - 2 * world.half_length
+    passed = slot = 0
+    while slot < world.traffic_slots:
+        passed += count_bits(bits(load(world.traffic, 2 * index * world.traffic_slots + slot) < behind))
+        slot += WIDTH
     return passed

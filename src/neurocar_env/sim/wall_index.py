@@ -1,7 +1,7 @@
 """Which walls a car might see or touch, listed by where it is and which way it faces.
 
 The road is covered with square cells, found through a coarse grid of tiles so that empty land costs little.
-Each cell has a list for each of eight heading sectors. A list names runs of eight consecutive walls by their
+Each cell has a list for each of eight heading sectors. A list names runs of seven consecutive walls by their
 first corner; two runs fill the sixteen lanes of one ray test. Walls are stored once, and stay in the cache.
 """
 
@@ -15,14 +15,13 @@ import shapely
 from ncbase.kernels import compiled, inlined
 from ncbase.lanes import WIDTH
 from neurocar_env.sim.records import Cars, Road
-from neurocar_env.tracks.geometry import LATTICE
 from neurocar_env.tracks.track import Track
 
-_RUN = WIDTH // 2
+_RUN = WIDTH // 2 - 1  # walls
 _SECTORS = 8
 _TILE_BITS = 3
 _TILE = 1 << _TILE_BITS  # cells along a tile's side
-_CELL_WIDTHS = 0.5  # a cell's side, in road widths
+_CELL_WIDTHS = 0.4  # a cell's side, in road widths
 
 
 @inlined
@@ -81,9 +80,10 @@ def index_walls(track: Track, rays: tuple[float, ...], ray_range: float, car_rad
         car_radius,
         sight,
     )
-    # Far from the origin these wrap round, which leaves their differences right.
-    wall_x, wall_y = np.ascontiguousarray((corners.T * LATTICE).astype(np.int64).astype(np.int32))
+    wall_x, wall_y = np.ascontiguousarray((corners - track.origin).T, np.float32)
     return {
+        "origin_x": track.origin[0],
+        "origin_y": track.origin[1],
         "wall_x": wall_x,
         "wall_y": wall_y,
         "grid_x": corner[0],
@@ -101,17 +101,18 @@ def index_walls(track: Track, rays: tuple[float, ...], ray_range: float, car_rad
 def _cells_on_road(track: Track, size: float, car_radius: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The grid's corner, its size in tiles, and the column and row of each cell that a car can get into."""
     # A crash can leave a car's centre past the wall, by less than its radius; see `substeps_for`.
+    surface = shapely.Polygon(track.outlines[0], track.outlines[1:])
     reach = car_radius + size / math.sqrt(2)
-    corner = np.array(track.surface.bounds[:2]) - reach
-    shape = ((np.array(track.surface.bounds[2:]) + reach - corner) / (size * _TILE)).astype(np.int64) + 1
-    spine = np.vstack([track.centerline, shapely.get_coordinates(shapely.segmentize(track.surface, size))])
+    corner = np.array(surface.bounds[:2]) - reach
+    shape = ((np.array(surface.bounds[2:]) + reach - corner) / (size * _TILE)).astype(np.int64) + 1
+    spine = np.vstack([track.centerline, shapely.get_coordinates(shapely.segmentize(surface, size))])
     columns = shape[0] * _TILE
     keys = np.unique(((spine - corner) / size).astype(np.int64) @ [1, columns])
     spread = int(max(track.sides.max(), car_radius) / size + 1.5)
     steps = np.arange(-spread, spread + 1)
     keys = np.unique(np.unique(keys[:, None] + steps)[:, None] + steps * columns)
     cells = np.column_stack([keys % columns, keys // columns])[(keys >= 0) & (keys < columns * shape[1] * _TILE)]
-    within_reach = track.surface.buffer(1.1 * reach, quad_segs=3)
+    within_reach = surface.buffer(1.1 * reach, quad_segs=3)
     return corner, shape, cells[shapely.contains_xy(within_reach, corner + (cells + 0.5) * size)]
 
 
@@ -140,7 +141,8 @@ def _list_runs(
             ex, ey = corners[wall + 1, 0] - corners[wall, 0], corners[wall + 1, 1] - corners[wall, 1]
             along = min(max(-(ax * ex + ay * ey) / (ex * ex + ey * ey + 1e-30), 0.0), 1.0)
             distance = math.sqrt((ax + along * ex) ** 2 + (ay + along * ey) ** 2)
-            if distance > sight:
+            faces_away = ax * ey - ay * ex < -cell_radius * math.sqrt(ex * ex + ey * ey)  # the road is on its left
+            if distance > sight or (faces_away and distance > cell_radius + car_radius):
                 continue
             seen[count], sectors[count] = wall, -1
             if distance > cell_radius + car_radius:

@@ -3,11 +3,7 @@
 import numpy as np
 import shapely
 
-# Wall corners lie on a lattice of this many points a metre, so that 32-bit integers hold them exactly.
-LATTICE = 1024
 _NODES_PER_WIDTH = 8
-_WALL_TOLERANCE = 1 / 250  # of the road's width
-_LONGEST_WALL = 40.0  # m; single-precision rays lose accuracy on longer ones
 _STRIP_NODES = 128
 
 
@@ -90,8 +86,7 @@ def road_surface(rows: np.ndarray, heading: np.ndarray, closed: bool, run_off: f
     outline = max(shapely.get_parts(surface), key=lambda part: part.area)
     # Overlapping pieces leave hairline holes, which would be invisible walls.
     islands = [ring for ring in outline.interiors if shapely.Polygon(ring).area > ring.length * width / 200]
-    road = shapely.simplify(shapely.Polygon(outline.exterior, islands), width * _WALL_TOLERANCE)
-    return shapely.transform(shapely.segmentize(road, _LONGEST_WALL), lambda xy: np.round(xy * LATTICE) / LATTICE)
+    return shapely.orient_polygons(shapely.Polygon(outline.exterior, islands))
 
 
 def _road_pieces(right: np.ndarray, left: np.ndarray) -> list[shapely.Geometry]:

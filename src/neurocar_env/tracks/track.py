@@ -18,6 +18,7 @@ MAX_POINTS = 1_000_000
 MAX_LENGTH = 200_000.0  # m
 _MAX_WIDTHS_LONG = 50_000  # length over width, which sets the number of nodes
 _WIDTH_RANGE = (0.2, 200.0)  # m
+_WALL_TOLERANCE = 1 / 200  # of the road's width
 _FARTHEST = 1e8  # m from the origin
 _STAMP = re.compile(r"neurocar-track format=(\d+) closed=(true|false)", re.IGNORECASE)
 
@@ -133,8 +134,17 @@ class Track:
 
     @cached_property
     def outlines(self) -> list[np.ndarray]:
-        """The surface's boundary rings, each with its first point repeated."""
-        return [shapely.get_coordinates(ring) for ring in shapely.get_rings(self.surface)]
+        """The walls as rings, outer one first, with the road on their left and first corners repeated."""
+        from neurocar_env.tracks.outline import simplified  # Numba is slow to import
+
+        edges = (shapely.get_coordinates(ring) for ring in shapely.get_rings(self.surface))
+        rings = (simplified(edge, self.width * _WALL_TOLERANCE) for edge in edges)
+        return [(ring - self.origin).astype(np.float32) + self.origin for ring in rings]
+
+    @cached_property
+    def origin(self) -> np.ndarray:
+        """A point amid the track. Measured from it, every wall corner is exact in single precision."""
+        return np.round((self.centerline.min(axis=0) + self.centerline.max(axis=0)) / 2)
 
     @cached_property
     def walls(self) -> np.ndarray:
