@@ -10,11 +10,12 @@ class InputError(ValueError):
 
 
 def lazy_names(package: str, modules: dict[str, str]) -> Callable[[str], Any]:
-    """A module `__getattr__` that imports each public name's module on first use, to keep start-up short."""
+    """A module `__getattr__` that imports on first use, to keep start-up short. Each module lists its names."""
+    homes = {name: module for module, names in modules.items() for name in names.split()}
 
     def find(name: str) -> Any:
-        if name not in modules:
+        if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{package}.{modules[name]}"), name)
+        return getattr(importlib.import_module(f"{package}.{homes[name]}"), name)
 
     return find

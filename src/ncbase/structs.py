@@ -106,7 +106,9 @@ class _Fields(AttributeTemplate):
 
 def _field(context: Any, builder: Any, struct: StructType, base: Any, name: str) -> Any:
     kind, offset = struct.fields[name]
-    return builder.bitcast(builder.gep(base, [cgutils.intp_t(offset)]), context.get_value_type(kind).as_pointer())
+    return builder.bitcast(
+        builder.gep(base, [cgutils.intp_t(offset)]), context.get_value_type(kind).as_pointer()
+    )
 
 
 @lower_getattr_generic(StructType)

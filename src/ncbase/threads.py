@@ -23,11 +23,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_note_fork)
 
 
-def set_threads(count: int | None) -> None:
-    """Use at most `count` threads from now on; None means all."""
+def set_threads(count: int) -> int:
+    """Use at most `count` threads from now on. Returns the limit that held before."""
     global _limit
-    available = int(numba.config.NUMBA_NUM_THREADS)
-    _limit = min(count or available, available)
+    before, _limit = _limit, min(count, int(numba.config.NUMBA_NUM_THREADS))
+    return before
 
 
 def thread_count() -> int:

@@ -34,17 +34,14 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
-        "BUILT_IN_NAMES": "tracks.catalogue",
-        "Camera": "rendering.camera",
-        "Car": "config",
-        "Config": "config",
-        "Renderer": "rendering.renderer",
-        "RuleBasedDriver": "driver",
-        "Snapshot": "snapshot",
-        "Track": "tracks.track",
-        "load_track": "tracks.catalogue",
-        "reference_lap": "tracks.reference",
-        "reference_lap_time": "tracks.reference",
+        "config": "Car Config",
+        "driver": "RuleBasedDriver",
+        "rendering.camera": "Camera",
+        "rendering.renderer": "Renderer",
+        "snapshot": "Snapshot",
+        "tracks.catalogue": "BUILT_IN_NAMES load_track",
+        "tracks.reference": "reference_lap reference_lap_time",
+        "tracks.track": "Track",
     },
 )
 

@@ -65,7 +65,10 @@ class RuleBasedDriver:
         wanted = self._speeds[self._ahead(now, 0.15 * now.speed)]
         throttle = np.clip(0.7 * (wanted - now.speed) + (now.speed / car.top_speed) ** 2, -0.75, 1)
         scheme = self._env.config.actions
-        if scheme in ("buttons", "discrete"):  # on or off: press toward the wanted angle, and brake only when needed
+        if scheme in (
+            "buttons",
+            "discrete",
+        ):  # on or off: press toward the wanted angle, and brake only when needed
             steer = np.sign(steer - now.steering / car.max_steering) * (np.abs(steer) > 0.01)
             throttle = np.where(throttle > -0.5, np.maximum(throttle, 0), throttle)
         actions = nearest_actions(scheme, steer, throttle)

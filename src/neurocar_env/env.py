@@ -92,7 +92,9 @@ class DrivingEnv(Driving, gymnasium.Env[np.ndarray, Any]):
         """Put pymunk's bodies where the simulation's state says they are."""
         sim, car = self._sim, self._sim.cars[0]
         self._world = self._worlds(self.track)
-        self._world.place_car(*(float(car[name][0]) for name in ("x", "y", "heading", "vx", "vy", "yaw_rate")))
+        self._world.place_car(
+            *(float(car[name][0]) for name in ("x", "y", "heading", "vx", "vy", "yaw_rate"))
+        )
         if self.track.lanes:
             centres = sim.traffic[0].T.astype(float)
             travelled = sim.traffic_speed * float(car["clock"][0])

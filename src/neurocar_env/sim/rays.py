@@ -47,7 +47,14 @@ def _write_frames(cars: Cars, frames: Any, like: Any) -> None:
     x, y = cars.x - cars.track_x, cars.y - cars.track_y
     coarse_x, coarse_y = convert(x, like), convert(y, like)
     ahead, left = rotate(convert(coarse_x, _DOUBLE) - x, convert(coarse_y, _DOUBLE) - y, cars.cos, -cars.sin)
-    rows = (coarse_x, coarse_y, convert(cars.cos, like), convert(cars.sin, like), convert(ahead, like), convert(left, like))
+    rows = (
+        coarse_x,
+        coarse_y,
+        convert(cars.cos, like),
+        convert(cars.sin, like),
+        convert(ahead, like),
+        convert(left, like),
+    )
     for row in range(len(rows)):
         store(frames, row * WIDTH, rows[row], WIDTH)
 
@@ -137,7 +144,14 @@ def _largest_of_each(rows: Floats32, first: int) -> Lanes:
 
 @inlined
 def _scan_pass(
-    world: World, cars: Cars, first: int, lanes: int, ray: int, looked_up: Any, nearness: Floats32, traffic: bool
+    world: World,
+    cars: Cars,
+    first: int,
+    lanes: int,
+    ray: int,
+    looked_up: Any,
+    nearness: Floats32,
+    traffic: bool,
 ) -> int:
     """Five rays of each car. Returns the lanes that touch something, or nearly."""
     tracks, first_runs, end_runs, frames, found = looked_up
@@ -211,5 +225,7 @@ def touches(world: World, cars: Cars, first: int, lane: int) -> bool:
         touching |= bits(_overlaps(_wall_corners(road, run, frames, lane), half_length, half_width))
     first_row, end_row = nearby_rows(world, road, car)
     for row in range(first_row, end_row):
-        touching |= bits(_overlaps(_traffic_corners(world, first + lane, row, car, _DOUBLE), half_length, half_width))
+        touching |= bits(
+            _overlaps(_traffic_corners(world, first + lane, row, car, _DOUBLE), half_length, half_width)
+        )
     return touching != 0

@@ -182,4 +182,13 @@ def follow_one(
     world.observations = data_of(observation)
     _run(world, address, kernel, job)
     numbers, flags = world.numbers, world.flags
-    return numbers[0], numbers[1], numbers[2], int(numbers[3]), flags[0] > 0, flags[1] > 0, flags[2] > 0, flags[3] > 0
+    return (
+        numbers[0],
+        numbers[1],
+        numbers[2],
+        int(numbers[3]),
+        flags[0] > 0,
+        flags[1] > 0,
+        flags[2] > 0,
+        flags[3] > 0,
+    )

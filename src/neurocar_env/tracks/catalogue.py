@@ -12,7 +12,12 @@ from neurocar_env.tracks import layouts
 from neurocar_env.tracks.readers import read_track
 from neurocar_env.tracks.track import Track
 
-_LAYOUTS = {"figure8": layouts.figure8, "oval": layouts.oval, "circuit": layouts.circuit, "highway": layouts.highway}
+_LAYOUTS = {
+    "figure8": layouts.figure8,
+    "oval": layouts.oval,
+    "circuit": layouts.circuit,
+    "highway": layouts.highway,
+}
 BUILT_IN_NAMES = (*_LAYOUTS, "random")
 _GENERATED = re.compile(r"random(?::(\d{1,15}))?")
 _FIRST_OF_POOL = {"train": 0, "validation": MAX_TRACKS, "test": 2 * MAX_TRACKS}
@@ -59,7 +64,9 @@ def _load_as_configured(entry: Any, config: Config) -> Track:
 
 def with_files_read(config: Config) -> Config:
     """The same options with a `Track` for each path, so that they outlive the files."""
-    entries = tuple(entry if is_built_in(entry) else _load_as_configured(entry, config) for entry in config.track_entries)
+    entries = tuple(
+        entry if is_built_in(entry) else _load_as_configured(entry, config) for entry in config.track_entries
+    )
     return config.model_copy(update={"track": entries if isinstance(config.track, tuple) else entries[0]})
 
 

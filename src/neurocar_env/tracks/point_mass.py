@@ -10,17 +10,29 @@ from neurocar_env.config import GRAVITY, Car
 
 def limits_of(car: Car, share: float = 1.0) -> tuple[float, float, float, float]:
     """Grip, drive and brakes in m/s^2, and drag per (m/s)^2. `share` holds some grip and braking in reserve."""
-    return share * car.grip * GRAVITY, car.drive_force / car.mass, share * car.brake_force / car.mass, car.drag / car.mass
+    return (
+        share * car.grip * GRAVITY,
+        car.drive_force / car.mass,
+        share * car.brake_force / car.mass,
+        car.drag / car.mass,
+    )
 
 
 @inlined
-def _advance(square: float, bend: float, gap: float, grip: float, pedal: float, drag: float) -> tuple[float, ...]:
+def _advance(
+    square: float, bend: float, gap: float, grip: float, pedal: float, drag: float
+) -> tuple[float, ...]:
     """The squared speed after `gap` metres flat out, and its slopes by the squared speed, bend and gap."""
     side = square * bend
     spare = math.sqrt(max(grip * grip - side * side, 0.0) + 1e-4)
     by_side = -side / spare if spare < pedal and abs(side) < grip else 0.0
     push = min(spare, pedal) - drag * square
-    return square + 2 * gap * push, 1 + 2 * gap * (by_side * bend - drag), 2 * gap * by_side * square, 2 * push
+    return (
+        square + 2 * gap * push,
+        1 + 2 * gap * (by_side * bend - drag),
+        2 * gap * by_side * square,
+        2 * push,
+    )
 
 
 @compiled
@@ -41,7 +53,9 @@ def run_line(
         pedal, resistance = (drive, drag) if step == 1 else (brake, -drag)
         for turn in range(count - 1):
             i = turn if step == 1 else count - 1 - turn
-            square, by_square, by_bend, by_gap = _advance(squares[i], bends[i], gaps[min(i, i + step)], grip, pedal, resistance)
+            square, by_square, by_bend, by_gap = _advance(
+                squares[i], bends[i], gaps[min(i, i + step)], grip, pedal, resistance
+            )
             if square < squares[i + step]:
                 squares[i + step], source[i + step] = max(square, 1e-6), -step
                 slopes[i + step, 0], slopes[i + step, 1], slopes[i + step, 2] = by_square, by_bend, by_gap

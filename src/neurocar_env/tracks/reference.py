@@ -77,14 +77,23 @@ def _optimised(track: Track, car: Car) -> Lap:
         basis = BSpline.design_matrix(np.arange(len(rows), dtype=float), np.pad(knots, 3, "edge"), 3)
         transposed = basis.T.tocsr()
 
-        def objective(values: np.ndarray, basis: Any = basis, transposed: Any = transposed) -> tuple[float, np.ndarray]:
-            seconds, gradient, _ = _time_and_gradient(centre + normals * (low + (high - low) * (basis @ values)), limits)
+        def objective(
+            values: np.ndarray, basis: Any = basis, transposed: Any = transposed
+        ) -> tuple[float, np.ndarray]:
+            seconds, gradient, _ = _time_and_gradient(
+                centre + normals * (low + (high - low) * (basis @ values)), limits
+            )
             return seconds, transposed @ ((high - low) * (gradient * normals.conj()).real)
 
         start = transposed @ shares / (transposed @ np.ones(len(rows)))
         with threadpool_limits(1):
             found = optimize.minimize(
-                objective, start, jac=True, method="L-BFGS-B", bounds=optimize.Bounds(0, 1), options={"maxiter": iterations, "ftol": 0}
+                objective,
+                start,
+                jac=True,
+                method="L-BFGS-B",
+                bounds=optimize.Bounds(0, 1),
+                options={"maxiter": iterations, "ftol": 0},
             )
         shares = basis @ found.x
         line = centre + normals * (low + (high - low) * shares)

@@ -1,0 +1,1 @@
+"""Ask/tell optimisers and their operators."""

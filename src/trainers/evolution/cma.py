@@ -1,0 +1,67 @@
+"""CMA-ES, from the `cmaes` library."""
+
+import functools
+from typing import Any
+
+import cmaes
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from trainers.evolution.optimiser import Optimiser, Population
+
+_MOST_WEIGHTS_FOR_FULL = 400
+_LEARNT = ("_mean", "_sigma", "_C", "_D", "_B", "_pc", "_p_sigma", "_g")  # the library's fields that change
+
+
+@functools.cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _one_blas_thread() -> Any:
+    """Results must not depend on the thread count, and small matrices are faster so."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+class CMAES(Optimiser):
+    """The population is the distribution's mean, then samples of it."""
+
+    default_population = 96
+    least_population = 7
+
+    def _build(self, mean: np.ndarray) -> None:
+        diagonal = self.config.cma.diagonal
+        self._diagonal = len(mean) > _MOST_WEIGHTS_FOR_FULL if diagonal is None else diagonal
+        kind = cmaes.SepCMA if self._diagonal else cmaes.CMA
+        self._search: Any = kind(mean, self.config.cma.sigma, population_size=self.size - 1)
+
+    def first(self) -> Population:
+        self._build(self.starting_weights(1)[0].astype(float))
+        return self._sample()
+
+    def _sample(self) -> Population:
+        # The library's `ask` gives one sample a call, at the price of a matrix product each.
+        noise = self.rng.standard_normal((self.size - 1, self.layout.weight_count))
+        with _one_blas_thread():
+            shape = self._search._eigen_decomposition()
+            steps = noise * shape if self._diagonal else (noise * shape[1]) @ shape[0].T
+        self._samples = self._search.mean + self._search._sigma * steps
+        return self.unrelated(np.vstack([self._search.mean, self._samples]), centres=1)
+
+    def breed(self, population: Population, fitness: np.ndarray) -> Population:
+        with _one_blas_thread():
+            self._search.tell(list(zip(self._samples, -fitness[1:], strict=True)))
+        return self._sample()
+
+    def get_state(self) -> dict[str, Any]:
+        state = super().get_state()
+        learnt = {name: value for name, value in vars(self._search).items() if name in _LEARNT}
+        return {**state, "samples": self._samples, "search": learnt}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        self._build(state["search"]["_mean"])
+        vars(self._search).update(
+            {name: state["search"][name] for name in _LEARNT if hasattr(self._search, name)}
+        )
+        self._samples = np.reshape(state["samples"], (self.size - 1, self.layout.weight_count))

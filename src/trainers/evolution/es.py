@@ -1,0 +1,58 @@
+"""An evolution strategy: mirrored samples, ranks for fitness, and Adam steps along the estimated gradient."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from trainers.evolution.optimiser import Optimiser, Population
+from trainers.networks.batches import Dense
+
+_BETAS = np.array([[0.9], [0.999]])
+
+
+def centred_ranks(fitness: np.ndarray) -> np.ndarray:
+    """Ranks scaled to [-0.5, 0.5]. Equals share a rank, so a flat landscape pushes nowhere."""
+    _, level, counts = np.unique(fitness, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts + 1) / 2)[level] / max(len(fitness) - 1, 1) - 0.5
+
+
+class ES(Optimiser):
+    """The population is the centre (twice, if its size is even), then pairs on opposite sides of it."""
+
+    default_population = 128
+    least_population = 3
+    adjustable: ClassVar[dict[str, str]] = {"population": "population", "mutation_strength": "es.sigma"}
+
+    def first(self) -> Population:
+        self._moments = np.zeros((2, self.layout.weight_count))
+        return self._around(self.starting_weights(1)[0])
+
+    def _decay(self) -> float:
+        return self.config.es.decay ** (self.generation - 1)
+
+    def _around(self, centre: np.ndarray) -> Population:
+        pairs = (self.size - 1) // 2
+        noise = (
+            self.config.es.sigma * self._decay() * self.rng.standard_normal((pairs, len(centre)), np.float32)
+        )
+        centres = np.tile(centre, (self.size - 2 * pairs, 1))
+        return self.unrelated(np.vstack([centres, centre + noise, centre - noise]), centres=len(centres))
+
+    def breed(self, population: Population, fitness: np.ndarray) -> Population:
+        assert isinstance(population.networks, Dense)
+        config, weights, samples = self.config.es, population.networks.weights, ~population.elite
+        centre = weights[0].astype(float)
+        # Adam ignores the gradient's scale. einsum, unlike BLAS, sums alike on any number of threads.
+        gradient = np.einsum("i,ij->j", centred_ranks(fitness[samples]), weights[samples] - centre)
+        gradient /= config.sigma * self._decay() * samples.sum() + 1e-300
+        self._moments = _BETAS * self._moments + (1 - _BETAS) * np.stack([gradient, gradient**2])
+        mean, square = self._moments / (1 - _BETAS ** (self.generation - 1))
+        step = mean / (np.sqrt(square) + 1e-8) - config.weight_decay * centre
+        return self._around((centre + config.learning_rate * self._decay() * step).astype(np.float32))
+
+    def get_state(self) -> dict[str, Any]:
+        return {**super().get_state(), "moments": self._moments}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        self._moments = np.reshape(state["moments"], (2, self.layout.weight_count))

@@ -1,0 +1,72 @@
+"""A genetic algorithm over the weights of a fixed network."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from trainers.evolution.operators import cross, mutate, ranking, select_ranks
+from trainers.evolution.optimiser import Optimiser, Population
+from trainers.networks.batches import Dense
+
+_HUE_DRIFT = 0.012
+
+
+class GA(Optimiser):
+    adjustable: ClassVar[dict[str, str]] = {
+        "population": "population",
+        "elites": "ga.elites",
+        "mutation_rate": "ga.mutation_rate",
+        "mutation_strength": "ga.mutation_strength",
+    }
+
+    def first(self) -> Population:
+        weights, ids = self.starting_weights(self.size), self.new_ids(self.size)
+        elite = np.zeros(self.size, bool)
+        if self.start is not None:
+            weights[1:], elite[0] = mutate(weights[1:], self.config.ga, self.rng), True
+        return Population(
+            Dense(self.layout, weights),
+            ids,
+            np.full((self.size, 2), -1),
+            ids,
+            self.rng.random(self.size),
+            elite,
+        )
+
+    def breed(self, population: Population, fitness: np.ndarray) -> Population:
+        assert isinstance(population.networks, Dense)
+        config, size, rng, old = self.config.ga, self.size, self.rng, population.networks.weights
+        order = ranking(fitness)
+        wanted = config.elites if isinstance(config.elites, int) else round(config.elites * size)
+        elites = order[: min(wanted, size)]
+        # An elite keeps its place if it can, and with it its group and the score that it earned there.
+        places = elites if size >= len(population) else np.arange(len(elites))
+        elite = np.zeros(size, bool)
+        elite[places] = True
+        children = np.flatnonzero(~elite)
+
+        ranks = select_ranks(config, len(population), len(children), rng)
+        single = rng.permutation(len(children)) >= round(config.crossover_share * size)
+        ranks[single, 1] = ranks[single, 0]
+        fitter, other = order[np.sort(ranks, axis=1)].T
+
+        source = np.empty(size, int)
+        source[places], source[children] = elites, fitter
+        weights, ids, parents, hues = (
+            old[source],
+            population.ids[source],
+            population.parents[source],
+            population.hues[source],
+        )
+        crossed = (
+            cross(old[fitter], old[other], config.fitter_parent_bias, rng)
+            if config.crossover_share
+            else old[fitter]
+        )
+        weights[children] = mutate(crossed, config, rng)
+        ids[children] = self.new_ids(len(children))
+        parents[children] = np.column_stack(
+            [population.ids[fitter], np.where(single, -1, population.ids[other])]
+        )
+        hues[children] = (hues[children] + _HUE_DRIFT * rng.standard_normal(len(children))) % 1
+        return Population(Dense(self.layout, weights), ids, parents, population.founders[source], hues, elite)

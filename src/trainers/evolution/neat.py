@@ -1,0 +1,168 @@
+"""NEAT, from neat-python: species of networks whose topology grows."""
+
+import itertools
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+import neat
+import numpy as np
+from neat.reporting import ReporterSet
+from neat.species import Species
+
+from trainers.config import TrainConfig
+from trainers.evolution.neat_genomes import (
+    genome_from_data,
+    genome_to_data,
+    graph_to_data,
+    library_config,
+    to_graph,
+)
+from trainers.evolution.optimiser import Optimiser, Population
+from trainers.global_random import borrowed_generators
+from trainers.networks.batches import Graphs, Networks
+from trainers.networks.layout import Layout
+
+_THRESHOLD_STEP = 1.06
+_GOLDEN = 0.618033988749895
+
+
+class _Reproduction(neat.DefaultReproduction):
+    def _adjust_spawn_exact(
+        self, spawn_amounts: list[int], pop_size: int, min_species_size: int
+    ) -> list[int]:
+        """Even out the total. The library's own raises when one pass over the species is not enough."""
+        amounts = list(spawn_amounts)
+        while surplus := sum(amounts) - pop_size:
+            amounts[amounts.index(max(amounts))] -= 1 if surplus > 0 else -1
+        return amounts
+
+
+class NEAT(Optimiser):
+    default_population = 150
+    least_population = 2
+    adjustable: ClassVar[dict[str, str]] = {
+        "population": "population",
+        "elites": "neat.elites",
+        "mutation_rate": "neat.mutation_rate",
+        "mutation_strength": "neat.mutation_strength",
+    }
+
+    def __init__(
+        self, layout: Layout, config: TrainConfig | None = None, start: Networks | None = None
+    ) -> None:
+        super().__init__(layout.model_copy(update={"hidden": ()}), config, start)
+        self._shape = layout.inputs, len(layout.outputs)
+        self._species = neat.DefaultSpeciesSet(SimpleNamespace(compatibility_threshold=0.0), ReporterSet())
+        self._genomes: dict[int, Any] = {}
+        # The library's counters, kept here as plain numbers between generations.
+        self._counters = {"genome": 1, "node": len(layout.outputs), "species": 1, "innovation": 0}
+        self._threshold = 1.3 * self.config.network.init_scale
+
+    def first(self) -> Population:
+        return self._advance(previous=None)
+
+    def breed(self, population: Population, fitness: np.ndarray) -> Population:
+        finite = fitness[np.isfinite(fitness)] if np.isfinite(fitness).any() else np.zeros(1)
+        for genome, score in zip(
+            self._genomes.values(), np.clip(fitness, finite.min() - 1, finite.max() + 1), strict=True
+        ):
+            genome.fitness = float(score)
+        surplus = len(self._species.species) - min(self.config.neat.species, self.size // 4)
+        self._threshold *= _THRESHOLD_STEP ** float(np.sign(surplus))
+        return self._advance(population)
+
+    def _advance(self, previous: Population | None) -> Population:
+        library, counters = library_config(self.layout, self.config), self._counters
+        stagnation = neat.DefaultStagnation(library.stagnation_config, ReporterSet())
+        breeder = _Reproduction(library.reproduction_config, ReporterSet(), stagnation)
+        with borrowed_generators(int(self.rng.integers(2**63))):
+            if previous is None and self.start is not None:
+                seed = graph_to_data(self.start.graph(0), *self._shape)
+                counters.update(node=len(seed["nodes"]), innovation=len(seed["edges"]))
+            breeder.genome_indexer = itertools.count(counters["genome"])
+            breeder.innovation_tracker.global_counter = counters["innovation"]
+            library.genome_config.innovation_tracker = breeder.innovation_tracker
+            library.genome_config.node_indexer = itertools.count(counters["node"])
+            self._species.indexer = itertools.count(counters["species"])
+            if previous is not None:
+                self._make_room(library)
+                self._genomes = breeder.reproduce(library, self._species, self.size, self.generation)
+            elif self.start is None:
+                self._genomes = breeder.create_new(library.genome_type, library.genome_config, self.size)
+            else:
+                keys = itertools.islice(breeder.genome_indexer, self.size)
+                self._genomes = {key: genome_from_data({**seed, "key": key}) for key in keys}
+                for genome in list(self._genomes.values())[1:]:
+                    genome.mutate(library.genome_config)
+        self._species.species_set_config.compatibility_threshold = self._threshold
+        self._species.speciate(library, self._genomes, self.generation)
+        counters.update(
+            genome=next(breeder.genome_indexer),
+            node=next(library.genome_config.node_indexer),
+            species=next(self._species.indexer),
+            innovation=breeder.innovation_tracker.global_counter,
+        )
+        return self._as_population(breeder.ancestors, previous)
+
+    def _make_room(self, library: Any) -> None:
+        """Every species that stays needs room for its elites and a child, so the weakest may have to go."""
+        elites = library.reproduction_config.elitism = min(self.config.neat.elites, self.size - 1)
+        by_fitness = sorted(
+            self._species.species.values(), key=lambda species: (-max(species.get_fitnesses()), species.key)
+        )
+        for species in by_fitness[self.size // (elites + 1) :]:
+            del self._species.species[species.key]
+
+    def _as_population(
+        self, ancestors: dict[int, tuple[int, ...]], previous: Population | None
+    ) -> Population:
+        ids = np.array(list(self._genomes))
+        earlier = (
+            {}
+            if previous is None
+            else dict(zip(previous.ids.tolist(), previous.parents.tolist(), strict=True))
+        )
+        parents = np.array([earlier.get(key) or ancestors.get(key) or (-1, -1) for key in self._genomes])
+        species = np.array([self._species.genome_to_species[key] for key in self._genomes])
+        graphs = tuple(to_graph(genome, *self._shape) for genome in self._genomes.values())
+        return Population(
+            Graphs(self.layout, graphs),
+            ids,
+            parents,
+            species,
+            species * _GOLDEN % 1,
+            np.isin(ids, list(earlier)),
+        )
+
+    def get_state(self) -> dict[str, Any]:
+        state = super().get_state()
+        species = [
+            (
+                one.key,
+                one.last_improved,
+                max(one.fitness_history, default=None),
+                one.representative.key,
+                list(one.members),
+            )
+            for one in self._species.species.values()
+        ]
+        genomes = [genome_to_data(genome) for genome in self._genomes.values()]
+        return {
+            **state,
+            "genomes": genomes,
+            "species": species,
+            "counters": self._counters,
+            "threshold": self._threshold,
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        self._genomes = {genome.key: genome for genome in map(genome_from_data, state["genomes"])}
+        self._counters = {name: int(state["counters"][name]) for name in self._counters}
+        self._threshold, self._species.species = float(state["threshold"]), {}
+        for key, last_improved, best, representative, members in state["species"]:
+            species = self._species.species[key] = Species(key, last_improved)
+            species.update(
+                self._genomes[representative], {member: self._genomes[member] for member in members}
+            )
+            species.fitness_history = [] if best is None else [best]

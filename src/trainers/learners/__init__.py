@@ -1,0 +1,1 @@
+"""What a training run advances: evolution, or an agent that runs its own loop."""

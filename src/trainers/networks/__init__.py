@@ -1,0 +1,1 @@
+"""Policy networks: the forward pass of a whole population, and the champion file."""

@@ -1,0 +1,76 @@
+"""Networks made ready to turn a batch of observations into a batch of actions."""
+
+import numpy as np
+
+from ncbase.lanes import WIDTH
+from ncbase.structs import Records
+from ncbase.threads import run_threaded
+from trainers.networks.batches import Dense, Networks
+from trainers.networks.kernel import Pass, forward, forward_kernel
+from trainers.networks.layout import ACTIVATIONS, MAX_NEURONS
+
+_WEIGHTS_A_THREAD = 30_000  # less work than this does not repay waking a thread
+_FLOAT32 = np.dtype(np.float32)
+
+
+class Forward:
+    """Row i of the observations goes through network i, or all `count` rows through a single network."""
+
+    def __init__(self, networks: Networks, count: int | None = None, *, traced: bool = False) -> None:
+        layout = networks.layout
+        self.count = count = count or len(networks)
+        self._packs, self._shape = -(-count // WIDTH), (count, layout.inputs)
+        self.live = np.zeros(self._packs, np.int32)
+        self.set_live(np.ones(count, bool))
+        self._results = np.zeros((count, len(layout.outputs)), np.float32)
+        self._action, self._first = layout.action, int(layout.low[0]) if layout.action == "discrete" else 0
+        self._shaped = (
+            self._results
+            if layout.action == "discrete"
+            else self._results.reshape(count, *layout.action_shape)
+        )
+        self.trace = np.zeros(MAX_NEURONS if traced else 0, np.float32)
+        self._job = Records(Pass).set(
+            count=count,
+            live=self.live,
+            inputs=layout.inputs,
+            shift=np.array(layout.shift, np.float32),
+            scale=np.array(layout.scale, np.float32),
+            clip=layout.clip,
+            hidden_activation=ACTIVATIONS.index(layout.activation),
+            outputs=len(layout.outputs),
+            output_activations=np.array([ACTIVATIONS.index(name) for name in layout.outputs], np.int32),
+            output_maps=layout.output_maps(),
+            results=self._results,
+            trace=self.trace,
+            traced=traced,
+            **networks.kernel_fields(count),
+        )
+        self._address, self._kernel = self._job.address, forward_kernel()
+        cost = layout.weight_count * (1 if isinstance(networks, Dense) else 8)
+        self._shares = count * cost // _WEIGHTS_A_THREAD
+
+    def set_live(self, rows: np.ndarray) -> None:
+        """Compute only these rows from now on. The others keep their last action."""
+        padded = np.zeros(self._packs * WIDTH, bool)
+        padded[: self.count] = rows
+        self.live[:] = np.packbits(padded, bitorder="little").view("<u2")
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        """The next call overwrites the returned array."""
+        if not (
+            observations.dtype is _FLOAT32 and observations.shape == self._shape and observations.flags.carray
+        ):
+            observations = np.array(observations, _FLOAT32, order="C").reshape(self._shape)
+        if self._shares < 2:
+            forward(self._address, self._kernel, observations)
+        else:
+            forward(self._address, 0, observations)
+            run_threaded(self._kernel, self._address, self._packs, self._shares)
+        if self._action == "box":
+            return self._shaped
+        return (
+            self._results.argmax(axis=1) + self._first
+            if self._action == "discrete"
+            else (self._shaped > 0.5).view(np.int8)
+        )

@@ -1,0 +1,1 @@
+"""Stable-Baselines3: the adapter and the baselines. Needs the `rl` extra."""

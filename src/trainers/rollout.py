@@ -1,0 +1,155 @@
+"""One episode for each of many networks, through the VectorEnv API alone."""
+
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+
+from ncbase import InputError
+from ncbase.kernels import compiled
+from ncbase.lanes import WIDTH, bits, count_bits, load, load_flags, lowest_bit, mask_of, store, where
+from ncbase.structs import data_of
+from trainers.envs import success_threshold
+from trainers.networks.batches import Networks
+from trainers.networks.forward import Forward
+
+_FLOAT64, _BOOL = np.dtype(float), np.dtype(bool)
+
+
+@dataclass(frozen=True)
+class Task:
+    """Network i plays the scenario `seeds[i]` on the environments of factory `source`, if it is `wanted`."""
+
+    source: int
+    networks: Networks
+    seeds: np.ndarray
+    wanted: np.ndarray
+
+    def part(self, rows: np.ndarray) -> "Task":
+        return Task(self.source, self.networks.take(rows), self.seeds[rows], self.wanted[rows])
+
+
+class Outcome(NamedTuple):
+    returns: np.ndarray
+    lengths: np.ndarray
+    successes: np.ndarray
+    first_success_seconds: float  # after the rollout began; infinite if there was none
+
+
+@compiled
+def _tally(
+    live: np.ndarray,
+    totals: np.ndarray,
+    step: int,
+    rewards: np.ndarray,
+    terminated: np.ndarray,
+    truncated: np.ndarray,
+    succeeded: np.ndarray,
+) -> tuple[int, bool]:
+    """Add a step to the running episodes' return, length and success. Says how many go on, and if any succeeded."""
+    going, any_success = 0, False
+    returns = data_of(totals)
+    for pack in range(len(live)):
+        lanes, first = np.int64(live[pack]), pack * WIDTH
+        if not lanes:
+            continue
+        if first + WIDTH <= len(rewards):
+            store(
+                returns,
+                first,
+                load(returns, first) + where(mask_of(lanes), load(data_of(rewards), first), 0.0),
+                WIDTH,
+            )
+            ended = lanes & bits(
+                load_flags(data_of(terminated), first) | load_flags(data_of(truncated), first)
+            )
+        else:  # a whole vector would read past the arrays' ends
+            ended = 0
+            for row in range(first, len(rewards)):
+                if lanes >> (row - first) & 1:
+                    returns[row] += rewards[row]
+                    ended |= (terminated[row] | truncated[row]) << (row - first)
+        live[pack] = lanes & ~ended
+        going += count_bits(lanes & ~ended)
+        while ended:
+            row = first + lowest_bit(ended)
+            ended &= ended - 1
+            totals[1, row], totals[2, row] = step, succeeded[row]
+            any_success |= succeeded[row]
+    return going, any_success
+
+
+class Rollout:
+    """Finished sub-environments go on being stepped, and are ignored."""
+
+    def __init__(self, env: VectorEnv, task: Task) -> None:
+        mode = env.metadata.get("autoreset_mode")
+        if mode is AutoresetMode.SAME_STEP or (
+            mode is AutoresetMode.DISABLED and isinstance(env.unwrapped, SyncVectorEnv)
+        ):
+            raise InputError("evolution needs vector environments in next-step autoreset mode")
+        self.env, self.task, self._began = env, task, time.perf_counter()
+        try:
+            self.observations, _ = env.reset(seed=task.seeds.tolist())
+        except (gymnasium.error.Error, TypeError) as error:
+            raise InputError(
+                f"the environment refuses a list of seeds ({error}); use vectorization_mode='sync'"
+            ) from None
+        self._forward = Forward(task.networks)
+        self._forward.set_live(task.wanted)
+        self._totals = np.zeros((3, env.num_envs))
+        self._no_flags = np.zeros(env.num_envs, bool)
+        self._reports_success, self._first_success_seconds = False, np.inf
+        self.going, self.steps, self.env_steps = int(task.wanted.sum()), 0, 0
+
+    def advance(self, steps: int) -> None:
+        """Take up to this many steps."""
+        step, act, live, totals = self.env.step, self._forward, self._forward.live, self._totals
+        observations, going, last = self.observations, self.going, self.steps + steps
+        while going and self.steps < last:
+            observations, rewards, terminated, truncated, info = step(act(observations))
+            self.steps += 1
+            self.env_steps += going
+            succeeded = info.get("is_success", self._no_flags)
+            if not (
+                rewards.dtype is _FLOAT64
+                and succeeded.dtype is terminated.dtype is truncated.dtype is _BOOL
+                and rewards.flags.carray
+                and terminated.flags.carray
+                and truncated.flags.carray
+            ):
+                rewards = np.array(rewards, float)
+                terminated, truncated, succeeded = (
+                    np.array(flags, bool) for flags in (terminated, truncated, succeeded)
+                )
+            self._reports_success |= "is_success" in info
+            going, any_success = _tally(live, totals, self.steps, rewards, terminated, truncated, succeeded)
+            if any_success:
+                self._first_success_seconds = min(
+                    self._first_success_seconds, time.perf_counter() - self._began
+                )
+        self.observations, self.going = observations, going
+
+    @property
+    def returns(self) -> np.ndarray:
+        return self._totals[0]
+
+    def outcome(self) -> Outcome:
+        """So far: an episode that is still going has the rollout's length, and no success."""
+        returns, lengths, successes = self._totals
+        ended = lengths > 0
+        successes = (
+            successes > 0 if self._reports_success else ended & (returns >= success_threshold(self.env))
+        )
+        seconds = (
+            min(self._first_success_seconds, time.perf_counter() - self._began) if successes.any() else np.inf
+        )
+        return Outcome(
+            returns.copy(),
+            np.where(ended, lengths, self.steps * self.task.wanted).astype(int),
+            successes,
+            seconds,
+        )
