@@ -11,92 +11,15 @@ import neurocar_env  # noqa: F401
 import trainers
 
 FIRST_SEED = 100
-# The budget in steps, and the settings tried beside the defaults.
+# The budget in steps, and the values tried beside the defaults. RL runs stop once their champion laps.
 SEARCHES = {
-    "ga": (
-        5_000_000,
-        [
-            {"network.init_scale": 0.3},
-            {"network.init_scale": 1},
-            {"network.init_scale": 2},
-            {"network.init_bias": 0},
-            {"network.init_bias": 1},
-            {"population": 64},
-            {"population": 512},
-        ],
-    ),
-    "es": (
-        5_000_000,
-        [
-            {"es.sigma": 0.1},
-            {"es.sigma": 0.6},
-            {"es.learning_rate": 0.03},
-            {"es.learning_rate": 0.3},
-            {"population": 48},
-            {"population": 256},
-            {"network.init_scale": 1},
-        ],
-    ),
-    "cma": (
-        5_000_000,
-        [
-            {"cma.sigma": 0.15},
-            {"cma.sigma": 0.3},
-            {"cma.sigma": 1.0},
-            {"cma.diagonal": True},
-            {"population": 32},
-            {"population": 192},
-            {"network.init_scale": 1},
-        ],
-    ),
-    "neat": (
-        5_000_000,
-        [
-            {"network.init_scale": 1},
-            {"network.init_scale": 2},
-            {"neat.species": 3},
-            {"neat.mutation_rate": 0.8},
-            {"neat.mutation_strength": 0.25},
-            {"neat.add_node_rate": 0.3},
-            {"population": 300},
-        ],
-    ),
-    "ppo": (
-        300_000,
-        [
-            {"ppo.learning_rate": 3e-4},
-            {"ppo.learning_rate": 3e-3},
-            {"ppo.log_std_init": 0},
-            {"ppo.log_std_init": -1.5},
-            {"ppo.batch_size": 1024},
-            {"ppo.envs": 16, "ppo.rollout_steps": 128},
-            {"ppo.gamma": 0.97},
-        ],
-    ),
-    "sac": (
-        100_000,
-        [
-            {"sac.learning_rate": 3e-4},
-            {"sac.learning_rate": 3e-3},
-            {"sac.first_entropy": 1.0},
-            {"sac.return_steps": 1},
-            {"sac.return_steps": 8},
-            {"sac.gradient_steps": 1},
-            {"sac.gamma": 0.97},
-        ],
-    ),
-    "dqn": (
-        200_000,
-        [
-            {"dqn.learning_rate": 3e-4},
-            {"dqn.target_interval": 500},
-            {"dqn.return_steps": 1},
-            {"dqn.return_steps": 8},
-            {"dqn.gradient_steps": 1},
-            {"dqn.exploration_steps": 100_000},
-            {"dqn.gamma": 0.97},
-        ],
-    ),
+    "ga": (5_000_000, {"network.init_scale": [0.3, 2], "network.init_bias": [0, 1], "population": [64, 128, 512]}),
+    "es": (5_000_000, {"es.sigma": [0.1, 0.6], "es.learning_rate": [0.03, 0.3], "population": [48, 256], "network.init_scale": [0.3]}),
+    "cma": (5_000_000, {"cma.sigma": [0.15, 1], "cma.diagonal": [True], "population": [32, 192], "network.init_scale": [0.3, 2]}),
+    "neat": (5_000_000, {"network.init_scale": [2], "neat.species": [3], "neat.mutation_rate": [0.8], "neat.mutation_strength": [0.25, 1], "neat.add_node_rate": [0.3], "population": [64]}),
+    "ppo": (300_000, {"ppo.learning_rate": [3e-4, 3e-3], "ppo.log_std_init": [-0.25, -1.25], "ppo.gamma": [0.99, 0.998], "ppo.gae_lambda": [0.95]}),
+    "sac": (200_000, {"sac.learning_rate": [3e-4, 3e-3], "sac.first_entropy": [0.2], "sac.return_steps": [5, 40], "sac.gamma": [0.99, 0.998]}),
+    "dqn": (400_000, {"dqn.learning_rate": [3e-4], "dqn.target_interval": [2000], "dqn.return_steps": [5, 40], "dqn.final_exploration": [0.01], "dqn.gamma": [0.99, 0.998]}),
 }
 
 
@@ -110,10 +33,10 @@ def main():
         "NeuroCar-Figure8-v0", {"actions": "discrete"} if arguments.algo == "dqn" else {}, native=True
     )
     print("| change | runs that lap | median steps to a lap | mean return |\n|---|---|---|---|")
-    for settings in [{}, *candidates]:
+    for settings in [{}, *({key: value} for key, values in candidates.items() for value in values)]:
         results = [
             trainers.train(
-                env, settings, algo=arguments.algo, seed=FIRST_SEED + seed, max_steps=budget, threads=1
+                env, settings, algo=arguments.algo, seed=FIRST_SEED + seed, max_steps=budget, threads=1, stop_on_success=arguments.algo in ("ppo", "sac", "dqn")
             )
             for seed in range(arguments.seeds)
         ]

@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from neurocar_env.driver import RuleBasedDriver
     from neurocar_env.rendering.camera import Camera
     from neurocar_env.rendering.renderer import Renderer
+    from neurocar_env.rendering.text import draw_plate, draw_text, text_image
     from neurocar_env.snapshot import Snapshot
-    from neurocar_env.tracks.catalogue import BUILT_IN_NAMES, load_track
+    from neurocar_env.tracks.catalogue import BUILT_IN_NAMES, is_built_in, load_track
     from neurocar_env.tracks.reference import reference_lap, reference_lap_time
     from neurocar_env.tracks.track import Track
 
@@ -27,9 +28,13 @@ __all__ = [
     "RuleBasedDriver",
     "Snapshot",
     "Track",
+    "draw_plate",
+    "draw_text",
+    "is_built_in",
     "load_track",
     "reference_lap",
     "reference_lap_time",
+    "text_image",
 ]
 __getattr__ = lazy_names(
     __name__,
@@ -38,8 +43,9 @@ __getattr__ = lazy_names(
         "driver": "RuleBasedDriver",
         "rendering.camera": "Camera",
         "rendering.renderer": "Renderer",
+        "rendering.text": "draw_plate draw_text text_image",
         "snapshot": "Snapshot",
-        "tracks.catalogue": "BUILT_IN_NAMES load_track",
+        "tracks.catalogue": "BUILT_IN_NAMES is_built_in load_track",
         "tracks.reference": "reference_lap reference_lap_time",
         "tracks.track": "Track",
     },

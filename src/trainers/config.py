@@ -85,25 +85,26 @@ class RLConfig(Settings):
     envs: Annotated[int, Field(ge=1, le=65_536)]
     hidden: Layers = (64, 64)
     learning_rate: Positive
-    gamma: Share = 0.99
+    gamma: Share = 0.995
     batch_size: Annotated[int, Field(ge=2)] = 256
     round_steps: Count = 8192  # between validations
     options: dict[str, int | float | bool | str] = {}  # noqa: RUF012
 
 
 class PPOConfig(RLConfig):
-    envs: Annotated[int, Field(ge=1, le=65_536)] = 64
+    envs: Annotated[int, Field(ge=1, le=65_536)] = 32
     learning_rate: Positive = 1e-3
     rollout_steps: Count = 64  # of each env
     epochs: Count = 10
-    log_std_init: float = -1.0
+    log_std_init: float = -0.75
+    gae_lambda: Share = 0.98
 
 
 class OffPolicyConfig(RLConfig):
     envs: Annotated[int, Field(ge=1, le=65_536)] = 16
     learning_rate: Positive = 1e-3
-    gradient_steps: Count = 2  # for each step of all the envs
-    return_steps: Count = 3  # n-step returns
+    gradient_steps: Count = 1  # for each step of all the envs
+    return_steps: Count = 20  # n-step returns
 
 
 class SACConfig(OffPolicyConfig):
@@ -111,7 +112,7 @@ class SACConfig(OffPolicyConfig):
 
 
 class DQNConfig(OffPolicyConfig):
-    target_interval: Count = 2000  # steps
+    target_interval: Count = 500  # steps
     exploration_steps: Count = 30_000
     final_exploration: Share = 0.05
 

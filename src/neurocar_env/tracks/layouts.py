@@ -51,13 +51,17 @@ def highway() -> Track:
 def generated(number: int) -> Track:
     """Circuit `number` of an endless, fixed series: straights joined by arcs, with hairpins and chicanes."""
     rng = np.random.default_rng([number, 0x7AC4])
-    width = rng.uniform(8.5, 15.0)
-    while True:
-        corners = _with_chicanes(_random_polygon(rng), rng)
-        roomiest = _roomiest_radii(corners)
-        # No two stretches of road may meet, and every corner must have room for a drivable arc.
-        if roomiest.min() >= _TIGHTEST_RADIUS and _gap_between_stretches(corners) > 1.25 * width + 3:
-            break
+    width = rng.uniform(8.0, 15.0)
+    while not _is_drivable(corners := _random_polygon(rng), width):
+        pass
+    for feature in rng.choice(np.array([_hairpin, _chicane]), rng.integers(4, 11)):
+        side = rng.integers(1, len(corners))  # never the straight that holds the start
+        start, end = corners[side - 1 : side + 1] @ [1, 1j]
+        added = start + (end - start) * rng.uniform(0.3, 0.7) + np.sign(end - start) * feature(rng, width)
+        candidate = np.insert(corners, side, np.column_stack([added.real, added.imag]), axis=0)
+        if _is_drivable(candidate, width):
+            corners = candidate
+    roomiest = _roomiest_radii(corners)
     wanted = np.exp(rng.uniform(np.log(_TIGHTEST_RADIUS), np.log(220), len(corners)))
     points = _rounded(corners, np.minimum(wanted, roomiest))
     lap = np.linspace(0, 2 * np.pi, len(points), endpoint=False)[:, None]
@@ -67,31 +71,32 @@ def generated(number: int) -> Track:
 
 
 def _random_polygon(rng: np.random.Generator) -> np.ndarray:
-    count = rng.integers(8, 15)
+    count = rng.integers(6, 12)
     bearings = (np.arange(count) + rng.uniform(-0.4, 0.4, count)) * 2 * np.pi / count
-    reach = rng.uniform(180, 330) * rng.uniform(0.3, 1, count)
+    reach = rng.uniform(200, 360) * rng.uniform(0.3, 1, count)
     stretch = rng.uniform(1, 1.6)
     corners = np.column_stack([reach * np.cos(bearings) * stretch, reach * np.sin(bearings) / stretch])
     longest = np.argmax(np.diff(arc_lengths(corners, closed=True)))
     return np.roll(corners, -longest - 1, axis=0)  # so that the start lies on the longest straight
 
 
-def _with_chicanes(corners: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    result = [corners[0]]
-    for start, end in zip(corners[:-1], corners[1:], strict=True):
-        length = np.hypot(*(end - start))
-        if length > 130 and rng.random() < 0.4:
-            along = (end - start) / length
-            aside = np.array([-along[1], along[0]]) * rng.choice([-1, 1]) * rng.uniform(10, 20)
-            middle, half = start + along * length * rng.uniform(0.4, 0.6), rng.uniform(1, 14)
-            result += [middle - along * half - aside, middle + along * half + aside]
-        result.append(end)
-    return np.array(result)
+def _hairpin(rng: np.random.Generator, width: float) -> np.ndarray:
+    """Corners, as complex numbers about a straight along the real axis: out to one side, round, and back."""
+    tip, base = 0.7 * width + rng.uniform(2, 14), rng.uniform(14, 45)
+    out = rng.uniform(-40, 40) + 1j * rng.choice([-1, 1]) * rng.uniform(60, 260)
+    return np.array([-base, out - tip, out + tip, base])
 
 
-def _gap_between_stretches(corners: np.ndarray) -> float:
+def _chicane(rng: np.random.Generator, width: float) -> np.ndarray:
+    half = rng.uniform(0, 16) + 1j * rng.choice([-1, 1]) * (0.65 * width + rng.uniform(2, 14))
+    return np.array([-half, half])
+
+
+def _is_drivable(corners: np.ndarray, width: float) -> bool:
+    """No two stretches of road meet, and every corner has room for its arc."""
     ring = shapely.LinearRing(corners)
-    return float(shapely.minimum_clearance(ring)) if ring.is_simple else 0.0
+    apart = ring.is_simple and shapely.minimum_clearance(ring) > 1.25 * width + 3
+    return bool(apart and _roomiest_radii(corners).min() >= _TIGHTEST_RADIUS)
 
 
 def _roomiest_radii(corners: np.ndarray) -> np.ndarray:

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import optimize
-from scipy.interpolate import BSpline
-from threadpoolctl import threadpool_limits
+from scipy.linalg import solveh_banded
 
 from neurocar_env.config import Car
 from neurocar_env.tracks.catalogue import load_track
@@ -16,8 +14,11 @@ from neurocar_env.tracks.point_mass import limits_of, run_line
 from neurocar_env.tracks.track import Track
 
 _NODES_A_POINT = 2
-# Coarse lines find the shape of the corners, and finer ones their detail: knot spacing in points, and steps.
-_STAGES = ((16, 150), (8, 250), (4, 400), (2, 400))
+_STRAIGHTENING_STEPS, _STEPS, _CONTACT_ROUNDS = 12, 1200, 12
+_REACH = (12.0, 3.0)  # points over which a step is smoothed, first and last
+_RATE = (60.0, 0.1)
+_FORGETTING = 0.2
+_SPRING = 10.0
 _MOST_OF_RADIUS = 0.85  # how far toward a bend's centre the line may go before the normals cross
 
 
@@ -69,34 +70,43 @@ def _optimised(track: Track, car: Car) -> Lap:
     low[:2] = high[:2] = 0  # the car starts on the centre line, and along it
     limits = limits_of(car)
 
-    # The line is a spline of shares of the room, so any knots within [0, 1] keep it on the road.
-    shares = np.divide(-low, high - low, out=np.full(len(rows), 0.5), where=high > low)
-    best = lap_along(rows[:, :2], car, closed=False)
-    for knot_gap, iterations in _STAGES:
-        knots = np.linspace(0, len(rows) - 1, max(len(rows) // knot_gap, 2))
-        basis = BSpline.design_matrix(np.arange(len(rows), dtype=float), np.pad(knots, 3, "edge"), 3)
-        transposed = basis.T.tocsr()
+    def placed(offsets: np.ndarray) -> np.ndarray:
+        return centre + normals * np.clip(offsets, low, high)
 
-        def objective(
-            values: np.ndarray, basis: Any = basis, transposed: Any = transposed
-        ) -> tuple[float, np.ndarray]:
-            seconds, gradient, _ = _time_and_gradient(
-                centre + normals * (low + (high - low) * (basis @ values)), limits
-            )
-            return seconds, transposed @ ((high - low) * (gradient * normals.conj()).real)
+    def sideways(gradient: np.ndarray) -> np.ndarray:
+        return (gradient * normals.conj()).real
 
-        start = transposed @ shares / (transposed @ np.ones(len(rows)))
-        with threadpool_limits(1):
-            found = optimize.minimize(
-                objective,
-                start,
-                jac=True,
-                method="L-BFGS-B",
-                bounds=optimize.Bounds(0, 1),
-                options={"maxiter": iterations, "ftol": 0},
-            )
-        shares = basis @ found.x
-        line = centre + normals * (low + (high - low) * shares)
-        if found.fun < best.seconds:
-            best = lap_along(np.column_stack([line.real, line.imag]), car, closed=False)
-    return best
+    gap = _NODES_A_POINT * track.spacing
+    offsets = best = np.zeros(len(rows))
+    least = _time_and_gradient(centre, limits)[0]
+    for _ in range(_STRAIGHTENING_STEPS):  # the line of least bending is a good start
+        bending = np.convolve(np.diff(placed(offsets), 2), [1, -2, 1])
+        offsets = _smooth_step(offsets, sideways(bending), 1.0, 1e-5, low, high)
+    # The time has kinks wherever the limit on a speed changes hands, so take many shrinking steps downhill.
+    drift = np.zeros(len(rows))
+    for reach, rate in zip(np.geomspace(*_REACH, _STEPS), np.geomspace(*_RATE, _STEPS), strict=True):
+        seconds, gradient, _ = _time_and_gradient(placed(offsets), limits)
+        if seconds < least:
+            best, least = offsets, seconds
+        drift += _FORGETTING * (sideways(gradient) - drift)
+        offsets = _smooth_step(offsets, rate * gap * drift, reach**4, 1.0, low, high)
+    line = placed(best)
+    return lap_along(np.column_stack([line.real, line.imag]), car, closed=False)
+
+
+def _smooth_step(
+    offsets: np.ndarray, slope: np.ndarray, stiffness: float, inertia: float, low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
+    """Push the line down `slope` as if it were a stiff wire, with hard springs at the road's edges."""
+    bands = stiffness * np.array([[1.0], [-4.0], [6.0]]) * np.ones(len(offsets))
+    bands[2, [0, -1]], bands[2, [1, -2]], bands[1, [1, -1]] = stiffness, 5 * stiffness, -2 * stiffness
+    diagonal, moved = bands[2] + inertia, offsets
+    pressed = (offsets <= low) | (offsets >= high)
+    for _ in range(_CONTACT_ROUNDS):
+        springs = _SPRING * stiffness * pressed
+        bands[2] = diagonal + springs
+        moved = offsets + solveh_banded(bands, springs * (np.clip(moved, low, high) - offsets) - slope, check_finite=False)
+        before, pressed = pressed, (moved <= low) | (moved >= high)
+        if np.array_equal(before, pressed):
+            break
+    return moved

@@ -1,0 +1,1 @@
+"""Drawing with pygame-ce. Nothing imports this package until a picture is asked for."""

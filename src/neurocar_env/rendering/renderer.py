@@ -1,0 +1,111 @@
+"""Tracks, cars, rays and traffic on any pygame Surface. No display is needed."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import pygame
+
+from neurocar_env.config import Car
+from neurocar_env.rendering.camera import Camera
+from neurocar_env.rendering.scenery import TILE, Scenery
+from neurocar_env.rendering.text import draw_plate, draw_text
+from neurocar_env.snapshot import Snapshot
+from neurocar_env.tracks.track import Track
+
+CAR_COLOUR = (255, 138, 48)
+_TRAFFIC, _GLASS, _RAY, _HIT = (168, 175, 186), (28, 34, 44), (120, 205, 245), (255, 232, 130)
+_TILES_KEPT = 400  # 60 MB; a 4K screen shows 260
+_LEAST_CAR_PIXELS = 9
+_DETAIL_PIXELS = 20
+
+# Outlines as complex numbers, for a car that reaches from -1 to 1 both ways and faces right.
+_BODY = np.array([1 + 0.55j, 0.8 + 1j, -0.88 + 1j, -1 + 0.7j, -1 - 0.7j, -0.88 - 1j, 0.8 - 1j, 1 - 0.55j])
+_PLAIN_BODY = np.array([1 + 0.6j, -1 + 1j, -1 - 1j, 1 - 0.6j])
+_WINDOWS = (np.array([0.48 + 0.72j, 0.14 + 0.6j, 0.14 - 0.6j, 0.48 - 0.72j]), np.array([-0.46 + 0.58j, -0.68 + 0.66j, -0.68 - 0.66j, -0.46 - 0.58j]))
+
+
+class Renderer:
+    """Holds the painted ground of the tracks that it has drawn lately."""
+
+    def __init__(self) -> None:
+        scenery = functools.lru_cache(maxsize=8)(Scenery)
+        self._tile = functools.lru_cache(maxsize=_TILES_KEPT)(lambda track, *place: scenery(track).paint_tile(*place))
+        self._map = functools.lru_cache(maxsize=8)(_map_of)
+
+    def draw_track(self, surface: pygame.Surface, camera: Camera, track: Track) -> None:
+        (left, top), (width, height) = camera.corner, camera.size
+        for column in range(left // TILE, (left + width - 1) // TILE + 1):
+            for row in range(top // TILE, (top + height - 1) // TILE + 1):
+                surface.blit(self._tile(track, camera.scale, column, row), (column * TILE - left, row * TILE - top))
+
+    def draw_cars(
+        self, surface: pygame.Surface, camera: Camera, car: Car, poses: np.ndarray, colours: Any, outline: Any = None
+    ) -> None:
+        """One colour, or one for each car. From afar, cars are drawn larger than life."""
+        length = max(car.length * camera.scale, _LEAST_CAR_PIXELS)
+        visible = camera.sees(poses[:, :2], length)
+        colours = np.broadcast_to(colours, (len(poses), 3))[visible].tolist()
+        centres, turns = camera.to_pixels(poses[visible, :2]) @ [1, 1j], np.exp(-1j * poses[visible, 2])
+
+        def placed(shape: np.ndarray, grow: float = 0.0) -> list[Any]:
+            sized = shape.real * (length / 2 + grow) + 1j * shape.imag * (length / 2 * car.width / car.length + grow)
+            return (centres[:, None] + turns[:, None] * sized).view(float).reshape(len(centres), len(shape), 2).tolist()
+
+        detailed = length >= _DETAIL_PIXELS
+        body = _BODY if detailed else _PLAIN_BODY
+        layers = [(placed(body, 2.0), [outline] * len(colours))] if outline else []
+        layers.append((placed(body, -0.5), colours))
+        layers += [(placed(window), [_GLASS] * len(colours)) for window in _WINDOWS if detailed]
+        for index in range(len(colours)):
+            for shapes, paints in layers:
+                pygame.draw.aalines(surface, paints[index], True, shapes[index])
+                pygame.draw.polygon(surface, paints[index], shapes[index])
+
+    def draw_traffic(self, surface: pygame.Surface, camera: Camera, now: Snapshot, car: int) -> None:
+        """The traffic that this car meets."""
+        centres = now.traffic[car][~np.isnan(now.traffic[car, :, 0])]
+        self.draw_cars(surface, camera, now.car, np.pad(centres, ((0, 0), (0, 1))), _TRAFFIC, outline=_GLASS)
+
+    def draw_rays(self, surface: pygame.Surface, camera: Camera, poses: np.ndarray, ends: np.ndarray) -> None:
+        """`ends` is (cars, rays, 2). A few cars' rays get a dot at the end."""
+        for origin, points in zip(camera.to_pixels(poses[:, :2]).tolist(), camera.to_pixels(ends).tolist(), strict=True):
+            for point in points:
+                pygame.draw.aaline(surface, _RAY, origin, point)
+                if len(poses) == 1:
+                    pygame.draw.aacircle(surface, _HIT, point, min(max(camera.scale / 2.5, 1.5), 3))
+
+    def draw_map(self, surface: pygame.Surface, track: Track, poses: np.ndarray, colours: Any) -> None:
+        """A small map in the top right corner, with a dot for each car."""
+        image, camera = self._map(track, max(min(surface.get_size()) // 4, 8))
+        area = image.get_rect(topright=(surface.get_width() - 10, 10))
+        draw_plate(surface, area, 170)
+        surface.blit(image, area)
+        dots = (camera.to_pixels(poses[:, :2]) + area.topleft).tolist()
+        for dot, colour in zip(dots, np.broadcast_to(colours, (len(poses), 3)).tolist(), strict=True):
+            pygame.draw.aacircle(surface, colour, dot, 3)
+
+    def draw_episode(self, surface: pygame.Surface, camera: Camera, now: Snapshot, car: int, ray_ends: np.ndarray) -> None:
+        """One car, with its rays, its map and its figures."""
+        pose, track = now.pose[car : car + 1], now.track_of(car)
+        self.draw_track(surface, camera, track)
+        self.draw_traffic(surface, camera, now, car)
+        self.draw_rays(surface, camera, pose, ray_ends[car : car + 1])
+        self.draw_cars(surface, camera, now.car, pose, CAR_COLOUR)
+        self.draw_map(surface, track, pose, CAR_COLOUR)
+        draw_plate(surface, pygame.Rect(10, 10, 136, 56))
+        draw_text(surface, f"{now.speed[car] * 3.6:.0f} km/h", 20, bold=True, topleft=(20, 13))
+        draw_text(surface, f"{now.seconds[car]:.1f} s   {now.distance[car]:.0f} m", 13, topleft=(20, 41))
+
+
+def _map_of(track: Track, height: int) -> tuple[pygame.Surface, Camera]:
+    span = np.ptp(track.centerline, axis=0) + track.width
+    fit = min(1.5 * height / span[0], height / span[1])
+    size = (int(span[0] * fit) + 16, int(span[1] * fit) + 16)
+    middle = (track.centerline.min(axis=0) + track.centerline.max(axis=0)) / 2
+    large = pygame.Surface(np.multiply(size, 3).tolist(), pygame.SRCALPHA)
+    large.fill((210, 214, 222, 0))
+    points = Camera(middle[0], middle[1], 3 * fit, large.get_size()).to_pixels(track.centerline)
+    for point in np.unique(points.round(), axis=0).tolist():
+        pygame.draw.circle(large, (210, 214, 222), point, 3)
+    return pygame.transform.smoothscale(large, size), Camera(middle[0], middle[1], fit, size)
