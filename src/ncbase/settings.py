@@ -22,9 +22,9 @@ OrNone = Annotated[_Value | None, pydantic.BeforeValidator(_none_from_text)]
 
 def suggestion(name: str, valid: Iterable[str]) -> str:
     """The end of an error about an unknown name: the nearest valid one, or all of them."""
-    valid = list(valid)
-    nearest = difflib.get_close_matches(name.lower(), valid, n=1, cutoff=0.5)
-    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(valid)}"
+    names = {known.lower(): known for known in valid}
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5 if len(names) < 12 else 0)
+    return f"did you mean {names[nearest[0]]!r}?" if nearest else f"choose from {', '.join(names.values())}"
 
 
 class Settings(pydantic.BaseModel):

@@ -1,12 +1,19 @@
 """Running a range kernel on Numba's threads."""
 
+import math
 import os
 import threading
+from time import perf_counter
 
 import numba
 
 from ncbase.kernels import call_kernel, compiled
 
+_LEAST_SECONDS = 12e-6  # a shorter job does not repay waking a thread
+_CALLS_A_YARDSTICK = 128
+_PATIENCE, _REST = 0.015, 0.5  # s
+
+_resting_until = 0.0
 _limit = int(numba.config.NUMBA_NUM_THREADS)
 _forked = False
 # Numba's fallback pool aborts the process when two Python threads enter it at once.
@@ -47,13 +54,34 @@ def _share_out(kernel: int, context: int, count: int, shares: int) -> None:
 _run_shares = compiled(_share_out, parallel=True)
 
 
-def run_threaded(kernel: int, context: int, count: int, shares: int) -> None:
-    """Run items 0 to `count` of a range kernel, split over at most `shares` threads."""
-    shares = min(shares, thread_count())
-    if shares < 2 or not _pool_in_use.acquire(blocking=False):
-        run_here(kernel, context, count)
-        return
-    try:
-        _run_shares(kernel, context, count, shares)
-    finally:
-        _pool_in_use.release()
+class Threaded:
+    """Runs items 0 to `count` of a range kernel over and over, on up to `shares` threads while that pays.
+
+    On a busy machine the threads wait for each other's turn on a core, which is many times slower than one
+    thread. So now and then a call runs alone, as a yardstick, and threads that fall behind it get a rest.
+    Results never depend on the choice.
+    """
+
+    def __init__(self, kernel: int, context: int, count: int, shares: int) -> None:
+        self._job, self._shares = (kernel, context, count), min(shares, count)
+        self._alone = math.inf  # s for the last call on one thread
+        self._calls, self._lost = 0, 0.0
+
+    def __call__(self) -> None:
+        global _resting_until
+        shares, start = min(self._shares, thread_count()), perf_counter()
+        self._calls += 1
+        worthwhile = shares > 1 and self._alone > _LEAST_SECONDS and start > _resting_until
+        if not (worthwhile and self._calls % _CALLS_A_YARDSTICK and _pool_in_use.acquire(blocking=False)):
+            run_here(*self._job)
+            self._alone = perf_counter() - start
+            return
+        try:
+            _run_shares(*self._job, shares)
+        finally:
+            _pool_in_use.release()
+        end = perf_counter()
+        # Time won earlier pays for a hiccup, up to a point.
+        self._lost = max(self._lost + end - start - self._alone, -_PATIENCE)
+        if self._lost > _PATIENCE:
+            _resting_until, self._lost = end + _REST, 0.0

@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ncbase import InputError
-from ncbase.threads import run_threaded
+from ncbase.threads import Threaded
 from neurocar_env.base import FLOAT32, METADATA, Driving
 from neurocar_env.sim.controls import action_space
 from neurocar_env.sim.records import FOLLOW, JUDGE, MOVE, PUSH
@@ -16,7 +16,7 @@ from neurocar_env.sim.step import step_batch
 
 _BOOL = np.dtype(bool)
 _SUBSTEP = PUSH | MOVE | FOLLOW
-_RAYS_A_THREAD = 2000  # less work than this does not repay waking a thread
+_RAYS_A_THREAD = 1250  # less work than this does not repay waking a thread
 
 Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]
 
@@ -60,8 +60,9 @@ class DrivingVectorEnv(Driving, VectorEnv):
             (4 if self._sim.traffic_slots else 3, count),
             (4, count),
         )
-        self._shares = count * max(len(self.config.rays), 5) // _RAYS_A_THREAD
-        self._in_one_call = self._shares < 2 and self._sim.substeps == 1
+        shares = count * max(len(self.config.rays), 5) // _RAYS_A_THREAD
+        self._threaded = Threaded(self._sim.kernel, self._sim.address, self._sim.packs, shares)
+        self._in_one_call = shares < 2 and self._sim.substeps == 1
         self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         self._everyone = np.ones(count, bool)
         self._everyone.flags.writeable = False
@@ -131,7 +132,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
             for part in [_SUBSTEP] * (sim.substeps - 1) * bool(job) + [job]:
                 if sim.substeps > 1:
                     sim.world.set(job=part)
-                run_threaded(sim.kernel, sim.address, sim.packs, self._shares)
+                self._threaded()
         info = {
             "progress": numbers[1],
             "_progress": everyone,

@@ -22,7 +22,7 @@ def save_plots(folder: Path, history: list[Metrics], lineage: list[np.ndarray]) 
 def _save(figure: Figure, path: Path) -> None:
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     with replacing(path) as draft:
         figure.savefig(draft, dpi=110)
 
@@ -40,8 +40,9 @@ def _learning_curve(history: list[Metrics]) -> Figure:
         returns.plot(
             table["generation"], table["champion_return"], "k--", linewidth=1, label="champion", marker=marker
         )
-    returns.set(title="Learning curve", ylabel="return")
-    returns.legend(frameon=False, loc="lower right")
+    returns.set_ylabel("return")
+    returns.set_title("Learning curve", loc="left")
+    returns.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
     returns.grid(alpha=0.25)
     successes.fill_between(
         table["generation"], table["success_share"], color=_SUCCESS, alpha=0.6, linewidth=0

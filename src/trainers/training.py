@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,9 @@ class Training:
         *,
         resume: bool = False,
         cluster: Cluster | None = None,
+        portable: Callable[[TrainConfig, Path], TrainConfig] | None = None,
     ) -> None:
+        """`portable` may copy files that the config names into the folder, and returns the config to store there."""
         kind, self.envs = find_algorithm(config.algo), Envs.of(env)
         if not (config.generations or config.max_steps or config.max_seconds):
             steps = getattr(kind, "default_steps", None)
@@ -71,12 +74,12 @@ class Training:
             resources.callback(self.learner.close)
             if self.folder:
                 resources.callback(self.folder.release)
-                self._open_folder(self.folder, resume)
+                self._open_folder(self.folder, resume, portable)
             self.learner.warm_up()
             self._resources = resources.pop_all()
         self._saved_at = time.monotonic()
 
-    def _open_folder(self, folder: RunFolder, resume: bool) -> None:
+    def _open_folder(self, folder: RunFolder, resume: bool, portable: Any) -> None:
         folder.claim(fresh=not resume)
         if resume and (state := folder.read_checkpoint()) is not None:
             try:
@@ -87,6 +90,8 @@ class Training:
             self.config = self.config.model_copy(
                 update={"start_from": folder.keep_start(load_champion(self.config.start_from))}
             )
+        if portable:
+            self.config = portable(self.config, folder.path)
         self._write_config()
         folder.write_metrics(self.history)
 
@@ -99,6 +104,10 @@ class Training:
     @property
     def champion(self) -> Champion | None:
         return self.contenders.best
+
+    @property
+    def is_evolution(self) -> bool:
+        return isinstance(self.learner, Evolution)
 
     @property
     def done(self) -> bool:

@@ -15,10 +15,10 @@ from neurocar_env.sim.records import Cars, Road, World
 
 SLOTS_A_ROW = 2
 SPEED_SHARE = 0.3  # of the driven car's top speed
-ROW_GAP = 8.5  # car lengths
+ROW_GAP = 10.0  # car lengths
 EMPTY = 2.0**18  # m: the x and y of a slot with no car
 _JITTER = 0.12  # of the gap between rows
-_SECOND_CAR_CHANCE = 0.4
+_SECOND_CAR_CHANCE = 0.25
 
 
 def slots_for(rows: int) -> int:

@@ -45,7 +45,7 @@ def circuit() -> Track:
 
 
 def highway() -> Track:
-    return Track([(0, 0), (1000, 0)], 12.0, closed=False, name="highway", lanes=(-1 / 3, 0.0, 1 / 3))
+    return Track([(0, 0), (1000, 0)], DEFAULT_WIDTH, closed=False, name="highway", lanes=(-1 / 3, 0.0, 1 / 3))
 
 
 def generated(number: int) -> Track:

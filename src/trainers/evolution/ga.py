@@ -8,7 +8,7 @@ from trainers.evolution.operators import cross, mutate, ranking, select_ranks
 from trainers.evolution.optimiser import Optimiser, Population
 from trainers.networks.batches import Dense
 
-_HUE_DRIFT = 0.012
+_HUE_DRIFT = 0.008
 
 
 class GA(Optimiser):

@@ -30,6 +30,12 @@ class Population:
     def __len__(self) -> int:
         return len(self.networks)
 
+    def families(self) -> np.ndarray:
+        """A row for each family: its founder, its number of members and their mean hue."""
+        founders, family, sizes = np.unique(self.founders, return_inverse=True, return_counts=True)
+        sines, cosines = (np.bincount(family, part(2 * np.pi * self.hues)) for part in (np.sin, np.cos))
+        return np.column_stack([founders, sizes, np.arctan2(sines, cosines) / (2 * np.pi) % 1])
+
     def to_data(self) -> dict[str, Any]:
         return {
             **{field.name: getattr(self, field.name) for field in fields(self)},

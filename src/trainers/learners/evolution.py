@@ -196,12 +196,11 @@ class Evolution:
             place: (returns[row], successes[row]) for place, row in places.items() if place[0] in elites
         }
         self.generation, self._begun = self.generation + 1, False
-        founders, family, sizes = np.unique(population.founders, return_index=True, return_counts=True)
         return Report(
             returns,
             successes,
             population.networks.diversity(),
-            np.column_stack([founders, sizes, population.hues[family]]),
+            population.families(),
         )
 
     @property

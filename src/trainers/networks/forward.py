@@ -4,7 +4,7 @@ import numpy as np
 
 from ncbase.lanes import WIDTH
 from ncbase.structs import Records
-from ncbase.threads import run_threaded
+from ncbase.threads import Threaded
 from trainers.networks.batches import Dense, Networks
 from trainers.networks.kernel import Pass, forward, forward_kernel
 from trainers.networks.layout import ACTIVATIONS, MAX_NEURONS
@@ -48,7 +48,8 @@ class Forward:
         )
         self._address, self._kernel = self._job.address, forward_kernel()
         cost = layout.weight_count * (1 if isinstance(networks, Dense) else 8)
-        self._shares = count * cost // _WEIGHTS_A_THREAD
+        shares = count * cost // _WEIGHTS_A_THREAD
+        self._threaded = Threaded(self._kernel, self._address, self._packs, shares) if shares > 1 else None
 
     def set_live(self, rows: np.ndarray) -> None:
         """Compute only these rows from now on. The others keep their last action."""
@@ -62,11 +63,11 @@ class Forward:
             observations.dtype is _FLOAT32 and observations.shape == self._shape and observations.flags.carray
         ):
             observations = np.array(observations, _FLOAT32, order="C").reshape(self._shape)
-        if self._shares < 2:
+        if self._threaded is None:
             forward(self._address, self._kernel, observations)
         else:
             forward(self._address, 0, observations)
-            run_threaded(self._kernel, self._address, self._packs, self._shares)
+            self._threaded()
         if self._action == "box":
             return self._shaped
         return (

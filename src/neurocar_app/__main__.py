@@ -1,0 +1,3 @@
+from neurocar_app.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Running several algorithms on equal terms, and reporting on them."""
