@@ -13,13 +13,67 @@ import trainers
 FIRST_SEED = 100
 # The budget in steps, and the values tried beside the defaults. RL runs stop once their champion laps.
 SEARCHES = {
-    "ga": (5_000_000, {"network.init_scale": [0.3, 2], "network.init_bias": [0, 1], "population": [64, 128, 512]}),
-    "es": (5_000_000, {"es.sigma": [0.1, 0.6], "es.learning_rate": [0.03, 0.3], "population": [48, 256], "network.init_scale": [0.3]}),
-    "cma": (5_000_000, {"cma.sigma": [0.15, 1], "cma.diagonal": [True], "population": [32, 192], "network.init_scale": [0.3, 2]}),
-    "neat": (5_000_000, {"network.init_scale": [2], "neat.species": [3], "neat.mutation_rate": [0.8], "neat.mutation_strength": [0.25, 1], "neat.add_node_rate": [0.3], "population": [64]}),
-    "ppo": (300_000, {"ppo.learning_rate": [3e-4, 3e-3], "ppo.log_std_init": [-0.25, -1.25], "ppo.gamma": [0.99, 0.998], "ppo.gae_lambda": [0.95]}),
-    "sac": (200_000, {"sac.learning_rate": [3e-4, 3e-3], "sac.first_entropy": [0.2], "sac.return_steps": [5, 40], "sac.gamma": [0.99, 0.998]}),
-    "dqn": (400_000, {"dqn.learning_rate": [3e-4], "dqn.target_interval": [2000], "dqn.return_steps": [5, 40], "dqn.final_exploration": [0.01], "dqn.gamma": [0.99, 0.998]}),
+    "ga": (
+        5_000_000,
+        {"network.init_scale": [0.3, 2], "network.init_bias": [0, 1], "population": [64, 128, 512]},
+    ),
+    "es": (
+        5_000_000,
+        {
+            "es.sigma": [0.1, 0.6],
+            "es.learning_rate": [0.03, 0.3],
+            "population": [48, 256],
+            "network.init_scale": [0.3],
+        },
+    ),
+    "cma": (
+        5_000_000,
+        {
+            "cma.sigma": [0.15, 1],
+            "cma.diagonal": [True],
+            "population": [32, 192],
+            "network.init_scale": [0.3, 2],
+        },
+    ),
+    "neat": (
+        5_000_000,
+        {
+            "network.init_scale": [2],
+            "neat.species": [3],
+            "neat.mutation_rate": [0.8],
+            "neat.mutation_strength": [0.25, 1],
+            "neat.add_node_rate": [0.3],
+            "population": [64],
+        },
+    ),
+    "ppo": (
+        300_000,
+        {
+            "ppo.learning_rate": [3e-4, 3e-3],
+            "ppo.log_std_init": [-0.25, -1.25],
+            "ppo.gamma": [0.99, 0.998],
+            "ppo.gae_lambda": [0.95],
+        },
+    ),
+    "sac": (
+        200_000,
+        {
+            "sac.learning_rate": [3e-4, 3e-3],
+            "sac.first_entropy": [0.2],
+            "sac.return_steps": [5, 40],
+            "sac.gamma": [0.99, 0.998],
+        },
+    ),
+    "dqn": (
+        400_000,
+        {
+            "dqn.learning_rate": [3e-4],
+            "dqn.target_interval": [2000],
+            "dqn.return_steps": [5, 40],
+            "dqn.final_exploration": [0.01],
+            "dqn.gamma": [0.99, 0.998],
+        },
+    ),
 }
 
 
@@ -36,7 +90,13 @@ def main():
     for settings in [{}, *({key: value} for key, values in candidates.items() for value in values)]:
         results = [
             trainers.train(
-                env, settings, algo=arguments.algo, seed=FIRST_SEED + seed, max_steps=budget, threads=1, stop_on_success=arguments.algo in ("ppo", "sac", "dqn")
+                env,
+                settings,
+                algo=arguments.algo,
+                seed=FIRST_SEED + seed,
+                max_steps=budget,
+                threads=1,
+                stop_on_success=arguments.algo in ("ppo", "sac", "dqn"),
             )
             for seed in range(arguments.seeds)
         ]

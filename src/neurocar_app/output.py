@@ -43,7 +43,10 @@ def results(as_json: bool) -> Iterator[Callable[[dict[str, Any]], None]]:
 
     def report(figures: dict[str, Any]) -> None:
         if as_json:
-            finite = {key: None if isinstance(value, float) and not math.isfinite(value) else value for key, value in figures.items()}
+            finite = {
+                key: None if isinstance(value, float) and not math.isfinite(value) else value
+                for key, value in figures.items()
+            }
             print(json.dumps(finite), file=stdout, flush=True)
 
     with contextlib.redirect_stdout(sys.stderr if as_json else stdout):
@@ -53,13 +56,22 @@ def results(as_json: bool) -> Iterator[Callable[[dict[str, Any]], None]]:
 def say_if_scaled(env: Any) -> None:
     for track in getattr(env.unwrapped, "tracks", ()):
         if track.scale != 1 and env.unwrapped.config.track_scale is None:
-            console.print(f"{printable(track.name)} is at model scale: enlarged {track.scale:g} times, to {track.length:,.0f} m.")
+            console.print(
+                f"{printable(track.name)} is at model scale: enlarged {track.scale:g} times, to {track.length:,.0f} m."
+            )
 
 
 def score_in_words(score: Score) -> str:
-    parts = [f"{round(score.success_rate * score.episodes)} of {score.episodes} succeeded", f"return {score.mean_return:.1f}"]
+    parts = [
+        f"{round(score.success_rate * score.episodes)} of {score.episodes} succeeded",
+        f"return {score.mean_return:.1f}",
+    ]
     if score.lap_time:
-        versus = f" ({score.lap_time / score.reference_lap_time:.2f}x the reference lap of {score.reference_lap_time:.2f} s)" if score.reference_lap_time else ""
+        versus = (
+            f" ({score.lap_time / score.reference_lap_time:.2f}x the reference lap of {score.reference_lap_time:.2f} s)"
+            if score.reference_lap_time
+            else ""
+        )
         parts.append(f"lap time {score.lap_time:.2f} s{versus}")
     elif score.progress is not None:
         parts.append(f"no full lap, progress {score.progress:.0%}")

@@ -25,11 +25,16 @@ def _with_tracks(table: dict[str, Any], change: Any) -> dict[str, Any]:
     """An `[env]` table with `change` applied to each track that is a file."""
 
     def one(entry: Any) -> Any:
-        return entry if neurocar_env.is_built_in(entry) or not isinstance(entry, str | dict) else change(entry)
+        return (
+            entry if neurocar_env.is_built_in(entry) or not isinstance(entry, str | dict) else change(entry)
+        )
 
     if "track" not in table:
         return table
-    return {**table, "track": [*map(one, table["track"])] if isinstance(table["track"], list) else one(table["track"])}
+    return {
+        **table,
+        "track": [*map(one, table["track"])] if isinstance(table["track"], list) else one(table["track"]),
+    }
 
 
 def _map_track_files(config: TrainConfig, change: Any) -> TrainConfig:
@@ -43,8 +48,12 @@ def _read(path: Path, request: Request) -> TrainConfig:
     """Track files are found beside the TOML file."""
     config = read_config(path)
     if ":" in config.algo and request.algo is None:
-        raise InputError(f"the algorithm {config.algo!r} imports code; if you trust it, repeat it: --algo {config.algo}")
-    return _map_track_files(config, lambda entry: str(path.parent / Path(entry).expanduser()) if isinstance(entry, str) else entry)
+        raise InputError(
+            f"the algorithm {config.algo!r} imports code; if you trust it, repeat it: --algo {config.algo}"
+        )
+    return _map_track_files(
+        config, lambda entry: str(path.parent / Path(entry).expanduser()) if isinstance(entry, str) else entry
+    )
 
 
 def read_run(folder: Path, request: Request) -> TrainConfig:
@@ -56,7 +65,9 @@ def read_run(folder: Path, request: Request) -> TrainConfig:
 def _base(request: Request) -> TrainConfig:
     if request.resume:
         if request.preset or request.out not in (None, request.resume):
-            raise InputError("--resume takes its settings and its folder from the run; leave out --preset and --out")
+            raise InputError(
+                "--resume takes its settings and its folder from the run; leave out --preset and --out"
+            )
         return read_run(request.resume, request)
     name = request.preset or "figure8"
     if name not in PRESETS and not Path(name).is_file():
@@ -64,7 +75,9 @@ def _base(request: Request) -> TrainConfig:
     config = _read(PRESETS.get(name, Path(name)), request)
     if request.start_from and not request.preset:  # carry on in the champion's own world
         about = load_champion(champion_path(request.start_from)).about
-        config = config.model_copy(update={"env": {"id": about.get("env_id"), **about.get("env_options", {})}})
+        config = config.model_copy(
+            update={"env": {"id": about.get("env_id"), **about.get("env_options", {})}}
+        )
     return config
 
 
@@ -80,7 +93,12 @@ def resolve(request: Request) -> TrainConfig:
     if changes.keys() & set(BUDGETS):  # a budget that the user gives replaces the preset's, of whatever kind
         changes = {**dict.fromkeys(BUDGETS), "stop_on_success": False, **changes}
     config, world = base.updated(changes), World.of(base.env).as_requested(request, options)
-    if world.is_ours and config.algo == "dqn" and "actions" not in options and world.options.get("actions") != "discrete":
+    if (
+        world.is_ours
+        and config.algo == "dqn"
+        and "actions" not in options
+        and world.options.get("actions") != "discrete"
+    ):
         world = world.changed({"actions": "discrete"})
     if not world.is_ours and World.of(base.env).is_ours:
         config = config.model_copy(update={"groups": ()})
@@ -97,9 +115,17 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _new_folder(config: TrainConfig, request: Request) -> Path:
-    source = request.track or request.preset or World.of(config.env).id.removeprefix("NeuroCar-").removesuffix("-v0")
-    name = "".join(letter if letter.isalnum() else "-" for letter in f"{Path(source).stem}-{config.algo}".lower())
-    return next(path for number in itertools.count(1) if not (path := Path("runs") / f"{name}-{number}").exists())
+    source = (
+        request.track
+        or request.preset
+        or World.of(config.env).id.removeprefix("NeuroCar-").removesuffix("-v0")
+    )
+    name = "".join(
+        letter if letter.isalnum() else "-" for letter in f"{Path(source).stem}-{config.algo}".lower()
+    )
+    return next(
+        path for number in itertools.count(1) if not (path := Path("runs") / f"{name}-{number}").exists()
+    )
 
 
 def _keep_tracks(config: TrainConfig, folder: Path) -> TrainConfig:
@@ -114,7 +140,9 @@ def _keep_tracks(config: TrainConfig, folder: Path) -> TrainConfig:
             return source.resolve().relative_to(folder.resolve()).as_posix()
         if entry not in copies:
             copy = Path("tracks", source.name)
-            copies[entry] = copy if copy not in copies.values() else Path("tracks", str(len(copies)), source.name)
+            copies[entry] = (
+                copy if copy not in copies.values() else Path("tracks", str(len(copies)), source.name)
+            )
             (folder / copies[entry]).parent.mkdir(parents=True, exist_ok=True)
             with replacing(folder / copies[entry]) as draft:
                 shutil.copyfile(source, draft)
@@ -124,18 +152,24 @@ def _keep_tracks(config: TrainConfig, folder: Path) -> TrainConfig:
 
 
 @contextlib.contextmanager
-def open_training(request: Request, cluster: Cluster | None = None, config: TrainConfig | None = None) -> Iterator[Training]:
+def open_training(
+    request: Request, cluster: Cluster | None = None, config: TrainConfig | None = None
+) -> Iterator[Training]:
     config, live = config or resolve(request), {}
     if request.resume:
         stored = read_run(request.resume, request)
         was, now = _flattened(stored.model_dump()), _flattened(config.model_dump())
-        live = {key: value for key, value in now.items() if was.get(key) != value and key not in _FREE_ON_RESUME}
+        live = {
+            key: value for key, value in now.items() if was.get(key) != value and key not in _FREE_ON_RESUME
+        }
         if fixed := [key for key, value in live.items() if not isinstance(value, int | float)]:
             raise InputError(f"{fixed[0]} cannot change during a run")
         config = stored.model_copy(update={name: getattr(config, name) for name in _FREE_ON_RESUME})
     envs = World.of(config.env).for_training(config.groups)
     folder = request.resume or request.out or _new_folder(config, request)
-    with Training(envs, config, folder, resume=bool(request.resume), cluster=cluster, portable=_keep_tracks) as training:
+    with Training(
+        envs, config, folder, resume=bool(request.resume), cluster=cluster, portable=_keep_tracks
+    ) as training:
         if live:
             training.change(set=live)
         yield training

@@ -83,10 +83,10 @@ class Driving:
             traffic=traffic,
         )
 
-    def ray_ends(self) -> np.ndarray:
-        """(cars, rays, 2): where each ray meets something, or runs out."""
-        lengths = self._sim.ray_lengths()
-        poses = self._poses()
+    def ray_ends(self, cars: Any = slice(None)) -> np.ndarray:
+        """(cars, rays, 2): where each ray meets something, or runs out. `cars` indexes some of them."""
+        lengths = self._sim.ray_lengths(cars)
+        poses = self._poses()[cars]
         angles = poses[:, 2:] + np.radians(self.config.rays)
         return poses[:, None, :2] + lengths[..., None] * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from trainers.evolution.neat import NEAT
     from trainers.evolution.optimiser import Optimiser, Population
     from trainers.learners.evolution import Evolution
+    from trainers.learners.learner import is_evolutionary
     from trainers.lineage import lineage_image
     from trainers.networks.batches import Dense
     from trainers.networks.champion import Champion, load_champion
@@ -51,6 +52,7 @@ __all__ = [
     "Training",
     "check_trainable",
     "interquartile_mean",
+    "is_evolutionary",
     "lineage_image",
     "load_champion",
     "play",
@@ -70,6 +72,7 @@ __getattr__ = lazy_names(
         "evolution.neat": "NEAT",
         "evolution.optimiser": "Optimiser Population",
         "learners.evolution": "Evolution",
+        "learners.learner": "is_evolutionary",
         "lineage": "lineage_image",
         "networks.batches": "Dense",
         "networks.champion": "Champion load_champion",

@@ -1,8 +1,9 @@
 """Spreading work over long-lived Ray actors. Needs the `ray` extra."""
 
+import functools
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from trainers.rollout import Outcome, Task
 
 _POLL_SECONDS = 0.1
 _RESTARTS = 3
-_ONE_THREAD = dict.fromkeys(("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+_THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 class Cluster:
@@ -47,9 +48,20 @@ class Cluster:
                 raise InputError(f"cannot reach Ray at {address}: {error}") from None
         self.workers = workers or int(ray.cluster_resources().get("CPU", 1))
 
-    def remote(self, target: Any, **options: Any) -> Any:
-        """A class or function that runs in workers, on one thread each."""
-        return self.ray.remote(target).options(num_cpus=1, runtime_env={"env_vars": _ONE_THREAD}, **options)
+    def remote(self, target: Any, threads: int = 1, **options: Any) -> Any:
+        """A class or function that runs in workers."""
+        limits = dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        return self.ray.remote(target).options(num_cpus=1, runtime_env={"env_vars": limits}, **options)
+
+    def each(
+        self, function: Callable[[Any], Any], items: list[Any], threads: int
+    ) -> Iterator[tuple[Any, Callable[[], Any]]]:
+        """Call `function` on every item. Yields each as it ends, with the call that gives its result or error."""
+        task = self.remote(function, threads, max_retries=0)
+        calls = {task.remote(item): item for item in items}
+        while calls:
+            (call,), _ = self.ray.wait(list(calls))
+            yield calls.pop(call), functools.partial(self.ray.get, call)
 
     def close(self) -> None:
         if self._owned:

@@ -18,7 +18,11 @@ def describe_track(name: str | None, request: Request, output: Path | None) -> N
         if output:
             raise InputError("name the track to draw, such as: neurocar track circuit -o circuit.png")
         for env_id, track_name in neurocar_env.IDS.items():
-            length = "generated: random:0, random:1, ..." if track_name == "random" else f"{neurocar_env.load_track(track_name).length:,.0f} m"
+            length = (
+                "generated: random:0, random:1, ..."
+                if track_name == "random"
+                else f"{neurocar_env.load_track(track_name).length:,.0f} m"
+            )
             console.print(f"{track_name:<9} {env_id:<21} {length}")
         console.print("Any CSV, GeoJSON or .npy centre line works too.")
         return
@@ -32,7 +36,8 @@ def describe_track(name: str | None, request: Request, output: Path | None) -> N
         "length": f"{track.length:,.0f} m, {'closed' if track.closed else 'open'}",
         "width": f"{track.widths.min():.1f} to {track.widths.max():.1f} m",
         "tightest corner": f"{1 / bend:.1f} m radius" if bend > 1e-5 else "none",
-        "scale": f"{track.scale:g}" + (" (enlarged from model scale)" if track.scale != 1 and "track_scale" not in options else ""),
+        "scale": f"{track.scale:g}"
+        + (" (enlarged from model scale)" if track.scale != 1 and "track_scale" not in options else ""),
         "reference lap": f"{lap.seconds:.2f} s",
     }
     console.print(printable(track.name), style="bold")
@@ -42,5 +47,10 @@ def describe_track(name: str | None, request: Request, output: Path | None) -> N
         from neurocar_app.track_plot import track_figure
 
         with replacing(output) as draft:
-            track_figure(track, lap.line, lap.speeds, f"{track.name}: {track.length:,.0f} m, reference lap {lap.seconds:.1f} s").savefig(draft, dpi=130)
+            track_figure(
+                track,
+                lap.line,
+                lap.speeds,
+                f"{track.name}: {track.length:,.0f} m, reference lap {lap.seconds:.1f} s",
+            ).savefig(draft, dpi=130)
         console.print(printable(f"Wrote {output}"))

@@ -24,7 +24,11 @@ class EnvView:
             if self._on_screen:
                 self._show()
                 break
-            frames.append(np.frombuffer(pygame.image.tobytes(self._surface, "RGB"), np.uint8).reshape(*SIZE[::-1], 3).copy())
+            frames.append(
+                np.frombuffer(pygame.image.tobytes(self._surface, "RGB"), np.uint8)
+                .reshape(*SIZE[::-1], 3)
+                .copy()
+            )
         return frames
 
     def _show(self) -> None:

@@ -17,12 +17,15 @@ CAR_COLOUR = (255, 138, 48)
 _TRAFFIC, _GLASS, _RAY, _HIT = (168, 175, 186), (28, 34, 44), (120, 205, 245), (255, 232, 130)
 _TILES_KEPT = 400  # 60 MB; a 4K screen shows 260
 _LEAST_CAR_PIXELS = 9
-_DETAIL_PIXELS = 20
+_DETAIL_PIXELS = 24
 
 # Outlines as complex numbers, for a car that reaches from -1 to 1 both ways and faces right.
 _BODY = np.array([1 + 0.55j, 0.8 + 1j, -0.88 + 1j, -1 + 0.7j, -1 - 0.7j, -0.88 - 1j, 0.8 - 1j, 1 - 0.55j])
-_PLAIN_BODY = np.array([1 + 0.6j, -1 + 1j, -1 - 1j, 1 - 0.6j])
-_WINDOWS = (np.array([0.48 + 0.72j, 0.14 + 0.6j, 0.14 - 0.6j, 0.48 - 0.72j]), np.array([-0.46 + 0.58j, -0.68 + 0.66j, -0.68 - 0.66j, -0.46 - 0.58j]))
+_PLAIN_BODY = np.array([1 + 0.4j, 0.6 + 1j, -1 + 1j, -1 - 1j, 0.6 - 1j, 1 - 0.4j])
+_WINDOWS = (
+    np.array([0.48 + 0.72j, 0.14 + 0.6j, 0.14 - 0.6j, 0.48 - 0.72j]),
+    np.array([-0.46 + 0.58j, -0.68 + 0.66j, -0.68 - 0.66j, -0.46 - 0.58j]),
+)
 
 
 class Renderer:
@@ -30,17 +33,27 @@ class Renderer:
 
     def __init__(self) -> None:
         scenery = functools.lru_cache(maxsize=8)(Scenery)
-        self._tile = functools.lru_cache(maxsize=_TILES_KEPT)(lambda track, *place: scenery(track).paint_tile(*place))
+        self._tile = functools.lru_cache(maxsize=_TILES_KEPT)(
+            lambda track, *place: scenery(track).paint_tile(*place)
+        )
         self._map = functools.lru_cache(maxsize=8)(_map_of)
 
     def draw_track(self, surface: pygame.Surface, camera: Camera, track: Track) -> None:
         (left, top), (width, height) = camera.corner, camera.size
         for column in range(left // TILE, (left + width - 1) // TILE + 1):
             for row in range(top // TILE, (top + height - 1) // TILE + 1):
-                surface.blit(self._tile(track, camera.scale, column, row), (column * TILE - left, row * TILE - top))
+                surface.blit(
+                    self._tile(track, camera.scale, column, row), (column * TILE - left, row * TILE - top)
+                )
 
     def draw_cars(
-        self, surface: pygame.Surface, camera: Camera, car: Car, poses: np.ndarray, colours: Any, outline: Any = None
+        self,
+        surface: pygame.Surface,
+        camera: Camera,
+        car: Car,
+        poses: np.ndarray,
+        colours: Any,
+        outline: Any = None,
     ) -> None:
         """One colour, or one for each car. From afar, cars are drawn larger than life."""
         length = max(car.length * camera.scale, _LEAST_CAR_PIXELS)
@@ -49,12 +62,19 @@ class Renderer:
         centres, turns = camera.to_pixels(poses[visible, :2]) @ [1, 1j], np.exp(-1j * poses[visible, 2])
 
         def placed(shape: np.ndarray, grow: float = 0.0) -> list[Any]:
-            sized = shape.real * (length / 2 + grow) + 1j * shape.imag * (length / 2 * car.width / car.length + grow)
-            return (centres[:, None] + turns[:, None] * sized).view(float).reshape(len(centres), len(shape), 2).tolist()
+            sized = shape.real * (length / 2 + grow) + 1j * shape.imag * (
+                length / 2 * car.width / car.length + grow
+            )
+            return (
+                (centres[:, None] + turns[:, None] * sized)
+                .view(float)
+                .reshape(len(centres), len(shape), 2)
+                .tolist()
+            )
 
         detailed = length >= _DETAIL_PIXELS
-        body = _BODY if detailed else _PLAIN_BODY
-        layers = [(placed(body, 2.0), [outline] * len(colours))] if outline else []
+        body = _BODY if detailed or outline else _PLAIN_BODY
+        layers = [(placed(body, 1.6 if detailed else 1.0), [outline] * len(colours))] if outline else []
         layers.append((placed(body, -0.5), colours))
         layers += [(placed(window), [_GLASS] * len(colours)) for window in _WINDOWS if detailed]
         for index in range(len(colours)):
@@ -69,7 +89,9 @@ class Renderer:
 
     def draw_rays(self, surface: pygame.Surface, camera: Camera, poses: np.ndarray, ends: np.ndarray) -> None:
         """`ends` is (cars, rays, 2). A few cars' rays get a dot at the end."""
-        for origin, points in zip(camera.to_pixels(poses[:, :2]).tolist(), camera.to_pixels(ends).tolist(), strict=True):
+        for origin, points in zip(
+            camera.to_pixels(poses[:, :2]).tolist(), camera.to_pixels(ends).tolist(), strict=True
+        ):
             for point in points:
                 pygame.draw.aaline(surface, _RAY, origin, point)
                 if len(poses) == 1:
@@ -85,7 +107,9 @@ class Renderer:
         for dot, colour in zip(dots, np.broadcast_to(colours, (len(poses), 3)).tolist(), strict=True):
             pygame.draw.aacircle(surface, colour, dot, 3)
 
-    def draw_episode(self, surface: pygame.Surface, camera: Camera, now: Snapshot, car: int, ray_ends: np.ndarray) -> None:
+    def draw_episode(
+        self, surface: pygame.Surface, camera: Camera, now: Snapshot, car: int, ray_ends: np.ndarray
+    ) -> None:
         """One car, with its rays, its map and its figures."""
         pose, track = now.pose[car : car + 1], now.track_of(car)
         self.draw_track(surface, camera, track)

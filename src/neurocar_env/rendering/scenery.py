@@ -32,7 +32,12 @@ class Scenery:
         fine, side = scale * _OVERSAMPLING, TILE * _OVERSAMPLING
         corner = np.array([column, row]) * side
         margin = 4 / scale
-        box = (column * TILE / scale - margin, -(row + 1) * TILE / scale - margin, (column + 1) * TILE / scale + margin, -row * TILE / scale + margin)
+        box = (
+            column * TILE / scale - margin,
+            -(row + 1) * TILE / scale - margin,
+            (column + 1) * TILE / scale + margin,
+            -row * TILE / scale + margin,
+        )
         canvas = pygame.Surface((side, side))
 
         def pixels(points: np.ndarray) -> list[list[float]]:
@@ -55,9 +60,15 @@ class Scenery:
 
         canvas.fill(GRASS)
         stripe = 2.0 ** np.ceil(np.log2(max(10 * self._unit * fine, 40 * _OVERSAMPLING) / fine)) * fine
-        for index in range(int((corner.sum() // (2 * stripe)) - 1), int((corner.sum() + 2 * side) // (2 * stripe)) + 1):
+        for index in range(
+            int((corner.sum() // (2 * stripe)) - 1), int((corner.sum() + 2 * side) // (2 * stripe)) + 1
+        ):
             start = 2 * stripe * index - corner.sum()
-            pygame.draw.polygon(canvas, _MOWN, [(start, 0), (start + stripe, 0), (start + stripe - side, side), (start - side, side)])
+            pygame.draw.polygon(
+                canvas,
+                _MOWN,
+                [(start, 0), (start + stripe, 0), (start + stripe - side, side), (start - side, side)],
+            )
         fill(self._verge, _VERGE)
         if self._unit * scale > 1:
             stamp(self._kerbs)
@@ -92,7 +103,12 @@ def _kerbs(track: Track, unit: float) -> Marks:
     nodes = np.flatnonzero((np.convolve(tight, np.ones(7), "same") > 3)[: None if track.closed else -1])
     colours = np.where((nodes // 2 % 2)[:, None], _RED, _WHITE)
     right, left = track.sides.T
-    return _joined([_strips(track, nodes, edge, edge + outward * unit, colours) for edge, outward in ((left, 1), (-right, -1))])
+    return _joined(
+        [
+            _strips(track, nodes, edge, edge + outward * unit, colours)
+            for edge, outward in ((left, 1), (-right, -1))
+        ]
+    )
 
 
 def _dashes(track: Track, unit: float) -> Marks:
@@ -100,7 +116,12 @@ def _dashes(track: Track, unit: float) -> Marks:
     lanes = np.sort(track.lanes) * track.width
     offsets = (lanes[:-1] + lanes[1:]) / 2 if track.lanes else [0.0]
     colour = _WHITE if track.lanes else _FAINT
-    return _joined([_strips(track, nodes, np.array(offset - unit / 10), np.array(offset + unit / 10), colour) for offset in offsets])
+    return _joined(
+        [
+            _strips(track, nodes, np.array(offset - unit / 10), np.array(offset + unit / 10), colour)
+            for offset in offsets
+        ]
+    )
 
 
 def _chequers(track: Track) -> Marks:

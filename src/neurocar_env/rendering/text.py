@@ -17,16 +17,25 @@ def _font(size: int, bold: bool) -> pygame.font.Font:
     pygame.register_quit(_font.cache_clear)
     widgets = importlib.util.find_spec("pygame_gui")
     assert widgets is not None and widgets.origin is not None
-    return pygame.font.Font(Path(widgets.origin).parent / "data" / f"NotoSans-{'Bold' if bold else 'Regular'}.ttf", size)
+    return pygame.font.Font(
+        Path(widgets.origin).parent / "data" / f"NotoSans-{'Bold' if bold else 'Regular'}.ttf", size
+    )
 
 
 @functools.lru_cache(maxsize=600)
-def text_image(text: str, size: int = 14, colour: tuple[int, ...] = WHITE, bold: bool = False) -> pygame.Surface:
+def text_image(
+    text: str, size: int = 14, colour: tuple[int, ...] = WHITE, bold: bool = False
+) -> pygame.Surface:
     return _font(size, bold).render("".join(filter(str.isprintable, text)), True, colour)
 
 
 def draw_text(
-    surface: pygame.Surface, text: str, size: int = 14, colour: tuple[int, ...] = WHITE, bold: bool = False, **anchor: Any
+    surface: pygame.Surface,
+    text: str,
+    size: int = 14,
+    colour: tuple[int, ...] = WHITE,
+    bold: bool = False,
+    **anchor: Any,
 ) -> pygame.Rect:
     """`anchor` is one attribute of a Rect, such as `topleft=(8, 8)`."""
     image = text_image(text, size, colour, bold)

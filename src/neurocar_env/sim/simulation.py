@@ -96,10 +96,12 @@ class Simulation:
     def reseed(self, chosen: Any, seeds: Any) -> None:
         self.seeds[chosen], self.episodes[chosen] = seeds, 0
 
-    def ray_lengths(self) -> np.ndarray:
+    def ray_lengths(self, chosen: Any) -> np.ndarray:
         """(cars, rays) in metres, whatever the cars observe: a job of no work, on a copy with other sensors."""
         cars = self.cars.copy()
-        cars["outcome"][cars["outcome"] != UNUSED] = RUNNING
+        outcomes = np.full(self.packs * WIDTH, UNUSED)
+        outcomes[: self.count][chosen] = RUNNING
+        cars["outcome"] = outcomes.reshape(-1, WIDTH)
         rays = len(self.config.rays)
         shares = np.ones((self.count, rays), np.float32)
         probe = Records(World)
@@ -114,7 +116,7 @@ class Simulation:
         )
         probe.set(numbers=np.empty((4, self.count)), flags=np.empty((4, self.count), bool))
         run_here(self.kernel, probe.address, self.packs)
-        return shares * self.config.ray_range
+        return shares[chosen] * self.config.ray_range
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {

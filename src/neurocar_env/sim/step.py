@@ -7,7 +7,7 @@ import numpy as np
 
 from ncbase.kernels import call_kernel, clip, compiled, inlined, range_kernel
 from ncbase.lanes import WIDTH, bits, convert, load, lowest_bit, mask_of, splat, store, unzip
-from ncbase.structs import data_of, lane_of, pointer_at, on_stack
+from ncbase.structs import data_of, lane_of, on_stack, pointer_at
 from neurocar_env.config import MAX_RAYS
 from neurocar_env.sim.controls import read_actions
 from neurocar_env.sim.dynamics import integrate, push

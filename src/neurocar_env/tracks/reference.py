@@ -95,7 +95,12 @@ def _optimised(track: Track, car: Car) -> Lap:
 
 
 def _smooth_step(
-    offsets: np.ndarray, slope: np.ndarray, stiffness: float, inertia: float, low: np.ndarray, high: np.ndarray
+    offsets: np.ndarray,
+    slope: np.ndarray,
+    stiffness: float,
+    inertia: float,
+    low: np.ndarray,
+    high: np.ndarray,
 ) -> np.ndarray:
     """Push the line down `slope` as if it were a stiff wire, with hard springs at the road's edges."""
     bands = stiffness * np.array([[1.0], [-4.0], [6.0]]) * np.ones(len(offsets))
@@ -105,7 +110,9 @@ def _smooth_step(
     for _ in range(_CONTACT_ROUNDS):
         springs = _SPRING * stiffness * pressed
         bands[2] = diagonal + springs
-        moved = offsets + solveh_banded(bands, springs * (np.clip(moved, low, high) - offsets) - slope, check_finite=False)
+        moved = offsets + solveh_banded(
+            bands, springs * (np.clip(moved, low, high) - offsets) - slope, check_finite=False
+        )
         before, pressed = pressed, (moved <= low) | (moved >= high)
         if np.array_equal(before, pressed):
             break

@@ -16,7 +16,7 @@ from trainers.learners.learner import Report
 from trainers.networks.champion import load_champion
 from trainers.networks.layout import Layout
 from trainers.records import Ledger
-from trainers.rollout import Outcome, Task
+from trainers.rollout import Outcome, Rollout, Task
 from trainers.sharding import Cluster, ShardedEvaluator
 
 
@@ -41,7 +41,7 @@ class Evolution:
         self._kept: dict[
             tuple[int, int], tuple[float, float]
         ] = {}  # by id and group: elites' return and success
-        self._begun, self._began_at, self.steps = False, 0.0, 0
+        self.begun, self._began_at, self.steps = False, 0.0, 0
 
         probes = [make(1) for make in envs.groups]
         self._varies = not all(probe.metadata.get("same_for_every_seed") for probe in probes)
@@ -83,16 +83,23 @@ class Evolution:
             self.evaluator.advance(1)
         self._contenders.validate(self.population.networks.take([0]), self.generation, steps=1)
 
+    @property
+    def rollouts(self) -> list[Rollout]:
+        """One for each group, of the generation last begun. Only a run in this process has them."""
+        assert isinstance(self.evaluator, LocalEvaluator)
+        return self.evaluator.rollouts
+
     def members(self, group: int) -> np.ndarray:
-        """For each sub-environment of a group, the member of the population that plays there."""
-        return np.repeat(np.arange(group, len(self.population), self._groups), self._scenarios)
+        """For each sub-environment of a group, the member of `playing` that plays there."""
+        return np.repeat(np.arange(group, len(self.playing), self._groups), self._scenarios)
 
     @property
     def _scenarios(self) -> int:
         return self.config.evaluation.scenarios if self._varies else 1
 
     def _tasks(self) -> list[Task]:
-        population, tasks = self.population, []
+        population = self.playing = self.population  # stays after breeding, until the next begins
+        tasks = []
         draw = 0 if self.config.evaluation.fixed else self.generation
         for group in range(min(self._groups, len(population))):
             rng = np.random.default_rng([self.config.seed, draw, group, FIRST_TRAINING_SEED])
@@ -142,12 +149,12 @@ class Evolution:
 
     def restart(self) -> None:
         """Play this generation again from its start."""
-        self._begun = False
+        self.begun = False
 
     def begin(self) -> None:
         self._apply_changes()
-        if not self._begun:
-            self._begun, self._began_at, self.steps = True, self._ledger.seconds, 0
+        if not self.begun:
+            self.begun, self._began_at, self.steps = True, self._ledger.seconds, 0
             self._steps_before = self._ledger.env_steps
             self.evaluator.begin(self._tasks())
 
@@ -195,7 +202,7 @@ class Evolution:
         self._kept = {
             place: (returns[row], successes[row]) for place, row in places.items() if place[0] in elites
         }
-        self.generation, self._begun = self.generation + 1, False
+        self.generation, self.begun = self.generation + 1, False
         return Report(
             returns,
             successes,

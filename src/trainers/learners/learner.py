@@ -45,6 +45,10 @@ class Learner(Protocol):
     def close(self) -> None: ...
 
 
+def is_evolutionary(name: str) -> bool:
+    return hasattr(find_algorithm(name), "ask")
+
+
 def find_algorithm(name: str) -> Any:
     """A built-in name, or `module:Class`, which is also looked for in the current folder."""
     if name not in _BUILT_IN and ":" not in name:

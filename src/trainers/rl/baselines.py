@@ -139,7 +139,8 @@ class PPO(Baseline):
         policy = {"net_arch": list(self.settings.hidden), "log_std_init": self.settings.log_std_init}
         return sb3.PPO, {
             "n_steps": self.settings.rollout_steps,
-            "n_epochs": self.settings.epochs, "gae_lambda": self.settings.gae_lambda,
+            "n_epochs": self.settings.epochs,
+            "gae_lambda": self.settings.gae_lambda,
             "policy_kwargs": policy,
         }
 
