@@ -13,27 +13,14 @@ import trainers
 FIRST_SEED = 100
 # The budget in steps, and the values tried beside the defaults. RL runs stop once their champion laps.
 SEARCHES = {
-    "ga": (
-        5_000_000,
-        {"network.init_scale": [0.3, 2], "network.init_bias": [0, 1], "population": [64, 128, 512]},
-    ),
+    "ga": (5_000_000, {"network.init_scale": [0.3, 2], "network.init_bias": [0, 1], "population": [64, 128, 512]}),
     "es": (
         5_000_000,
-        {
-            "es.sigma": [0.1, 0.6],
-            "es.learning_rate": [0.03, 0.3],
-            "population": [48, 256],
-            "network.init_scale": [0.3],
-        },
+        {"es.sigma": [0.1, 0.6], "es.learning_rate": [0.03, 0.3], "population": [48, 256], "network.init_scale": [0.3]},
     ),
     "cma": (
         5_000_000,
-        {
-            "cma.sigma": [0.15, 1],
-            "cma.diagonal": [True],
-            "population": [32, 192],
-            "network.init_scale": [0.3, 2],
-        },
+        {"cma.sigma": [0.15, 1], "cma.diagonal": [True], "population": [32, 192], "network.init_scale": [0.3, 2]},
     ),
     "neat": (
         5_000_000,
@@ -101,9 +88,7 @@ def main():
             for seed in range(arguments.seeds)
         ]
         lapped = sum(result.champion.about["success_rate"] == 1 for result in results)
-        steps = np.median(
-            [result.first_success.env_steps if result.first_success else np.inf for result in results]
-        )
+        steps = np.median([result.first_success.env_steps if result.first_success else np.inf for result in results])
         mean = np.mean([result.best_return for result in results])
         name = ", ".join(f"`{key}={value}`" for key, value in settings.items()) or "defaults"
         print(f"| {name} | {lapped} of {len(results)} | {steps:,.0f} | {mean:.1f} |", flush=True)

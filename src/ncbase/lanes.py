@@ -96,9 +96,7 @@ def _elementwise(function: Any, arity: int, emit: Callable[..., Any], result: An
         return emit(builder, dtype, *values)
 
     for scalars in range(arity):
-        lower_builtin(function, *[types.Number] * scalars, LanesType, *[types.Any] * (arity - scalars - 1))(
-            lower
-        )
+        lower_builtin(function, *[types.Number] * scalars, LanesType, *[types.Any] * (arity - scalars - 1))(lower)
 
 
 def _compiled_only(name: str, arity: int, emit: Callable[..., Any]) -> Callable[..., Lanes]:
@@ -127,9 +125,7 @@ def _extreme(symbol: str) -> Callable[..., Any]:
 def _neighbours(builder: Any, _dtype: Any, values: Any) -> Any:
     """In each half, every lane gets the next one's value; the last gets the one before it."""
     half = WIDTH // 2
-    return _shuffle(
-        builder, values, values, [lane + (1 if (lane + 1) % half else -1) for lane in range(WIDTH)]
-    )
+    return _shuffle(builder, values, values, [lane + (1 if (lane + 1) % half else -1) for lane in range(WIDTH)])
 
 
 def _larger_bits(builder: Any, _dtype: Any, first: Any, second: Any) -> Any:
@@ -179,9 +175,7 @@ def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 @intrinsic
 def splat(_typing: Any, value: Any) -> Any:
     """The scalar in every lane."""
-    return LanesType(value)(value), lambda context, builder, _, args: _spread(
-        context, builder, args[0], value, value
-    )
+    return LanesType(value)(value), lambda context, builder, _, args: _spread(context, builder, args[0], value, value)
 
 
 @intrinsic
@@ -218,9 +212,7 @@ def mask_of(_typing: Any, integer: Any) -> Any:
 
 @intrinsic
 def lowest_bit(_typing: Any, integer: Any) -> Any:
-    return types.int64(types.int64), lambda _context, builder, _, args: builder.cttz(
-        args[0], cgutils.true_bit
-    )
+    return types.int64(types.int64), lambda _context, builder, _, args: builder.cttz(args[0], cgutils.true_bit)
 
 
 @intrinsic
@@ -229,9 +221,7 @@ def count_bits(_typing: Any, integer: Any) -> Any:
 
 
 def _address(builder: Any, pointer: Any, index: Any, dtype: Any, count: int = WIDTH) -> Any:
-    return builder.bitcast(
-        builder.gep(pointer, [index]), ir.VectorType(_ELEMENTS[dtype][0], count).as_pointer()
-    )
+    return builder.bitcast(builder.gep(pointer, [index]), ir.VectorType(_ELEMENTS[dtype][0], count).as_pointer())
 
 
 @intrinsic
@@ -239,7 +229,7 @@ def load(_typing: Any, pointer: Any, index: Any) -> Any:
     """Sixteen consecutive items."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.load(_address(builder, *args, pointer.dtype), align=1)
+        return builder.load(_address(builder, args[0], args[1], pointer.dtype), align=1)
 
     return LanesType(pointer.dtype)(pointer, types.int64), emit
 
@@ -249,9 +239,7 @@ def load_halves(_typing: Any, pointer: Any, first: Any, second: Any) -> Any:
     """Eight consecutive items from `first`, then eight from `second`."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        low, high = (
-            builder.load(_address(builder, args[0], i, pointer.dtype, WIDTH // 2), align=1) for i in args[1:]
-        )
+        low, high = (builder.load(_address(builder, args[0], i, pointer.dtype, WIDTH // 2), align=1) for i in args[1:])
         return _shuffle(builder, low, high, range(WIDTH))
 
     return LanesType(pointer.dtype)(pointer, types.int64, types.int64), emit
@@ -269,9 +257,7 @@ def store(_typing: Any, pointer: Any, index: Any, values: Any, count: Any) -> An
         wanted = builder.select(builder.icmp_signed("<", wanted, width), wanted, width)
         mask = _as_mask(builder, builder.sub(builder.shl(one, wanted), one))
         name = f"llvm.masked.store.v{WIDTH}{_ELEMENTS[pointer.dtype][1]}.p0"
-        _llvm(
-            builder, name, ir.VoidType(), data, _address(builder, base, start, pointer.dtype), _INDEX(1), mask
-        )
+        _llvm(builder, name, ir.VoidType(), data, _address(builder, base, start, pointer.dtype), _INDEX(1), mask)
 
     return types.void(pointer, types.int64, values, types.int64), emit
 
@@ -293,7 +279,7 @@ def load_flags(_typing: Any, pointer: Any, index: Any) -> Any:
     """Sixteen consecutive bytes as a mask."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        data = builder.load(_address(builder, *args, types.uint8), align=1)
+        data = builder.load(_address(builder, args[0], args[1], types.uint8), align=1)
         return builder.icmp_unsigned("!=", data, data.type([0] * WIDTH))
 
     return _MASK(pointer, types.int64), emit

@@ -62,7 +62,7 @@ class Struct:
 def _numba_type(hint: Any) -> Any:
     if hint in (float, int):
         return types.float64 if hint is float else types.int64
-    return hint.pointer if isinstance(hint, type) else hint.__metadata__[0]
+    return hint.__metadata__[0] if hasattr(hint, "__metadata__") else hint.pointer
 
 
 def _numpy_type(kind: Any) -> Any:
@@ -106,9 +106,7 @@ class _Fields(AttributeTemplate):
 
 def _field(context: Any, builder: Any, struct: StructType, base: Any, name: str) -> Any:
     kind, offset = struct.fields[name]
-    return builder.bitcast(
-        builder.gep(base, [cgutils.intp_t(offset)]), context.get_value_type(kind).as_pointer()
-    )
+    return builder.bitcast(builder.gep(base, [cgutils.intp_t(offset)]), context.get_value_type(kind).as_pointer())
 
 
 @lower_getattr_generic(StructType)

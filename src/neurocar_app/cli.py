@@ -24,16 +24,10 @@ Option = typer.Option
 Env = Annotated[str | None, Option(metavar="ID", help="A Gymnasium id: ours, or any with flat observations.")]
 Preset = Annotated[
     str | None,
-    Option(
-        metavar="NAME|FILE", help="figure8, checkpoints, highway, mirror, racer, generalist, or a TOML file."
-    ),
+    Option(metavar="NAME|FILE", help="figure8, checkpoints, highway, mirror, racer, generalist, or a TOML file."),
 ]
-Algo = Annotated[
-    str | None, Option(metavar="NAME", help="ga, es, cma, neat, ppo, sac, dqn, or module:Class.")
-]
-Track = Annotated[
-    str | None, Option(metavar="NAME|FILE", help="A built-in track, or a CSV, GeoJSON or .npy file.")
-]
+Algo = Annotated[str | None, Option(metavar="NAME", help="ga, es, cma, neat, ppo, sac, dqn, or module:Class.")]
+Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A built-in track, or a CSV, GeoJSON or .npy file.")]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Any key of config.toml, such as env.laps=2. Repeatable."),
@@ -46,9 +40,7 @@ MaxSteps = Annotated[int | None, Option(help="Stop after this many steps of runn
 MaxSeconds = Annotated[float | None, Option(help="Stop after this much training time.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="The run folder. [default: a new one under runs/]")]
 Resume = Annotated[Path | None, Option(metavar="DIR", help="Carry on the run in this folder.")]
-StartFrom = Annotated[
-    str | None, Option(metavar="RUN", help="Breed the first generation from this champion.")
-]
+StartFrom = Annotated[str | None, Option(metavar="RUN", help="Breed the first generation from this champion.")]
 Workers = Annotated[int | None, Option(help="Share the work between this many Ray workers.")]
 RayAddress = Annotated[str | None, Option(metavar="ADDRESS", help="Join this Ray cluster.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout, and all else on stderr.")]
@@ -117,9 +109,7 @@ def video(
     track: Track = None,
     assignments: Set = None,
     panels: Annotated[bool, Option(help="Show the network, and the charts or standings.")] = False,
-    size: Annotated[
-        str | None, Option(metavar="WxH", help="[default: 1280x720, or 640x360 for a GIF]")
-    ] = None,
+    size: Annotated[str | None, Option(metavar="WxH", help="[default: 1280x720, or 640x360 for a GIF]")] = None,
     camera: Annotated[Literal["follow", "whole"] | None, Option(help="[default: to suit the scene]")] = None,
     speed: Annotated[
         float | None, Option(help="Simulated seconds a second. [default: 1, or 8 for a time-lapse]")
@@ -189,9 +179,9 @@ def compare(
     max_seconds: Annotated[float | None, Option(help="Training time for each run. [default: 20]")] = None,
     threads: Annotated[int, Option(min=1, help="For each run.")] = 1,
     episodes: Annotated[int, Option(min=1, help="Test scenarios for each champion.")] = 20,
-    out: Annotated[
-        Path, Option(metavar="DIR", help="Run it again to carry on an interrupted comparison.")
-    ] = Path("runs/compare"),
+    out: Annotated[Path, Option(metavar="DIR", help="Run it again to carry on an interrupted comparison.")] = Path(
+        "runs/compare"
+    ),
     workers: Workers = None,
     ray_address: RayAddress = None,
 ) -> None:
@@ -207,9 +197,7 @@ def show_track(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE.png", help="Draw it, with the reference line.")
     ] = None,
-    draw: Annotated[
-        Path | None, Option(metavar="FILE.csv", help="Click out a new track in a window.")
-    ] = None,
+    draw: Annotated[Path | None, Option(metavar="FILE.csv", help="Click out a new track in a window.")] = None,
     assignments: Set = None,
 ) -> None:
     """Describe a track, list the built-in ones, or draw your own."""

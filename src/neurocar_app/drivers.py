@@ -37,9 +37,7 @@ def env_changes(request: Request) -> dict[str, object]:
     """The `--set` options of a command that does not train."""
     changes = parse_assignments(request.assignments)
     if others := [key for key, value in changes.items() if key != "env" or not isinstance(value, dict)]:
-        raise InputError(
-            f"here --set takes only the environment's options, such as env.laps=2, not {others[0]!r}"
-        )
+        raise InputError(f"here --set takes only the environment's options, such as env.laps=2, not {others[0]!r}")
     return changes.get("env", {})
 
 
@@ -56,11 +54,7 @@ def world_of(champion: Champion, request: Request) -> World:
 def load_driver(run: str, request: Request) -> Driver:
     path = champion_path(run)
     champion = load_champion(path)
-    name = (
-        path.resolve().parent.name
-        if path.name == "champion.npz"
-        else path.resolve().name.removesuffix(".npz")
-    )
+    name = path.resolve().parent.name if path.name == "champion.npz" else path.resolve().name.removesuffix(".npz")
     return Driver(name, champion, world_of(champion, request))
 
 
@@ -68,9 +62,7 @@ def hall_of_fame(folder: Path, best: Driver) -> list[Driver]:
     """`best`, then an even sample of the run's different earlier champions."""
     files = list(RunFolder(folder).hall_of_fame().values())
     picks = sorted({round(len(files) ** (step / 30)) - 1 for step in range(31)}) if files else []
-    earlier = {
-        champion.about["generation"]: champion for champion in (load_champion(files[pick]) for pick in picks)
-    }
+    earlier = {champion.about["generation"]: champion for champion in (load_champion(files[pick]) for pick in picks)}
     earlier.pop(best.champion.about.get("generation"), None)
     found = sorted(earlier.items(), reverse=True)
     chosen = (
@@ -78,10 +70,7 @@ def hall_of_fame(folder: Path, best: Driver) -> list[Driver]:
         if len(found) < _MOST_OF_HALL
         else [found[i * (len(found) - 1) // (_MOST_OF_HALL - 2)] for i in range(_MOST_OF_HALL - 1)]
     )
-    return [
-        best,
-        *(Driver(f"generation {generation}", champion, best.world) for generation, champion in chosen),
-    ]
+    return [best, *(Driver(f"generation {generation}", champion, best.world) for generation, champion in chosen)]
 
 
 def load_field(runs: list[str], request: Request) -> list[Driver]:

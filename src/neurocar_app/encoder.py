@@ -35,12 +35,10 @@ class _Palette:
     def __init__(self, first: np.ndarray) -> None:
         levels = np.linspace(20, 250, 5)
         anything = np.stack(np.meshgrid(levels, levels, levels), axis=-1).reshape(-1, 3)
-        seen = np.reshape(
-            Image.fromarray(first).quantize(128, Image.Quantize.MEDIANCUT).getpalette() or [], (-1, 3)
-        )[:128]
-        self._colours = np.zeros(
-            (256, 4), np.uint8
-        )  # alpha first; the unused, clear entries mark unchanged pixels
+        seen = np.reshape(Image.fromarray(first).quantize(128, Image.Quantize.MEDIANCUT).getpalette() or [], (-1, 3))[
+            :128
+        ]
+        self._colours = np.zeros((256, 4), np.uint8)  # alpha first; the unused, clear entries mark unchanged pixels
         used = np.vstack([seen, anything])
         self._colours[: len(used)] = np.pad(used, ((0, 0), (1, 0)), constant_values=255)
         self._palette = Image.new("P", (1, 1))

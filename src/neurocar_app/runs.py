@@ -25,16 +25,11 @@ def _with_tracks(table: dict[str, Any], change: Any) -> dict[str, Any]:
     """An `[env]` table with `change` applied to each track that is a file."""
 
     def one(entry: Any) -> Any:
-        return (
-            entry if neurocar_env.is_built_in(entry) or not isinstance(entry, str | dict) else change(entry)
-        )
+        return entry if neurocar_env.is_built_in(entry) or not isinstance(entry, str | dict) else change(entry)
 
     if "track" not in table:
         return table
-    return {
-        **table,
-        "track": [*map(one, table["track"])] if isinstance(table["track"], list) else one(table["track"]),
-    }
+    return {**table, "track": [*map(one, table["track"])] if isinstance(table["track"], list) else one(table["track"])}
 
 
 def _map_track_files(config: TrainConfig, change: Any) -> TrainConfig:
@@ -65,9 +60,7 @@ def read_run(folder: Path, request: Request) -> TrainConfig:
 def _base(request: Request) -> TrainConfig:
     if request.resume:
         if request.preset or request.out not in (None, request.resume):
-            raise InputError(
-                "--resume takes its settings and its folder from the run; leave out --preset and --out"
-            )
+            raise InputError("--resume takes its settings and its folder from the run; leave out --preset and --out")
         return read_run(request.resume, request)
     name = request.preset or "figure8"
     if name not in PRESETS and not Path(name).is_file():
@@ -75,9 +68,7 @@ def _base(request: Request) -> TrainConfig:
     config = _read(PRESETS.get(name, Path(name)), request)
     if request.start_from and not request.preset:  # carry on in the champion's own world
         about = load_champion(champion_path(request.start_from)).about
-        config = config.model_copy(
-            update={"env": {"id": about.get("env_id"), **about.get("env_options", {})}}
-        )
+        config = config.model_copy(update={"env": {"id": about.get("env_id"), **about.get("env_options", {})}})
     return config
 
 
@@ -115,17 +106,9 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _new_folder(config: TrainConfig, request: Request) -> Path:
-    source = (
-        request.track
-        or request.preset
-        or World.of(config.env).id.removeprefix("NeuroCar-").removesuffix("-v0")
-    )
-    name = "".join(
-        letter if letter.isalnum() else "-" for letter in f"{Path(source).stem}-{config.algo}".lower()
-    )
-    return next(
-        path for number in itertools.count(1) if not (path := Path("runs") / f"{name}-{number}").exists()
-    )
+    source = request.track or request.preset or World.of(config.env).id.removeprefix("NeuroCar-").removesuffix("-v0")
+    name = "".join(letter if letter.isalnum() else "-" for letter in f"{Path(source).stem}-{config.algo}".lower())
+    return next(path for number in itertools.count(1) if not (path := Path("runs") / f"{name}-{number}").exists())
 
 
 def _keep_tracks(config: TrainConfig, folder: Path) -> TrainConfig:
@@ -140,9 +123,7 @@ def _keep_tracks(config: TrainConfig, folder: Path) -> TrainConfig:
             return source.resolve().relative_to(folder.resolve()).as_posix()
         if entry not in copies:
             copy = Path("tracks", source.name)
-            copies[entry] = (
-                copy if copy not in copies.values() else Path("tracks", str(len(copies)), source.name)
-            )
+            copies[entry] = copy if copy not in copies.values() else Path("tracks", str(len(copies)), source.name)
             (folder / copies[entry]).parent.mkdir(parents=True, exist_ok=True)
             with replacing(folder / copies[entry]) as draft:
                 shutil.copyfile(source, draft)
@@ -159,9 +140,7 @@ def open_training(
     if request.resume:
         stored = read_run(request.resume, request)
         was, now = _flattened(stored.model_dump()), _flattened(config.model_dump())
-        live = {
-            key: value for key, value in now.items() if was.get(key) != value and key not in _FREE_ON_RESUME
-        }
+        live = {key: value for key, value in now.items() if was.get(key) != value and key not in _FREE_ON_RESUME}
         if fixed := [key for key, value in live.items() if not isinstance(value, int | float)]:
             raise InputError(f"{fixed[0]} cannot change during a run")
         config = stored.model_copy(update={name: getattr(config, name) for name in _FREE_ON_RESUME})

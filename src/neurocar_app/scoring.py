@@ -35,9 +35,7 @@ def episodes_needed(env: Any) -> int:
     return min(len(world.tracks), TEST_EPISODES) if only_the_track_varies else TEST_EPISODES
 
 
-def score(
-    policy: Callable[[Any], Any], env: Any, episodes: int | None = None, *, reference: bool = True
-) -> Score:
+def score(policy: Callable[[Any], Any], env: Any, episodes: int | None = None, *, reference: bool = True) -> Score:
     played, first_laps, tracks = [], [], []
     for seed in range(TEST_SEED, TEST_SEED + (episodes or episodes_needed(env))):
         first_laps.append(0.0)
@@ -59,10 +57,6 @@ def score(
         mean_return=float(np.mean([episode.total_reward for episode in played])),
         progress=mean([episode.info["progress"] for episode in played if "progress" in episode.info]),
         lap_time=mean([lap for lap in first_laps if lap]),
-        reference_lap_time=mean(
-            [neurocar_env.reference_lap_time(track, env.unwrapped.config.car) for track in ours]
-        ),
-        cars_passed=mean(
-            [episode.info["cars_passed"] for episode in played if "cars_passed" in episode.info]
-        ),
+        reference_lap_time=mean([neurocar_env.reference_lap_time(track, env.unwrapped.config.car) for track in ours]),
+        cars_passed=mean([episode.info["cars_passed"] for episode in played if "cars_passed" in episode.info]),
     )

@@ -18,9 +18,7 @@ def plot_line(
 ) -> LineCollection:
     road = Path.make_compound_path(*(Path(ring, closed=True) for ring in track.outlines))
     axes.add_patch(PathPatch(road, facecolor="#dfe2e7", edgecolor="#8a919c", linewidth=0.6))
-    trace = LineCollection(
-        list(np.stack([line[:-1], line[1:]], axis=1)), cmap="plasma", linewidth=2, capstyle="round"
-    )
+    trace = LineCollection(list(np.stack([line[:-1], line[1:]], axis=1)), cmap="plasma", linewidth=2, capstyle="round")
     trace.set(array=3.6 * speeds[1:], clim=(0, 3.6 * top_speed))
     axes.add_collection(trace)
     axes.plot(

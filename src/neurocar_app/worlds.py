@@ -45,9 +45,7 @@ class World:
 
     @classmethod
     def of(cls, table: dict[str, Any]) -> Self:
-        return cls(
-            str(table.get("id") or DEFAULT_ID), {key: value for key, value in table.items() if key != "id"}
-        )
+        return cls(str(table.get("id") or DEFAULT_ID), {key: value for key, value in table.items() if key != "id"})
 
     @property
     def table(self) -> dict[str, Any]:
@@ -80,9 +78,7 @@ class World:
     def factory(self, **options: Any) -> EnvFactory:
         """`options` apply only to our own environments, and beneath the user's."""
         if self.is_ours:
-            return EnvFactory(
-                f"neurocar_env:{self.id.rpartition(':')[2]}", {**options, **self.options}, native=True
-            )
+            return EnvFactory(f"neurocar_env:{self.id.rpartition(':')[2]}", {**options, **self.options}, native=True)
         return EnvFactory(self.id, self.options)
 
     def make(self, **options: Any) -> Any:
@@ -92,13 +88,9 @@ class World:
         try:
             return self.factory(**options).single()
         except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv):
-            raise InputError(
-                f"unknown environment {self.id!r}; {suggestion(self.id, gymnasium.registry)}"
-            ) from None
+            raise InputError(f"unknown environment {self.id!r}; {suggestion(self.id, gymnasium.registry)}") from None
         except (gymnasium.error.Error, ImportError, TypeError) as error:
-            raise InputError(
-                f"cannot make {self.id}: {str(error).partition(' was raised from')[0]}"
-            ) from None
+            raise InputError(f"cannot make {self.id}: {str(error).partition(' was raised from')[0]}") from None
 
     def for_training(self, groups: Sequence[dict[str, Any]]) -> Envs:
         worlds = [self.changed(group) for group in groups] or [self]

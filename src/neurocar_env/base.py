@@ -37,9 +37,7 @@ class Driving:
         self._sim = Simulation(self._given, count, **engine)
         self.tracks = self._sim.tracks
         limits = {time_limit_on(track, self._given) for track in self.tracks}
-        self.config = self._given.model_copy(
-            update={"time_limit": limits.pop() if len(limits) == 1 else None}
-        )
+        self.config = self._given.model_copy(update={"time_limit": limits.pop() if len(limits) == 1 else None})
         self.observation_labels, self.action_labels = self._sim.labels, controls.LABELS[self.config.actions]
         self.render_mode = self.config.render_mode
         varies = len(self.tracks) > 1 or self.config.random_start or self._sim.traffic_slots > 0
@@ -53,12 +51,8 @@ class Driving:
 
     def portable_options(self) -> dict[str, Any]:
         """The options that were given, as plain data that holds any track of the user's own."""
-        options = self._given.model_dump(
-            mode="json", exclude_unset=True, exclude={"track", "render_mode", "split"}
-        )
-        tracks = [
-            entry.to_dict() if isinstance(entry, Track) else entry for entry in self._given.track_entries
-        ]
+        options = self._given.model_dump(mode="json", exclude_unset=True, exclude={"track", "render_mode", "split"})
+        tracks = [entry.to_dict() if isinstance(entry, Track) else entry for entry in self._given.track_entries]
         return {**options, "track": tracks if isinstance(self._given.track, tuple) else tracks[0]}
 
     def snapshot(self) -> Snapshot:
@@ -138,9 +132,7 @@ class Driving:
         return {name: getattr(self._given, name) for name in self._given.model_fields_set}
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = {
-            name: vars(self)[name] for name in ("spec", "_np_random", "_np_random_seed") if name in vars(self)
-        }
+        kept = {name: vars(self)[name] for name in ("spec", "_np_random", "_np_random_seed") if name in vars(self)}
         return {"arguments": self._arguments(), "state": self.get_state(), "attributes": kept}
 
     def __setstate__(self, stored: dict[str, Any]) -> None:

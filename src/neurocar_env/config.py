@@ -82,10 +82,7 @@ class Config(Settings):
         BeforeValidator(_as_sequence),
     ] = (-90.0, -45.0, 0.0, 45.0, 90.0)  # degrees
     ray_range: float = Field(default=40.0, ge=0.1, le=500)  # m
-    observe: Annotated[tuple[Sensor, ...], Field(min_length=1), BeforeValidator(_as_sequence)] = (
-        "distance",
-        "speed",
-    )
+    observe: Annotated[tuple[Sensor, ...], Field(min_length=1), BeforeValidator(_as_sequence)] = ("distance", "speed")
     actions: Actions = "continuous"
     reward: Literal["lap", "checkpoints", "distance"] = "lap"
     car: Car = Car()

@@ -38,7 +38,7 @@ class RuleBasedDriver:
         config = self._env.config
         line = blur(track.centerline, track.closed, 2.0)
         angles, lengths = turns(line, track.closed)
-        grip, drive, brake, drag = limits_of(config.car, self._pace)
+        grip, _, brake, drag = limits_of(config.car, self._pace)
         limits = grip, 1e3, 0.0 if config.actions == "gas" else 0.7 * brake, drag
         bends = np.tile(angles / lengths, 1 + track.closed)  # a second lap makes the first brake for its end
         speeds = run_line(np.full(len(bends) - 1, track.spacing), bends, limits, np.inf)[1][: len(line)]
@@ -65,10 +65,7 @@ class RuleBasedDriver:
         wanted = self._speeds[self._ahead(now, 0.15 * now.speed)]
         throttle = np.clip(0.7 * (wanted - now.speed) + (now.speed / car.top_speed) ** 2, -0.75, 1)
         scheme = self._env.config.actions
-        if scheme in (
-            "buttons",
-            "discrete",
-        ):  # on or off: press toward the wanted angle, and brake only when needed
+        if scheme in ("buttons", "discrete"):  # on or off: press toward the wanted angle, and brake only when needed
             steer = np.sign(steer - now.steering / car.max_steering) * (np.abs(steer) > 0.01)
             throttle = np.where(throttle > -0.5, np.maximum(throttle, 0), throttle)
         actions = nearest_actions(scheme, steer, throttle)

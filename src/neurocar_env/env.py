@@ -47,7 +47,7 @@ class DrivingEnv(Driving, gymnasium.Env[np.ndarray, Any]):
         super().reset(seed=seed)
         if seed is not None or not self._sim.started:
             self._sim.reseed(0, int(self.np_random.integers(2**63)) if seed is None else seed % 2**64)
-        self._sim.restart(np.True_)
+        self._sim.restart(np.ones(1, bool))
         observation, *_, info = self._results(0, *_NO_MOTION)
         self._enter_world()
         if self.render_mode == "human":
@@ -80,7 +80,7 @@ class DrivingEnv(Driving, gymnasium.Env[np.ndarray, Any]):
     def _results(self, job: int, *motion: float) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         sim, observation = self._sim, np.empty(self._size, FLOAT32)
         reward, progress, lap_time, passed, terminated, truncated, success, crashed = follow_one(
-            sim.address, sim.kernel, job, *motion, observation
+            sim.address, sim.kernel, job, observation, *motion
         )
         self._running = not (terminated or truncated)
         info = {"progress": progress, "is_success": success, "crashed": crashed, "lap_time": lap_time}
@@ -92,9 +92,7 @@ class DrivingEnv(Driving, gymnasium.Env[np.ndarray, Any]):
         """Put pymunk's bodies where the simulation's state says they are."""
         sim, car = self._sim, self._sim.cars[0]
         self._world = self._worlds(self.track)
-        self._world.place_car(
-            *(float(car[name][0]) for name in ("x", "y", "heading", "vx", "vy", "yaw_rate"))
-        )
+        self._world.place_car(*(float(car[name][0]) for name in ("x", "y", "heading", "vx", "vy", "yaw_rate")))
         if self.track.lanes:
             centres = sim.traffic[0].T.astype(float)
             travelled = sim.traffic_speed * float(car["clock"][0])

@@ -40,13 +40,9 @@ class DrivingVectorEnv(Driving, VectorEnv):
         self.autoreset_mode, self._max_episode_steps = _parse_mode(autoreset_mode), max_episode_steps
         unlimited = max_episode_steps in (None, -1)
         if not (unlimited or (isinstance(max_episode_steps, int | np.integer) and max_episode_steps > 0)):
-            raise InputError(
-                f"max_episode_steps cannot be {max_episode_steps!r}: it should be a positive integer"
-            )
+            raise InputError(f"max_episode_steps cannot be {max_episode_steps!r}: it should be a positive integer")
         next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
-        self._set_up(
-            options, num_envs, autoreset=next_step, max_steps=math.inf if unlimited else max_episode_steps
-        )
+        self._set_up(options, num_envs, autoreset=next_step, max_steps=math.inf if unlimited else max_episode_steps)
         self.metadata["autoreset_mode"] = self.autoreset_mode
         self.num_envs = count = self._sim.count
         self.single_observation_space = self._sim.observation_space
@@ -55,11 +51,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
         self.action_space = batch_space(self.single_action_space, count)
 
         self._action_shape = (count, *(self.single_action_space.shape or ()))
-        self._shapes = (
-            (count, len(self.observation_labels)),
-            (4 if self._sim.traffic_slots else 3, count),
-            (4, count),
-        )
+        self._shapes = ((count, len(self.observation_labels)), (4 if self._sim.traffic_slots else 3, count), (4, count))
         shares = count * max(len(self.config.rays), 5) // _RAYS_A_THREAD
         self._threaded = Threaded(self._sim.kernel, self._sim.address, self._sim.packs, shares)
         self._in_one_call = shares < 2 and self._sim.substeps == 1
@@ -72,9 +64,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
         """x, y and heading, one row a car."""
         return self._poses()
 
-    def reset(
-        self, *, seed: Any = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
         """Start new episodes. Car i gets `seed + i`, or its own entry of a list of seeds."""
         chosen = self._reset_mask(options or {})
         seeds, seeded = _spread_seeds(seed, self.num_envs)
@@ -90,9 +80,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
 
     def _reset_mask(self, options: dict[str, Any]) -> np.ndarray:
         if unknown := options.keys() - {"reset_mask"}:
-            raise InputError(
-                f"reset's only option is 'reset_mask', and it got {', '.join(map(repr, unknown))}"
-            )
+            raise InputError(f"reset's only option is 'reset_mask', and it got {', '.join(map(repr, unknown))}")
         mask = options.get("reset_mask", self._everyone)
         if not (isinstance(mask, np.ndarray) and mask.dtype == bool and mask.shape == (self.num_envs,)):
             raise InputError(f"reset_mask must be a boolean array of shape ({self.num_envs},)")
@@ -106,9 +94,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
         return observations, info
 
     def step(self, actions: Any) -> Step:
-        usual = (
-            type(actions) is np.ndarray and actions.dtype is FLOAT32 and actions.shape == self._action_shape
-        )
+        usual = type(actions) is np.ndarray and actions.dtype is FLOAT32 and actions.shape == self._action_shape
         if not (usual and self._sim.started and actions.flags.carray):
             actions = self._as_array(actions, self._action_shape)
         results = self._run(_SUBSTEP | JUDGE, actions)
@@ -120,11 +106,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
 
     def _run(self, job: int, actions: np.ndarray) -> Step:
         sim, shapes, everyone = self._sim, self._shapes, self._everyone
-        observations, numbers, flags = (
-            np.empty(shapes[0], FLOAT32),
-            np.empty(shapes[1]),
-            np.empty(shapes[2], _BOOL),
-        )
+        observations, numbers, flags = (np.empty(shapes[0], FLOAT32), np.empty(shapes[1]), np.empty(shapes[2], _BOOL))
         kernel = sim.kernel if self._in_one_call else 0
         if not step_batch(sim.address, kernel, job, actions, observations, numbers, flags):
             raise self._invalid(actions)
@@ -148,12 +130,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
         return observations, numbers[0], flags[0], flags[1], info
 
     def _restart_ended(
-        self,
-        observations: np.ndarray,
-        rewards: np.ndarray,
-        terminated: np.ndarray,
-        truncated: np.ndarray,
-        info: Any,
+        self, observations: np.ndarray, rewards: np.ndarray, terminated: np.ndarray, truncated: np.ndarray, info: Any
     ) -> Step:
         ended = terminated | truncated
         if not ended.any():
@@ -162,9 +139,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
         for car in np.flatnonzero(ended).tolist():
             final[car] = observations[car].copy()
         fresh, fresh_info = self._restart(ended)
-        fresh_info.update(
-            final_obs=final, _final_obs=ended, final_info=_only(info, ended), _final_info=ended.copy()
-        )
+        fresh_info.update(final_obs=final, _final_obs=ended, final_info=_only(info, ended), _final_info=ended.copy())
         return fresh, rewards, terminated, truncated, fresh_info
 
     def render(self) -> Any:
@@ -193,17 +168,13 @@ def _spread_seeds(seed: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
         return np.arange(count, dtype=np.uint64) + np.uint64(int(seed) % 2**64), np.ones(count, bool)
     seeds = [None] * count if seed is None else seed
     if not isinstance(seeds, list | tuple | np.ndarray) or len(seeds) != count:
-        raise InputError(
-            f"seed must be a non-negative integer or a list of {count} of them, not {seed!r:.60}"
-        )
+        raise InputError(f"seed must be a non-negative integer or a list of {count} of them, not {seed!r:.60}")
     array = np.array(seeds)
     if array.dtype.kind in "iu" and array.ndim == 1 and array.min() >= 0:
         return array.astype(np.uint64), np.ones(count, bool)
     if not all(one is None or (isinstance(one, int | np.integer) and one >= 0) for one in seeds):
         raise InputError(f"each seed must be a non-negative integer or None, not {seed!r:.60}")
-    return np.array([int(one or 0) % 2**64 for one in seeds], np.uint64), np.array(
-        [one is not None for one in seeds]
-    )
+    return np.array([int(one or 0) % 2**64 for one in seeds], np.uint64), np.array([one is not None for one in seeds])
 
 
 def _only(info: dict[str, Any], chosen: np.ndarray) -> dict[str, Any]:

@@ -38,7 +38,8 @@ def save_archive(path: PathLike, kind: str, content: dict[str, Any], *, durable:
 def load_archive(path: PathLike, kind: str) -> dict[str, Any]:
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
-            if sum(item.file_size for item in stored.zip.infolist()) > _MAX_UNPACKED_MB[kind] * 2**20:  # type: ignore[union-attr]
+            sizes = [item.file_size for item in zipfile.ZipFile(file).infolist()]
+            if sum(sizes) > _MAX_UNPACKED_MB[kind] * 2**20:
                 raise ValueError(f"it unpacks to more than {_MAX_UNPACKED_MB[kind]} MB")
             content = json.loads(
                 stored["header"].tobytes(),

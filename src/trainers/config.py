@@ -18,9 +18,7 @@ MAX_POPULATION = 2**20
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 Count = Annotated[int, Field(ge=1)]
-Layers = Annotated[
-    tuple[Count, ...], BeforeValidator(lambda value: [value] if isinstance(value, int) else value)
-]
+Layers = Annotated[tuple[Count, ...], BeforeValidator(lambda value: [value] if isinstance(value, int) else value)]
 
 
 class NetworkConfig(Settings):
@@ -113,6 +111,7 @@ class SACConfig(OffPolicyConfig):
 
 class DQNConfig(OffPolicyConfig):
     target_interval: Count = 500  # steps
+    gamma: Share = 0.99
     exploration_steps: Count = 30_000
     final_exploration: Share = 0.05
 
@@ -171,13 +170,7 @@ class TrainConfig(Settings):
 def _without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_nulls(item) for key, item in value.items()}
-    return (
-        "none"
-        if value is None
-        else [*map(_without_nulls, value)]
-        if isinstance(value, list | tuple)
-        else value
-    )
+    return "none" if value is None else [*map(_without_nulls, value)] if isinstance(value, list | tuple) else value
 
 
 def read_config(path: PathLike) -> TrainConfig:

@@ -64,12 +64,7 @@ class Contenders:
         equals = (other.graph() for other in self.champions if other.about["score"] == score)
         if any(all(map(np.array_equal, graph, network.graph(0))) for graph in equals):
             return
-        results = {
-            "score": score,
-            "success_rate": success_rate,
-            "seeds": self.seeds.tolist(),
-            "generation": generation,
-        }
+        results = {"score": score, "success_rate": success_rate, "seeds": self.seeds.tolist(), "generation": generation}
         self.champions.append(Champion(network, {**self.about, "algo": self._algo, **results}))
         self.champions = sorted(self.champions, key=lambda champion: -champion.about["score"])[:_SHORT_LIST]
 
@@ -100,9 +95,7 @@ class Contenders:
         ]
 
     def set_state(self, state: list[dict[str, Any]]) -> None:
-        self.champions = [
-            Champion.from_data({**data, "about": {**self.about, **data["about"]}}) for data in state
-        ]
+        self.champions = [Champion.from_data({**data, "about": {**self.about, **data["about"]}}) for data in state]
 
     def close(self) -> None:
         self._evaluator.close()

@@ -31,9 +31,7 @@ class EnvFactory:
             mode = AutoresetMode.SAME_STEP if same_step else AutoresetMode.DISABLED
             return gymnasium.make_vec(self.id, count, autoreset_mode=mode, **self.options)
         mode = AutoresetMode.SAME_STEP if same_step else AutoresetMode.NEXT_STEP
-        return gymnasium.make_vec(
-            self.id, count, "sync", vector_kwargs={"autoreset_mode": mode}, **self.options
-        )
+        return gymnasium.make_vec(self.id, count, "sync", vector_kwargs={"autoreset_mode": mode}, **self.options)
 
     def single(self) -> gymnasium.Env[Any, Any]:
         return gymnasium.make(self.id, **self.options)
@@ -78,9 +76,7 @@ class EnvPool:
                 env.close()
             env = self._made[index] = self._factories[index](count)
             if not isinstance(env, VectorEnv):
-                raise InputError(
-                    f"an environment factory must return a Gymnasium VectorEnv, not {type(env).__name__}"
-                )
+                raise InputError(f"an environment factory must return a Gymnasium VectorEnv, not {type(env).__name__}")
         return env
 
     def close(self) -> None:
@@ -104,9 +100,7 @@ def describe(env: VectorEnv) -> dict[str, Any]:
     spec, inner = spec_of(env), getattr(env.unwrapped, "envs", [env])[0].unwrapped
     options = inner.portable_options() if hasattr(inner, "portable_options") else getattr(spec, "kwargs", {})
     labels = {
-        kind: list(getattr(inner, kind))
-        for kind in ("observation_labels", "action_labels")
-        if hasattr(inner, kind)
+        kind: list(getattr(inner, kind)) for kind in ("observation_labels", "action_labels") if hasattr(inner, kind)
     }
     plain = {key: value for key, value in options.items() if _is_plain(value)}
     return {"env_id": getattr(spec, "id", None), "env_options": plain, **labels}

@@ -32,6 +32,4 @@ def play(
         if on_step:
             on_step(info)
     threshold = env.spec.reward_threshold if env.spec else None
-    return Episode(
-        total, steps, bool(info.get("is_success", threshold is not None and total >= threshold)), info
-    )
+    return Episode(total, steps, bool(info.get("is_success", threshold is not None and total >= threshold)), info)

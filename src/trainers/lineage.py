@@ -13,7 +13,5 @@ def lineage_image(lineage: list[np.ndarray], most_columns: int, rows: int) -> np
     columns = []
     for generation in np.linspace(0, len(lineage) - 1, min(len(lineage), most_columns)).round().astype(int):
         _, members, hues = lineage[generation].T
-        columns.append(
-            hues[np.searchsorted(np.cumsum(members) / members.sum(), (np.arange(rows) + 0.5) / rows)]
-        )
+        columns.append(hues[np.searchsorted(np.cumsum(members) / members.sum(), (np.arange(rows) + 0.5) / rows)])
     return hue_colours(np.column_stack(columns))

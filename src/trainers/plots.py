@@ -37,16 +37,12 @@ def _learning_curve(history: list[Metrics]) -> Figure:
     for column, label, colour in (("best_return", "best", _BEST), ("mean_return", "mean", _MEAN)):
         returns.plot(table["generation"], table[column], color=colour, label=label, marker=marker)
     if not np.array_equal(table["champion_return"], table["best_return"]):
-        returns.plot(
-            table["generation"], table["champion_return"], "k--", linewidth=1, label="champion", marker=marker
-        )
+        returns.plot(table["generation"], table["champion_return"], "k--", linewidth=1, label="champion", marker=marker)
     returns.set_ylabel("return")
     returns.set_title("Learning curve", loc="left")
     returns.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
     returns.grid(alpha=0.25)
-    successes.fill_between(
-        table["generation"], table["success_share"], color=_SUCCESS, alpha=0.6, linewidth=0
-    )
+    successes.fill_between(table["generation"], table["success_share"], color=_SUCCESS, alpha=0.6, linewidth=0)
     successes.set(xlabel="generation", ylabel="successes", ylim=(0, None))
     successes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure
@@ -56,17 +52,9 @@ def _lineage(lineage: list[np.ndarray]) -> Figure:
     figure = Figure(figsize=(8, 4))
     axes = figure.subplots(gridspec_kw={"top": 0.91, "right": 0.97, "left": 0.1, "bottom": 0.13})
     extent = (0.5, len(lineage) + 0.5, 0, 1)
-    axes.imshow(
-        lineage_image(lineage, 800, 400),
-        origin="lower",
-        aspect="auto",
-        extent=extent,
-        interpolation="nearest",
-    )
+    axes.imshow(lineage_image(lineage, 800, 400), origin="lower", aspect="auto", extent=extent, interpolation="nearest")
     axes.set(
-        title="Lineage: each colour is one family or species",
-        xlabel="generation",
-        ylabel="share of the population",
+        title="Lineage: each colour is one family or species", xlabel="generation", ylabel="share of the population"
     )
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     return figure

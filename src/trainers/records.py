@@ -26,9 +26,7 @@ class Metrics(NamedTuple):
     @classmethod
     def of(cls, values: Any) -> "Metrics":
         """From numbers or text, in the fields' order."""
-        return cls._make(
-            kind(value) for kind, value in zip(get_type_hints(cls).values(), values, strict=True)
-        )
+        return cls._make(kind(value) for kind, value in zip(get_type_hints(cls).values(), values, strict=True))
 
 
 class FirstSuccess(NamedTuple):

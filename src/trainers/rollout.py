@@ -58,14 +58,9 @@ def _tally(
             continue
         if first + WIDTH <= len(rewards):
             store(
-                returns,
-                first,
-                load(returns, first) + where(mask_of(lanes), load(data_of(rewards), first), 0.0),
-                WIDTH,
+                returns, first, load(returns, first) + where(mask_of(lanes), load(data_of(rewards), first), 0.0), WIDTH
             )
-            ended = lanes & bits(
-                load_flags(data_of(terminated), first) | load_flags(data_of(truncated), first)
-            )
+            ended = lanes & bits(load_flags(data_of(terminated), first) | load_flags(data_of(truncated), first))
         else:  # a whole vector would read past the arrays' ends
             ended = 0
             for row in range(first, len(rewards)):
@@ -128,9 +123,7 @@ class Rollout:
             self._reports_success |= "is_success" in info
             going, any_success = _tally(live, totals, self.steps, rewards, terminated, truncated, succeeded)
             if any_success:
-                self._first_success_seconds = min(
-                    self._first_success_seconds, time.perf_counter() - self._began
-                )
+                self._first_success_seconds = min(self._first_success_seconds, time.perf_counter() - self._began)
         self.observations, self.going = observations, going
 
     @property
@@ -139,17 +132,10 @@ class Rollout:
 
     def outcome(self) -> Outcome:
         """So far: an episode that is still going has the rollout's length, and no success."""
-        returns, lengths, successes = self._totals
+        returns, lengths, reported = self._totals
         ended = lengths > 0
-        successes = (
-            successes > 0 if self._reports_success else ended & (returns >= success_threshold(self.env))
-        )
-        seconds = (
-            min(self._first_success_seconds, time.perf_counter() - self._began) if successes.any() else np.inf
-        )
+        successes = reported > 0 if self._reports_success else ended & (returns >= success_threshold(self.env))
+        seconds = min(self._first_success_seconds, time.perf_counter() - self._began) if successes.any() else np.inf
         return Outcome(
-            returns.copy(),
-            np.where(ended, lengths, self.steps * self.task.wanted).astype(int),
-            successes,
-            seconds,
+            returns.copy(), np.where(ended, lengths, self.steps * self.task.wanted).astype(int), successes, seconds
         )

@@ -25,8 +25,7 @@ class RunFolder:
 
     def check_free(self) -> None:
         if any(
-            file.exists()
-            for file in (self.config_file, self.metrics_file, self.champion_file, self.checkpoint_file)
+            file.exists() for file in (self.config_file, self.metrics_file, self.champion_file, self.checkpoint_file)
         ):
             raise InputError(f"{self.path} already holds a run; choose another folder, or resume it")
 

@@ -31,18 +31,13 @@ class Cluster:
         try:
             import ray
         except ImportError:
-            raise InputError(
-                "workers need Ray: install NeuroCar with its extra, pip install '.[ray]'"
-            ) from None
+            raise InputError("workers need Ray: install NeuroCar with its extra, pip install '.[ray]'") from None
         self.ray, self._owned = ray, not ray.is_initialized()
         if self._owned:
             private = {"num_cpus": workers, "include_dashboard": False, "_node_ip_address": "127.0.0.1"}
             try:
                 ray.init(
-                    address or "local",
-                    logging_level=logging.ERROR,
-                    log_to_driver=False,
-                    **({} if address else private),
+                    address or "local", logging_level=logging.ERROR, log_to_driver=False, **({} if address else private)
                 )
             except (ConnectionError, ValueError) as error:
                 raise InputError(f"cannot reach Ray at {address}: {error}") from None
@@ -111,9 +106,7 @@ class ShardedEvaluator:
             [task.part(rows) for task, rows in zip(tasks, shard, strict=True) if len(rows)]
             for shard in zip(*splits, strict=True)
         ]
-        self._calls = [
-            actor.play.remote(shard, steps) for actor, shard in zip(self._actors, self._shards, strict=True)
-        ]
+        self._calls = [actor.play.remote(shard, steps) for actor, shard in zip(self._actors, self._shards, strict=True)]
         self._outcomes = None
 
     def advance(self, steps: int) -> None:

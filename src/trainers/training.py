@@ -48,9 +48,7 @@ class Training:
         kind, self.envs = find_algorithm(config.algo), Envs.of(env)
         if not (config.generations or config.max_steps or config.max_seconds):
             steps = getattr(kind, "default_steps", None)
-            config = config.model_copy(
-                update={"max_steps": steps} if steps else {"generations": DEFAULT_GENERATIONS}
-            )
+            config = config.model_copy(update={"max_steps": steps} if steps else {"generations": DEFAULT_GENERATIONS})
         if hasattr(kind, "ask") and config.population is None:
             config = config.model_copy(update={"population": kind.default_population})
         if cluster and not hasattr(kind, "ask"):
@@ -64,9 +62,7 @@ class Training:
         with contextlib.ExitStack() as resources:
             if config.threads:
                 resources.callback(set_threads, set_threads(config.threads))
-            self.contenders = resources.enter_context(
-                contextlib.closing(Contenders(self.envs, config, self.ledger))
-            )
+            self.contenders = resources.enter_context(contextlib.closing(Contenders(self.envs, config, self.ledger)))
             parts = self.envs, config, self.ledger, self.contenders
             self.learner: Learner = (
                 Evolution(kind, *parts, cluster) if hasattr(kind, "ask") else AgentLearner(kind, *parts)
@@ -111,11 +107,7 @@ class Training:
 
     @property
     def done(self) -> bool:
-        solved = (
-            self.config.stop_on_success
-            and self.champion is not None
-            and self.champion.about["success_rate"] == 1
-        )
+        solved = self.config.stop_on_success and self.champion is not None and self.champion.about["success_rate"] == 1
         out_of_budget = self.ledger.spent and (self.ledger.interrupted or self.champion is not None)
         return solved or out_of_budget or len(self.history) >= (self.config.generations or math.inf)
 
@@ -183,14 +175,9 @@ class Training:
 
     def _set_state(self, state: dict[str, Any]) -> None:
         self.history = [Metrics.of(row) for row in state["history"]]
-        self.lineage = np.split(
-            state["lineage"], np.cumsum([row.families for row in self.history], dtype=int)
-        )[:-1]
+        self.lineage = np.split(state["lineage"], np.cumsum([row.families for row in self.history], dtype=int))[:-1]
         if self.history:
-            self.ledger.env_steps, self.ledger.banked_seconds = (
-                self.history[-1].env_steps,
-                self.history[-1].seconds,
-            )
+            self.ledger.env_steps, self.ledger.banked_seconds = (self.history[-1].env_steps, self.history[-1].seconds)
         self.ledger.first_success = FirstSuccess(*state["first_success"]) if state["first_success"] else None
         self.contenders.set_state(state["contenders"])
         self.learner.set_state(state["learner"])
@@ -215,9 +202,7 @@ class Training:
         with contextlib.ExitStack() as handlers:
             if threading.current_thread() is threading.main_thread():
                 for number in (signal.SIGINT, signal.SIGTERM):
-                    handlers.callback(
-                        signal.signal, number, signal.signal(number, ask_to_stop) or signal.SIG_DFL
-                    )
+                    handlers.callback(signal.signal, number, signal.signal(number, ask_to_stop) or signal.SIG_DFL)
             yield
 
     def finish(self) -> Result:

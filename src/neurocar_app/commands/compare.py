@@ -55,8 +55,7 @@ def run_comparison(
     waiting = [job for job in jobs if job.folder not in entries]
     console.print(
         printable(
-            f"{len(waiting)} runs to train on {world.id}"
-            + (f"; {len(entries)} kept from before." if entries else ".")
+            f"{len(waiting)} runs to train on {world.id}" + (f"; {len(entries)} kept from before." if entries else ".")
         )
     )
     for job in waiting:
@@ -74,16 +73,15 @@ def run_comparison(
                 if entry.error
                 else f"return {entry.mean_return:.1f}, success {entry.success_rate:.0%}"
             )
-            console.print(
-                printable(f"[{len(entries)}/{len(jobs)}] {entry.algo}, seed {entry.seed}: {outcome}")
-            )
+            console.print(printable(f"[{len(entries)}/{len(jobs)}] {entry.algo}, seed {entry.seed}: {outcome}"))
 
     budgets = [
         f"{request.max_steps:,} steps" if request.max_steps else "",
         f"{request.max_seconds:g} s" if request.max_seconds else "",
     ]
     method = (
-        f"{seeds} runs of each algorithm, each with {' or '.join(filter(None, budgets))} on {request.threads} thread(s). "
+        f"{seeds} runs of each algorithm, each with {' or '.join(filter(None, budgets))} "
+        f"on {request.threads} thread{'s' * (request.threads != 1)}. "
         f"Every champion is scored on the same {episodes} test scenarios"
         + (", on the pymunk engine." if world.is_ours else ".")
     )
@@ -116,9 +114,7 @@ def _baselines(world: World, episodes: int) -> list[Entry]:
         env.action_space.seed(0)
         baselines = [Entry("random driver", **tested(lambda _: env.action_space.sample(), env, episodes))]
         if world.is_ours:
-            baselines.append(
-                Entry("rule-based driver", **tested(neurocar_env.RuleBasedDriver(env), env, episodes))
-            )
+            baselines.append(Entry("rule-based driver", **tested(neurocar_env.RuleBasedDriver(env), env, episodes)))
             laps = []
             for seed in range(TEST_SEED, TEST_SEED + episodes):
                 env.reset(seed=seed)
@@ -126,10 +122,7 @@ def _baselines(world: World, episodes: int) -> list[Entry]:
             trace = np.column_stack([laps[0].line, laps[0].speeds]).tolist()
             baselines.append(
                 Entry(
-                    "reference lap",
-                    lap_time=float(np.mean([lap.seconds for lap in laps])),
-                    lap_ratio=1.0,
-                    trace=trace,
+                    "reference lap", lap_time=float(np.mean([lap.seconds for lap in laps])), lap_ratio=1.0, trace=trace
                 )
             )
     return baselines

@@ -14,7 +14,7 @@ def run_evaluation(run: str, request: Request, episodes: int | None, as_json: bo
         with driver.world.make(split="test") as env:
             say_if_scaled(env)
             result = score(driver.champion, env, episodes)
-            tracks = getattr(env.unwrapped, "tracks", ())
+            tracks = getattr(env.unwrapped, "tracks", [])
         where = tracks[0].name if len(tracks) == 1 else driver.world.id
         console.print(printable(f"{driver.name} on {where}: {score_in_words(result)}."))
         report(asdict(result))

@@ -30,7 +30,7 @@ def describe_track(name: str | None, request: Request, output: Path | None) -> N
         raise InputError(f"cannot write {output}: a picture is a .png, .svg or .pdf file")
     options = {"pool_size": 1, **env_changes(request), "track": neurocar_env.IDS.get(name, name)}
     with World.of(options).make() as env:
-        track, car = env.unwrapped.track, env.unwrapped.config.car  # type: ignore[attr-defined]
+        track, car = env.unwrapped.track, env.unwrapped.config.car
     lap, bend = neurocar_env.reference_lap(track, car), np.abs(track.curvature).max()
     facts = {
         "length": f"{track.length:,.0f} m, {'closed' if track.closed else 'open'}",
@@ -48,9 +48,6 @@ def describe_track(name: str | None, request: Request, output: Path | None) -> N
 
         with replacing(output) as draft:
             track_figure(
-                track,
-                lap.line,
-                lap.speeds,
-                f"{track.name}: {track.length:,.0f} m, reference lap {lap.seconds:.1f} s",
+                track, lap.line, lap.speeds, f"{track.name}: {track.length:,.0f} m, reference lap {lap.seconds:.1f} s"
             ).savefig(draft, dpi=130)
         console.print(printable(f"Wrote {output}"))

@@ -9,15 +9,7 @@ from typing import Any
 
 from rich.progress import BarColumn, Progress, TextColumn
 
-from neurocar_app.output import (
-    command_name,
-    console,
-    printable,
-    quoted,
-    results,
-    say_if_scaled,
-    score_in_words,
-)
+from neurocar_app.output import command_name, console, printable, quoted, results, say_if_scaled, score_in_words
 from neurocar_app.request import Request
 from neurocar_app.runs import open_training, resolve
 from neurocar_app.scoring import score
@@ -30,11 +22,7 @@ _SECONDS_BETWEEN_LINES = 2.0
 def run_training(request: Request, workers: int | None, ray_address: str | None, as_json: bool) -> None:
     with results(as_json) as report, contextlib.ExitStack() as resources:
         config = resolve(request)
-        cluster = (
-            resources.enter_context(Cluster(workers, ray_address))
-            if workers is not None or ray_address
-            else None
-        )
+        cluster = resources.enter_context(Cluster(workers, ray_address)) if workers is not None or ray_address else None
         with console.status("Getting ready. The first run compiles the simulator."):
             training = resources.enter_context(open_training(request, cluster, config))
         announce(training)
@@ -46,18 +34,15 @@ def run_training(request: Request, workers: int | None, ray_address: str | None,
 def announce(training: Training) -> None:
     assert training.folder is not None
     config, world = training.config, World.of(training.config.env)
-    tracks = getattr(training.contenders.probe.unwrapped, "tracks", ())
+    tracks = getattr(training.contenders.probe.unwrapped, "tracks", [])
     where = f" ({tracks[0].name}, {tracks[0].length:,.0f} m)" if len(tracks) == 1 else ""
     actions = " with discrete actions" if config.algo == "dqn" and world.is_ours else ""
     console.print(
-        printable(f"Training {config.algo}{actions} on {world.id}{where} into {training.folder.path}"),
-        style="bold",
+        printable(f"Training {config.algo}{actions} on {world.id}{where} into {training.folder.path}"), style="bold"
     )
     say_if_scaled(training.contenders.probe)
     if training.history and not training.is_evolution:
-        console.print(
-            "RL resumes from its networks and normalisers, without its replay buffer or optimiser state, so not exactly."
-        )
+        console.print("RL does not resume exactly: it keeps its networks, but not its replay buffer or optimiser.")
 
 
 @contextlib.contextmanager
@@ -71,11 +56,12 @@ def _progress(training: Training) -> Iterator[Callable[[Metrics], None]]:
 
         def show(row: Metrics) -> None:
             nonlocal printed_at
-            line = f"{word} {row.generation}  best {row.best_return:.1f}  mean {row.mean_return:.1f}  success {row.success_share:.0%}  {row.seconds:.1f} s"
-            spent = zip(row[:3], (config.generations, config.max_steps, config.max_seconds), strict=True)
-            bar.update(
-                task, description=line, completed=max(used / budget for used, budget in spent if budget)
+            line = (
+                f"{word} {row.generation}  best {row.best_return:.1f}  mean {row.mean_return:.1f}  "
+                f"success {row.success_share:.0%}  {row.seconds:.1f} s"
             )
+            spent = zip(row[:3], (config.generations, config.max_steps, config.max_seconds), strict=True)
+            bar.update(task, description=line, completed=max(used / budget for used, budget in spent if budget))
             if not console.is_terminal and time.monotonic() - printed_at > _SECONDS_BETWEEN_LINES:
                 printed_at = time.monotonic()
                 console.print(line)
@@ -88,12 +74,7 @@ def conclude(training: Training, result: Result, report: Callable[[dict[str, Any
     from trainers import save_plots
 
     assert result.folder is not None
-    first, champion, run, neurocar = (
-        result.first_success,
-        result.champion,
-        quoted(result.folder),
-        command_name(),
-    )
+    first, champion, run, neurocar = (result.first_success, result.champion, quoted(result.folder), command_name())
     figures = {name: getattr(result, name) for name in ("generations", "env_steps", "seconds", "best_return")}
     figures |= {"first_success": first and first._asdict(), "out": str(result.folder), "test": None}
     if result.history:

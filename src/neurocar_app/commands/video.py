@@ -53,9 +53,7 @@ def make_video(runs: list[str], request: Request, output: Path, shot: Shot) -> N
     )
     with contextlib.closing(scenes), video_writer(output, size) as add, console.status("Filming"):  # type: ignore[type-var]
         for scene in scenes:
-            view.follow = (
-                shot.camera == "follow" if shot.camera else show == "episode" or scene.prefers_following
-            )
+            view.follow = shot.camera == "follow" if shot.camera else show == "episode" or scene.prefers_following
             owed, last = 0.0, False
             while not last and frames < (shot.seconds or math.inf) * rate:
                 last = scene.over
@@ -95,9 +93,7 @@ def _generations(folder: Path, request: Request, view: View, shot: Shot, show: s
     # Early generations change fastest, so a time-lapse takes more of them.
     steps = range(_TIMELAPSE_GENERATIONS)
     wanted = sorted({round(last ** (step / steps[-1])) for step in steps}) if show == "timelapse" else [last]
-    config = config.updated(
-        {"generations": last, "max_steps": None, "max_seconds": None, "stop_on_success": False}
-    )
+    config = config.updated({"generations": last, "max_steps": None, "max_seconds": None, "stop_on_success": False})
     with Training(world.for_training(config.groups), config) as training:
         scene = PopulationScene(training, view)
         for generation in wanted:

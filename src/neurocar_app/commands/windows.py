@@ -21,16 +21,12 @@ _UNTIL_CLOSED = 999_999  # generations
 def run_watch(request: Request, as_json: bool) -> None:
     with results(as_json) as report:
         require_display()
-        if not any(
-            getattr(request, budget) or budget in parse_assignments(request.assignments) for budget in BUDGETS
-        ):
+        if not any(getattr(request, budget) or budget in parse_assignments(request.assignments) for budget in BUDGETS):
             request = request._replace(generations=_UNTIL_CLOSED)
         config = resolve(request)
         World.of(config.env).require_ours("watch")
         if not is_evolutionary(config.algo):
-            raise InputError(
-                f"watch shows a population, and {config.algo} has none; train it, then use race or video"
-            )
+            raise InputError(f"watch shows a population, and {config.algo} has none; train it, then use race or video")
         with open_training(request, config=config) as training, training.catching_signals():
             announce(training)
             window = Window("NeuroCar: watch", stop=lambda: training.ledger.interrupted)
@@ -38,9 +34,7 @@ def run_watch(request: Request, as_json: bool) -> None:
                 window.run(WatchPage(window, training))
             finally:
                 if request.generations == _UNTIL_CLOSED:  # so that config.toml repeats what was watched
-                    training.config = training.config.model_copy(
-                        update={"generations": len(training.history) or None}
-                    )
+                    training.config = training.config.model_copy(update={"generations": len(training.history) or None})
                 result = training.finish()
         conclude(training, result, report)
 

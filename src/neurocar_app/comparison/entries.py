@@ -38,9 +38,7 @@ class Entry:
     success_rate: float = 0.0
     lap_time: float | None = None
     lap_ratio: float | None = None  # over the reference lap
-    curve: list[list[float]] = field(
-        default_factory=list
-    )  # steps, seconds and the champion's validation return
+    curve: list[list[float]] = field(default_factory=list)  # steps, seconds and the champion's validation return
     trace: list[list[float]] = field(default_factory=list)  # x, y and speed in the first test scenario
 
 
@@ -75,11 +73,7 @@ class Job:
     @property
     def folder(self) -> Path:
         algo = self.config.algo
-        name = (
-            algo
-            if algo.isalnum()
-            else f"{re.sub(r'[^A-Za-z0-9]', '-', algo)[:60]}-{zlib.crc32(algo.encode()):08x}"
-        )
+        name = algo if algo.isalnum() else f"{re.sub(r'[^A-Za-z0-9]', '-', algo)[:60]}-{zlib.crc32(algo.encode()):08x}"
         return self.root / "runs" / f"{name}-{self.config.seed}"
 
     def _settings(self) -> Any:

@@ -16,36 +16,22 @@ _GRID_POINTS, _LINES_A_ROW = 48, 5
 def returns_figure(comparison: Comparison) -> Figure:
     figure = Figure(figsize=(10, 4.2), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
-    for column, (axes, unit) in enumerate(
-        zip(panels, ("environment steps", "seconds of training"), strict=True)
-    ):
+    for column, (axes, unit) in enumerate(zip(panels, ("environment steps", "seconds of training"), strict=True)):
         for index, (label, group) in enumerate(comparison.by_algo().items()):
             curves = [np.array(entry.curve) for entry in group if entry.curve]
             if not curves:
                 continue
             # From when every run has a champion, to when the last run ends.
             grid = np.geomspace(
-                max(curve[0, column] for curve in curves),
-                max(curve[-1, column] for curve in curves),
-                _GRID_POINTS,
+                max(curve[0, column] for curve in curves), max(curve[-1, column] for curve in curves), _GRID_POINTS
             )
             values = [
-                curve[np.maximum(np.searchsorted(curve[:, column], grid * (1 + 1e-9)) - 1, 0), 2]
-                for curve in curves
+                curve[np.maximum(np.searchsorted(curve[:, column], grid * (1 + 1e-9)) - 1, 0), 2] for curve in curves
             ]
-            middle, low, high = np.array(
-                [interquartile_mean(at_point) for at_point in np.transpose(values)]
-            ).T
+            middle, low, high = np.array([interquartile_mean(at_point) for at_point in np.transpose(values)]).T
             colour = _COLOURS[index % len(_COLOURS)]
             axes.plot(
-                grid,
-                middle,
-                color=colour,
-                linewidth=2,
-                label=f" {label}",
-                marker="o",
-                markevery=[-1],
-                markersize=4,
+                grid, middle, color=colour, linewidth=2, label=f" {label}", marker="o", markevery=[-1], markersize=4
             )
             axes.fill_between(grid, low, high, color=colour, alpha=0.15, linewidth=0)
         for entry, dashes in zip(comparison.baselines, (":", "--"), strict=False):
@@ -91,7 +77,5 @@ def lines_figure(entries: list[Entry], track: Track, top_speed: float) -> Figure
             )
             speeds = plot_line(axes, track, trace[:, :2], trace[:, 2], top_speed, title)
         if row == len(rows) - 1:
-            figure.colorbar(
-                speeds, ax=figure.axes, label=SPEED_LABEL, location="bottom", shrink=0.4, aspect=40
-            )
+            figure.colorbar(speeds, ax=figure.axes, label=SPEED_LABEL, location="bottom", shrink=0.4, aspect=40)
     return figure

@@ -32,7 +32,8 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def _section(title: str, note: str, figure: Figure) -> str:
     figure.savefig(image := io.BytesIO(), format="png", dpi=150)
-    return f'<h2>{title}</h2>\n<p>{note}</p>\n<img alt="{title}" src="data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}">'
+    source = f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
+    return f'<h2>{title}</h2>\n<p>{note}</p>\n<img alt="{title}" src="{source}">'
 
 
 def report_html(comparison: Comparison, returns: Figure, lines: Figure | None) -> str:
@@ -54,7 +55,8 @@ def report_html(comparison: Comparison, returns: Figure, lines: Figure | None) -
         for run in comparison.runs
     ]
     parts = [
-        f'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<title>{escape(comparison.title)}</title>\n<style>{_STYLE}</style>',
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
+        f"<title>{escape(comparison.title)}</title>\n<style>{_STYLE}</style>",
         f"<h1>{escape(comparison.title)}</h1>\n<p>{escape(comparison.method)} {READING}</p>",
         _table(HEADINGS, comparison.table()),
         *(
@@ -62,9 +64,7 @@ def report_html(comparison: Comparison, returns: Figure, lines: Figure | None) -
             for run in comparison.runs
             if run.error
         ),
-        _section(
-            "Learning", "Steps show which needs less experience, and seconds which finishes sooner.", returns
-        ),
+        _section("Learning", "Steps show which needs less experience, and seconds which finishes sooner.", returns),
         _section("Lines", "Each champion in the first test scenario. The triangle marks its start.", lines)
         if lines
         else "",

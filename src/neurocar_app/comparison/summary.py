@@ -36,13 +36,12 @@ class Comparison:
         usual = self.baselines[0].actions
         others = {algo: {entry.actions for entry in group} - {usual, None} for algo, group in groups.items()}
         return {
-            f"{algo} ({others[algo].pop()} actions)" if others[algo] else algo: group
-            for algo, group in groups.items()
+            f"{algo} ({others[algo].pop()} actions)" if others[algo] else algo: group for algo, group in groups.items()
         }
 
     def table(self) -> list[tuple[str, ...]]:
         """A run that failed counts as one that never succeeded, with the random driver's return."""
-        rows = []
+        rows: list[tuple[str, ...]] = []
         for label, group in self.by_algo().items():
             failed = sum(entry.error is not None for entry in group)
             floor = self.baselines[0].mean_return
@@ -51,9 +50,7 @@ class Comparison:
                     label,
                     f"{sum(entry.success_rate > 0 for entry in group)} of {len(group)}"
                     + (f" ({failed} failed)" if failed else ""),
-                    _estimate(
-                        [floor if entry.error else entry.mean_return for entry in group], "{:.1f}".format
-                    ),
+                    _estimate([floor if entry.error else entry.mean_return for entry in group], "{:.1f}".format),
                     _estimate([entry.success_rate for entry in group], "{:.0%}".format),
                     _estimate([entry.first_success_seconds for entry in group], "{:.2f}".format),
                     _estimate([entry.first_success_steps for entry in group], _short_count),
@@ -64,9 +61,7 @@ class Comparison:
             )
         for entry in self.baselines:
             drove = (
-                (f"{entry.mean_return:.1f}", f"{entry.success_rate:.0%}")
-                if entry.mean_return is not None
-                else ("", "")
+                (f"{entry.mean_return:.1f}", f"{entry.success_rate:.0%}") if entry.mean_return is not None else ("", "")
             )
             rows.append(
                 (
@@ -86,8 +81,7 @@ class Comparison:
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows(
-            [_as_text(getattr(entry, column)) for column in columns]
-            for entry in [*self.runs, *self.baselines]
+            [_as_text(getattr(entry, column)) for column in columns] for entry in [*self.runs, *self.baselines]
         )
         return text.getvalue()
 
@@ -98,9 +92,7 @@ def _as_text(value: Any) -> Any:
 
 
 def _short_count(count: float) -> str:
-    return (
-        f"{count / 1e6:.1f}M" if count >= 1e6 else f"{count / 1e3:.0f}k" if count >= 1e4 else f"{count:.0f}"
-    )
+    return f"{count / 1e6:.1f}M" if count >= 1e6 else f"{count / 1e3:.0f}k" if count >= 1e4 else f"{count:.0f}"
 
 
 def _estimate(values: list[Any], write: Callable[[float], str]) -> str:

@@ -1,5 +1,6 @@
 """The side panel's cards: the charts and the standings."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +27,7 @@ def stacked(area: pygame.Rect, shares: Sequence[float]) -> list[pygame.Rect]:
     edges = area.y + GAP + np.cumsum([0, *shares]) / sum(shares) * (area.height - GAP)
     return [
         pygame.Rect(area.x + GAP, top, area.width - 2 * GAP, bottom - top - GAP)
-        for top, bottom in zip(edges[:-1], edges[1:], strict=True)
+        for top, bottom in itertools.pairwise(edges)
     ]
 
 
@@ -66,9 +67,7 @@ def draw_learning_curve(surface: pygame.Surface, area: pygame.Rect, history: lis
     pygame.draw.aalines(surface, theme.SUCCESS, False, points([row.success_share for row in shown]))
     for values, colour in zip(returns, (theme.BEST, theme.MEAN), strict=True):
         for nudge in (0, 0.8):
-            pygame.draw.aalines(
-                surface, colour, False, points((values - low) / (high - low) + nudge / plot.height)
-            )
+            pygame.draw.aalines(surface, colour, False, points((values - low) / (high - low) + nudge / plot.height))
     draw_text(surface, "1", 10, theme.MUTED, topleft=(plot.left, plot.bottom + 3))
     draw_text(surface, f"generation {len(history)}", 10, theme.MUTED, topright=(plot.right, plot.bottom + 3))
 
@@ -83,9 +82,7 @@ def draw_lineage(surface: pygame.Surface, area: pygame.Rect, lineage: list[np.nd
         theme.MUTED,
         topright=(area.right - 10, area.y + 6),
     )
-    image = pygame.surfarray.make_surface(
-        lineage_image(lineage, inside.width, inside.height)[::-1].swapaxes(0, 1)
-    )
+    image = pygame.surfarray.make_surface(lineage_image(lineage, inside.width, inside.height)[::-1].swapaxes(0, 1))
     surface.blit(pygame.transform.scale(image, (min(inside.width, 14 * len(lineage)), inside.height)), inside)
 
 
@@ -103,6 +100,4 @@ def draw_standings(surface: pygame.Surface, area: pygame.Rect, standings: list[S
         draw_text(surface, str(place + 1), 13, theme.MUTED, midright=(inside.x + 16, y))
         pygame.draw.aacircle(surface, standing.colour, (inside.x + 30, y), 5)
         status = draw_text(surface, standing.status, 13, theme.MUTED, midright=(inside.right, y))
-        draw_text(
-            surface, shortened(standing.name, 13, status.left - inside.x - 52), 13, midleft=(inside.x + 42, y)
-        )
+        draw_text(surface, shortened(standing.name, 13, status.left - inside.x - 52), 13, midleft=(inside.x + 42, y))

@@ -39,18 +39,11 @@ class EditorPage(Page):
             Control("Undo", ("backspace", "u"), "remove the last point", lambda: self._remove(-1)),
             Control("Loop", ("o",), "a closed loop, or an open road", self._toggle_loop),
             stepper(
-                "Width",
-                lambda: f"{self.width} m",
-                self._widen,
-                (("-", "down"), ("+", "=", "up")),
-                "the road's width",
+                "Width", lambda: f"{self.width} m", self._widen, (("-", "down"), ("+", "=", "up")), "the road's width"
             ),
             Control("Save", ("s",), "save the CSV file", self._save),
             Control(
-                "Save and train",
-                ("t", "return"),
-                "save, and watch cars learn it",
-                lambda: self._save(then_train=True),
+                "Save and train", ("t", "return"), "save, and watch cars learn it", lambda: self._save(then_train=True)
             ),
         ]
 
@@ -71,9 +64,7 @@ class EditorPage(Page):
             self._stale, self._track, self._problem = False, None, "Click to place the road's points."
             if len(self.points) >= 2 + self.closed:
                 try:
-                    self._track = Track(
-                        self._curve(), self.width, closed=self.closed, scale=1, name=self.path.stem
-                    )
+                    self._track = Track(self._curve(), self.width, closed=self.closed, scale=1, name=self.path.stem)
                 except InputError as error:
                     self._problem = str(error)
         return self._track

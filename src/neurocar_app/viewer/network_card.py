@@ -36,9 +36,7 @@ class NetworkCard:
         depth = np.concatenate([np.zeros(count, int), np.ones(len(graph.biases), int)])
         starts = np.searchsorted(graph.targets, np.arange(len(graph.biases) + 1))
         for neuron in range(len(graph.biases)):
-            depth[count + neuron] = 1 + depth[graph.sources[starts[neuron] : starts[neuron + 1]]].max(
-                initial=0
-            )
+            depth[count + neuron] = 1 + depth[graph.sources[starts[neuron] : starts[neuron + 1]]].max(initial=0)
         depth[-len(output_labels) :] = depth[: -len(output_labels)].max() + 1
         self._column_sizes = np.bincount(depth)[depth]
         rank = np.empty(len(depth))
@@ -53,12 +51,8 @@ class NetworkCard:
         signals = graph.weights * values[graph.sources]
         edges = np.argsort(np.abs(signals))[-_MOST_EDGES:]
         signals = signals[edges] / max(np.abs(signals).max(initial=0), 1e-9)
-        ends = zip(
-            pixels[graph.sources[edges]].tolist(), pixels[count + graph.targets[edges]].tolist(), strict=True
-        )
-        for (start, end), colour, bold in zip(
-            ends, _lit(signals, 0.1), (np.abs(signals) > 0.6).tolist(), strict=True
-        ):
+        ends = zip(pixels[graph.sources[edges]].tolist(), pixels[count + graph.targets[edges]].tolist(), strict=True)
+        for (start, end), colour, bold in zip(ends, _lit(signals, 0.1), (np.abs(signals) > 0.6).tolist(), strict=True):
             pygame.draw.aaline(surface, colour, start, end, 1 + bold)
         radii = np.clip(0.42 * inside.height / self._column_sizes, 1, 7).tolist()
         for centre, radius, colour in zip(pixels.tolist(), radii, _lit(values, 0.08), strict=True):
@@ -68,16 +62,12 @@ class NetworkCard:
 
         stride = -(-count * _LABEL_HEIGHT // inside.height)  # with many inputs, name every few
         for row in range(0, count, stride):
-            draw_text(
-                surface, self._inputs[row], 11, theme.MUTED, midright=(pixels[row, 0] - 12, pixels[row, 1])
-            )
+            draw_text(surface, self._inputs[row], 11, theme.MUTED, midright=(pixels[row, 0] - 12, pixels[row, 1]))
         self._draw_outputs(
             surface, pixels[-len(self._outputs) :], values[-len(self._outputs) :], self._brain(observation)
         )
 
-    def _draw_outputs(
-        self, surface: pygame.Surface, pixels: np.ndarray, values: np.ndarray, action: Any
-    ) -> None:
+    def _draw_outputs(self, surface: pygame.Surface, pixels: np.ndarray, values: np.ndarray, action: Any) -> None:
         kind = self._brain.layout.action
         pressed = np.arange(len(values)) == action if kind == "discrete" else np.ravel(action) > 0
         for (x, y), label, value, is_on in zip(
@@ -90,10 +80,5 @@ class NetworkCard:
                 lamp = pygame.Rect(x + 12, y - 9, 74, 18)
                 pygame.draw.rect(surface, theme.SUCCESS if is_on else theme.RULE, lamp, border_radius=9)
                 draw_text(
-                    surface,
-                    label,
-                    11,
-                    theme.PANEL if is_on else theme.MUTED,
-                    bold=bool(is_on),
-                    center=lamp.center,
+                    surface, label, 11, theme.PANEL if is_on else theme.MUTED, bold=bool(is_on), center=lamp.center
                 )

@@ -19,12 +19,7 @@ _GHOST = (150, 170, 195)
 
 
 def stepper(
-    name: str,
-    value: Any,
-    change: Any,
-    keys: tuple[tuple[str, ...], ...],
-    help_text: str,
-    enabled: bool = True,
+    name: str, value: Any, change: Any, keys: tuple[tuple[str, ...], ...], help_text: str, enabled: bool = True
 ) -> Readout:
     """`change` is called with -1 or 1."""
     lower = Control("\N{MINUS SIGN}", keys[0], help_text, lambda: change(-1), enabled)
@@ -68,33 +63,15 @@ class Playback(Page):
 
         return [
             Control("Camera", ("c",), "whole track, or follow (or click a car)", switch_camera),
-            stepper(
-                "Zoom",
-                lambda: f"{view.zoom:.1f}x",
-                view.zoom_by,
-                (("z",), ("x",)),
-                "zoom (also the mouse wheel)",
-            ),
+            stepper("Zoom", lambda: f"{view.zoom:.1f}x", view.zoom_by, (("z",), ("x",)), "zoom (also the mouse wheel)"),
             Control("Rays", ("s",), "rays: leader, all, off", next_rays),
-            Control(
-                "Wrecks",
-                ("d",),
-                "show or hide crashed cars",
-                lambda: setattr(view, "wrecks", not view.wrecks),
-            ),
-            Control(
-                "Panels",
-                ("p",),
-                "show or hide the side panel",
-                lambda: setattr(view, "panels", not view.panels),
-            ),
+            Control("Wrecks", ("d",), "show or hide crashed cars", lambda: setattr(view, "wrecks", not view.wrecks)),
+            Control("Panels", ("p",), "show or hide the side panel", lambda: setattr(view, "panels", not view.panels)),
         ]
 
     def update(self, seconds: float) -> None:
         if not self.paused:
-            steps, self._owed = divmod(
-                self._owed + min(seconds, _LONGEST_FRAME) * STEPS_PER_SECOND * self.speed, 1
-            )
+            steps, self._owed = divmod(self._owed + min(seconds, _LONGEST_FRAME) * STEPS_PER_SECOND * self.speed, 1)
             self.scene.advance(int(steps))
 
     def handle(self, event: pygame.Event) -> None:
@@ -149,14 +126,10 @@ class DrivePage(Playback):
     _PEDALS = (pygame.K_UP, pygame.K_LEFT, pygame.K_RIGHT, pygame.K_DOWN)  # in the order of "buttons"
 
     def __init__(self, window: Window, world: World, ghost: Driver | None) -> None:
-        endless = world.changed(
-            {"laps": None, "time_limit": 86_400, "stall_steps": None, "random_start": False}
-        )
+        endless = world.changed({"laps": None, "time_limit": 86_400, "stall_steps": None, "random_start": False})
         self.held: set[int] = set()
         self._started = False
-        player = endless.changed({"actions": "buttons", "observe": ["velocity", "steering"]}).make(
-            split="test"
-        )
+        player = endless.changed({"actions": "buttons", "observe": ["velocity", "steering"]}).make(split="test")
         racers = [Racer("you", player, self._press, theme.RACERS[0])]
         racers += [racer_in(endless, ghost, _GHOST)] if ghost else []
         self.drive = _DriveScene(racers, View(follow=True, rays="off", panels=False))
@@ -176,11 +149,7 @@ class DrivePage(Playback):
         self._started = False
 
     def controls(self) -> list[Control | Readout]:
-        return [
-            self.time_controls()[0],
-            Control("Restart", ("r",), "start again", self.restart),
-            *self.view_controls(),
-        ]
+        return [self.time_controls()[0], Control("Restart", ("r",), "start again", self.restart), *self.view_controls()]
 
     def handle(self, event: pygame.Event) -> None:
         if event.type == pygame.KEYDOWN and event.key in self._PEDALS:
@@ -197,7 +166,5 @@ class DrivePage(Playback):
             super().update(seconds)
         if not self.drive.racers[0].running:
             self.window.notify(
-                "Crashed. R starts again."
-                if self.drive.racers[0].info["crashed"]
-                else "Finished. R starts again."
+                "Crashed. R starts again." if self.drive.racers[0].info["crashed"] else "Finished. R starts again."
             )

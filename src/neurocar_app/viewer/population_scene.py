@@ -90,11 +90,12 @@ class PopulationScene(Scene):
             if group:
                 pygame.draw.line(surface, theme.PANEL, (0, top), (width, top), 3)
         self._leader = max(leads)[2]
+        alive = sum(now.running[rows].sum() for now, rows in zip(snapshots, firsts, strict=True))
         draw_figures(
             surface,
             {
                 "generation": str(self.evolution.generation - (not self.evolution.begun)),
-                "alive": f"{sum(now.running[rows].sum() for now, rows in zip(snapshots, firsts, strict=True))}/{sum(map(len, firsts))}",
+                "alive": f"{alive}/{sum(map(len, firsts))}",
                 "best fitness": f"{max(rollout.returns.max() for rollout in rollouts):.0f}",
                 "time": f"{max(rollout.steps for rollout in rollouts) / STEPS_PER_SECOND:.1f} s",
                 "diversity": f"{self._population_facts()[0]:.2f}",
@@ -138,9 +139,7 @@ class PopulationScene(Scene):
         ):
             renderer.draw_cars(pane, camera, now.car, now.pose[cars], colours[cars], outline)
         if view.follow:
-            renderer.draw_map(
-                pane, track, now.pose[[*going[:300], lead]], [*colours[going[:300]], theme.LEADER]
-            )
+            renderer.draw_map(pane, track, now.pose[[*going[:300], lead]], [*colours[going[:300]], theme.LEADER])
         clickable = rows if view.wrecks else going
         self.make_clickable(pane, camera, now.pose[clickable, :2], members[clickable])
 
@@ -151,9 +150,7 @@ class PopulationScene(Scene):
         group = member % len(rollouts)
         env = self._env(group)
         if self._card is None or self._card[0] is not population or self._card[1] != member:
-            card = NetworkCard(
-                Champion(population.networks.take([member])), env.observation_labels, env.action_labels
-            )
+            card = NetworkCard(Champion(population.networks.take([member])), env.observation_labels, env.action_labels)
             self._card = population, member, card
         observation = rollouts[group].observations[np.argmax(self.evolution.members(group) == member)]
         self._card[2].draw(
@@ -170,9 +167,7 @@ class PopulationScene(Scene):
         if self._charts is None or self._charts[0] != key:
             draw_learning_curve(surface, curve, self.training.history)
             draw_lineage(
-                surface,
-                lineage,
-                [*self.training.lineage, *([population.families()] if self.evolution.begun else [])],
+                surface, lineage, [*self.training.lineage, *([population.families()] if self.evolution.begun else [])]
             )
             self._charts = key, surface.subsurface(both).copy()
         surface.blit(self._charts[1], both)

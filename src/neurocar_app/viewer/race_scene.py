@@ -35,9 +35,7 @@ class Racer:
 
     def step(self) -> None:
         if self.running:
-            self.observation, _, terminated, truncated, self.info = self.env.step(
-                self.policy(self.observation)
-            )
+            self.observation, _, terminated, truncated, self.info = self.env.step(self.policy(self.observation))
             self.running = not (terminated or truncated)
 
     def status(self, now: Snapshot) -> str:
@@ -89,10 +87,7 @@ class RaceScene(Scene):
         snapshots = [racer.env.unwrapped.snapshot() for racer in self.racers]
         order = sorted(
             range(len(snapshots)),
-            key=lambda i: (
-                snapshots[i].seconds[0] if snapshots[i].finished[0] else np.inf,
-                -snapshots[i].distance[0],
-            ),
+            key=lambda i: (snapshots[i].seconds[0] if snapshots[i].finished[0] else np.inf, -snapshots[i].distance[0]),
         )
         leader = next((index for index in order if self.racers[index].running), order[0])
         return snapshots, order, self.followed(leader)
@@ -113,41 +108,24 @@ class RaceScene(Scene):
     def draw_stage(self, surface: pygame.Surface) -> None:
         snapshots, order, followed = self._look()
         now, renderer = snapshots[followed], self.renderer
-        camera, poses = (
-            self.view.camera(now, 0, surface.get_size()),
-            np.vstack([one.pose for one in snapshots]),
-        )
+        camera, poses = (self.view.camera(now, 0, surface.get_size()), np.vstack([one.pose for one in snapshots]))
         renderer.draw_track(surface, camera, now.track_of(0))
         renderer.draw_traffic(surface, camera, now, 0)
         for index in {"off": [], "leader": [followed], "all": order}[self.view.rays]:
-            renderer.draw_rays(
-                surface, camera, poses[index : index + 1], self.racers[index].env.unwrapped.ray_ends()
-            )
+            renderer.draw_rays(surface, camera, poses[index : index + 1], self.racers[index].env.unwrapped.ray_ends())
         shown = [
-            index
-            for index in order
-            if self.view.wrecks or index == followed or not self.racers[index].info["crashed"]
+            index for index in order if self.view.wrecks or index == followed or not self.racers[index].info["crashed"]
         ]
         for index in reversed(shown):
             outline = theme.LEADER if index == order[0] and len(order) > 1 else None
             renderer.draw_cars(
-                surface,
-                camera,
-                snapshots[index].car,
-                poses[index : index + 1],
-                self.racers[index].colour,
-                outline,
+                surface, camera, snapshots[index].car, poses[index : index + 1], self.racers[index].colour, outline
             )
         if len(order) > 1:
-            self._draw_names(
-                surface, camera.to_pixels(poses[:, :2]), shown, max(camera.scale * now.car.radius, 6)
-            )
+            self._draw_names(surface, camera.to_pixels(poses[:, :2]), shown, max(camera.scale * now.car.radius, 6))
         if self.view.follow:
             renderer.draw_map(
-                surface,
-                now.track_of(0),
-                poses[order[::-1]],
-                [self.racers[index].colour for index in order[::-1]],
+                surface, now.track_of(0), poses[order[::-1]], [self.racers[index].colour for index in order[::-1]]
             )
         self.make_clickable(surface, camera, poses[shown, :2], np.array(shown))
         draw_figures(surface, self.figures(self.racers[followed], now))
@@ -172,8 +150,7 @@ class RaceScene(Scene):
 
     def _standings(self, snapshots: list[Snapshot], order: list[int]) -> list[Standing]:
         return [
-            Standing(self.racers[i].name, self.racers[i].colour, self.racers[i].status(snapshots[i]))
-            for i in order
+            Standing(self.racers[i].name, self.racers[i].colour, self.racers[i].status(snapshots[i])) for i in order
         ]
 
     def draw_panel(self, surface: pygame.Surface, area: pygame.Rect) -> None:
@@ -188,10 +165,7 @@ class RaceScene(Scene):
                     racer.policy, racer.env.unwrapped.observation_labels, racer.env.unwrapped.action_labels
                 )
             self._cards[followed].draw(
-                surface,
-                network,
-                racer.observation,
-                shortened(f"NETWORK OF {racer.name}", 12, area.width - 60),
+                surface, network, racer.observation, shortened(f"NETWORK OF {racer.name}", 12, area.width - 60)
             )
 
     def close(self) -> None:

@@ -71,18 +71,14 @@ class Scene(ABC):
 
     def draw(self, surface: pygame.Surface) -> None:
         width, height = surface.get_size()
-        panel = (
-            int(np.clip(0.29 * width, 300, 480)) if self.view.panels and width >= 600 and height >= 300 else 0
-        )
+        panel = int(np.clip(0.29 * width, 300, 480)) if self.view.panels and width >= 600 and height >= 300 else 0
         self._targets = []
         self.draw_stage(surface.subsurface(0, 0, width - panel, height))
         if panel:
             area = surface.fill(theme.PANEL, (width - panel, 0, panel, height))
             self.draw_panel(surface, area)
 
-    def make_clickable(
-        self, surface: pygame.Surface, camera: Camera, positions: np.ndarray, cars: np.ndarray
-    ) -> None:
+    def make_clickable(self, surface: pygame.Surface, camera: Camera, positions: np.ndarray, cars: np.ndarray) -> None:
         seen = camera.sees(positions, 0)
         self._targets.append((camera.to_pixels(positions[seen]) + surface.get_abs_offset(), cars[seen]))
 
@@ -103,8 +99,7 @@ def draw_figures(surface: pygame.Surface, figures: dict[str, str]) -> None:
     small, large = (11, 19) if surface.get_height() >= _TEXT_HEIGHT * 0.6 else (9, 13)
     # Widths grow in steps, so that the row does not jitter as digits change.
     widths = [
-        max(text_image(label, small).get_width(), len(value) * large * 0.6) + large
-        for label, value in figures.items()
+        max(text_image(label, small).get_width(), len(value) * large * 0.6) + large for label, value in figures.items()
     ]
     while len(widths) > 1 and sum(widths) > surface.get_width() - 30:
         widths.pop()

@@ -85,15 +85,9 @@ class WatchPage(Playback):
         ]
 
     def _setting(self, role: str) -> float:
-        value = functools.reduce(
-            getattr, self.evolution.optimiser.adjustable[role].split("."), self.evolution.config
-        )
+        value = functools.reduce(getattr, self.evolution.optimiser.adjustable[role].split("."), self.evolution.config)
         assert isinstance(value, int | float)
-        return (
-            round(value * self.evolution.optimiser.size)
-            if role == "elites" and isinstance(value, float)
-            else value
-        )
+        return round(value * self.evolution.optimiser.size) if role == "elites" and isinstance(value, float) else value
 
     def _adjust(self, role: str, direction: int) -> None:
         ladder, value = _LADDERS[role][2], self._setting(role)
@@ -140,9 +134,7 @@ class WatchPage(Playback):
             self.window.notify(_NO_CHAMPION)
             return None
         return Driver(
-            "best so far",
-            champion,
-            World(World.of(self.training.config.env).id, champion.about["env_options"]),
+            "best so far", champion, World(World.of(self.training.config.env).id, champion.about["env_options"])
         )
 
     def _race(self) -> None:

@@ -193,8 +193,7 @@ class Window:
                 self.notify("This algorithm has no such control.")
         elif not self.widgets.process_events(event) and not self._question:
             over_bar = (
-                event.type == pygame.MOUSEBUTTONDOWN
-                and event.pos[1] >= self.surface.get_height() - self._bar_height
+                event.type == pygame.MOUSEBUTTONDOWN and event.pos[1] >= self.surface.get_height() - self._bar_height
             )
             if not over_bar:
                 self.pages[-1].handle(event)
@@ -206,9 +205,7 @@ class Window:
             getattr(event, "unicode", "") or name,
             name,
         ]
-        return next(
-            (control for name in names for control in self.buttons.values() if name in control.keys), None
-        )
+        return next((control for name in names for control in self.buttons.values() if name in control.keys), None)
 
     def frame(self, seconds: float) -> None:
         """Take in events, let time pass, and draw."""
@@ -232,19 +229,9 @@ class Window:
             pygame.draw.rect(surface, theme.CARD, area, border_radius=5)
             live = readout.lower.enabled
             draw_text(
-                surface,
-                readout.name,
-                12,
-                theme.MUTED if live else theme.RULE,
-                midleft=(area.x + 30, area.centery),
+                surface, readout.name, 12, theme.MUTED if live else theme.RULE, midleft=(area.x + 30, area.centery)
             )
-            draw_text(
-                surface,
-                readout.value() if live else "",
-                12,
-                bold=True,
-                midright=(area.right - 30, area.centery),
-            )
+            draw_text(surface, readout.value() if live else "", 12, bold=True, midright=(area.right - 30, area.centery))
         self.widgets.update(seconds)
         self.widgets.draw_ui(surface)
         if self.showing_help and not self._question:
@@ -257,11 +244,7 @@ class Window:
             else ""
         )
         if message:
-            area = (
-                text_image(message, 15)
-                .get_rect(midbottom=(width // 2, stage.get_height() - 22))
-                .inflate(28, 16)
-            )
+            area = text_image(message, 15).get_rect(midbottom=(width // 2, stage.get_height() - 22)).inflate(28, 16)
             draw_plate(surface, area, 235)
             draw_text(surface, message, 15, center=area.center)
         pygame.display.flip()
@@ -281,9 +264,7 @@ def _key_name(control: Control) -> str:
     return control.keys[0].replace("escape", "esc").title()
 
 
-def _draw_help(
-    surface: pygame.Surface, items: Sequence[Control | Readout], explanation: Sequence[str]
-) -> None:
+def _draw_help(surface: pygame.Surface, items: Sequence[Control | Readout], explanation: Sequence[str]) -> None:
     keys = [
         (_key_name(item), item.help)
         if isinstance(item, Control)

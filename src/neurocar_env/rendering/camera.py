@@ -1,7 +1,7 @@
 """From metres to pixels."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,7 +44,7 @@ class Camera:
     def to_metres(self, pixels: ArrayLike) -> np.ndarray:
         return (np.asarray(pixels) + self.corner) / (self.scale, -self.scale)
 
-    def sees(self, points: np.ndarray, margin: float) -> np.ndarray:
+    def sees(self, points: np.ndarray, margin: float) -> Any:
         """Which points are in view, or within `margin` pixels of it."""
         pixels = self.to_pixels(points)
         return ((pixels > -margin) & (pixels < np.add(self.size, margin))).all(axis=-1)

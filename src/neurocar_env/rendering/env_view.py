@@ -25,9 +25,7 @@ class EnvView:
                 self._show()
                 break
             frames.append(
-                np.frombuffer(pygame.image.tobytes(self._surface, "RGB"), np.uint8)
-                .reshape(*SIZE[::-1], 3)
-                .copy()
+                np.frombuffer(pygame.image.tobytes(self._surface, "RGB"), np.uint8).reshape(*SIZE[::-1], 3).copy()
             )
         return frames
 

@@ -33,27 +33,17 @@ class Renderer:
 
     def __init__(self) -> None:
         scenery = functools.lru_cache(maxsize=8)(Scenery)
-        self._tile = functools.lru_cache(maxsize=_TILES_KEPT)(
-            lambda track, *place: scenery(track).paint_tile(*place)
-        )
+        self._tile = functools.lru_cache(maxsize=_TILES_KEPT)(lambda track, *place: scenery(track).paint_tile(*place))
         self._map = functools.lru_cache(maxsize=8)(_map_of)
 
     def draw_track(self, surface: pygame.Surface, camera: Camera, track: Track) -> None:
         (left, top), (width, height) = camera.corner, camera.size
         for column in range(left // TILE, (left + width - 1) // TILE + 1):
             for row in range(top // TILE, (top + height - 1) // TILE + 1):
-                surface.blit(
-                    self._tile(track, camera.scale, column, row), (column * TILE - left, row * TILE - top)
-                )
+                surface.blit(self._tile(track, camera.scale, column, row), (column * TILE - left, row * TILE - top))
 
     def draw_cars(
-        self,
-        surface: pygame.Surface,
-        camera: Camera,
-        car: Car,
-        poses: np.ndarray,
-        colours: Any,
-        outline: Any = None,
+        self, surface: pygame.Surface, camera: Camera, car: Car, poses: np.ndarray, colours: Any, outline: Any = None
     ) -> None:
         """One colour, or one for each car. From afar, cars are drawn larger than life."""
         length = max(car.length * camera.scale, _LEAST_CAR_PIXELS)
@@ -62,15 +52,8 @@ class Renderer:
         centres, turns = camera.to_pixels(poses[visible, :2]) @ [1, 1j], np.exp(-1j * poses[visible, 2])
 
         def placed(shape: np.ndarray, grow: float = 0.0) -> list[Any]:
-            sized = shape.real * (length / 2 + grow) + 1j * shape.imag * (
-                length / 2 * car.width / car.length + grow
-            )
-            return (
-                (centres[:, None] + turns[:, None] * sized)
-                .view(float)
-                .reshape(len(centres), len(shape), 2)
-                .tolist()
-            )
+            sized = shape.real * (length / 2 + grow) + 1j * shape.imag * (length / 2 * car.width / car.length + grow)
+            return (centres[:, None] + turns[:, None] * sized).view(float).reshape(len(centres), len(shape), 2).tolist()
 
         detailed = length >= _DETAIL_PIXELS
         body = _BODY if detailed or outline else _PLAIN_BODY

@@ -1,6 +1,7 @@
 """The ground: grass, road, kerbs and lines, painted once into square tiles."""
 
 import functools
+from typing import Any
 
 import numpy as np
 import pygame
@@ -40,7 +41,7 @@ class Scenery:
         )
         canvas = pygame.Surface((side, side))
 
-        def pixels(points: np.ndarray) -> list[list[float]]:
+        def pixels(points: np.ndarray) -> list[Any]:
             return (points * (fine, -fine) - corner).tolist()
 
         def fill(shape: shapely.Geometry, colour: tuple[int, int, int]) -> None:
@@ -60,14 +61,10 @@ class Scenery:
 
         canvas.fill(GRASS)
         stripe = 2.0 ** np.ceil(np.log2(max(10 * self._unit * fine, 40 * _OVERSAMPLING) / fine)) * fine
-        for index in range(
-            int((corner.sum() // (2 * stripe)) - 1), int((corner.sum() + 2 * side) // (2 * stripe)) + 1
-        ):
+        for index in range(int((corner.sum() // (2 * stripe)) - 1), int((corner.sum() + 2 * side) // (2 * stripe)) + 1):
             start = 2 * stripe * index - corner.sum()
             pygame.draw.polygon(
-                canvas,
-                _MOWN,
-                [(start, 0), (start + stripe, 0), (start + stripe - side, side), (start - side, side)],
+                canvas, _MOWN, [(start, 0), (start + stripe, 0), (start + stripe - side, side), (start - side, side)]
             )
         fill(self._verge, _VERGE)
         if self._unit * scale > 1:
@@ -104,10 +101,7 @@ def _kerbs(track: Track, unit: float) -> Marks:
     colours = np.where((nodes // 2 % 2)[:, None], _RED, _WHITE)
     right, left = track.sides.T
     return _joined(
-        [
-            _strips(track, nodes, edge, edge + outward * unit, colours)
-            for edge, outward in ((left, 1), (-right, -1))
-        ]
+        [_strips(track, nodes, edge, edge + outward * unit, colours) for edge, outward in ((left, 1), (-right, -1))]
     )
 
 

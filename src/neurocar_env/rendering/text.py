@@ -23,9 +23,7 @@ def _font(size: int, bold: bool) -> pygame.font.Font:
 
 
 @functools.lru_cache(maxsize=600)
-def text_image(
-    text: str, size: int = 14, colour: tuple[int, ...] = WHITE, bold: bool = False
-) -> pygame.Surface:
+def text_image(text: str, size: int = 14, colour: tuple[int, ...] = WHITE, bold: bool = False) -> pygame.Surface:
     return _font(size, bold).render("".join(filter(str.isprintable, text)), True, colour)
 
 

@@ -144,14 +144,7 @@ def _largest_of_each(rows: Floats32, first: int) -> Lanes:
 
 @inlined
 def _scan_pass(
-    world: World,
-    cars: Cars,
-    first: int,
-    lanes: int,
-    ray: int,
-    looked_up: Any,
-    nearness: Floats32,
-    traffic: bool,
+    world: World, cars: Cars, first: int, lanes: int, ray: int, looked_up: Any, nearness: Floats32, traffic: bool
 ) -> int:
     """Five rays of each car. Returns the lanes that touch something, or nearly."""
     tracks, first_runs, end_runs, frames, found = looked_up
@@ -225,7 +218,5 @@ def touches(world: World, cars: Cars, first: int, lane: int) -> bool:
         touching |= bits(_overlaps(_wall_corners(road, run, frames, lane), half_length, half_width))
     first_row, end_row = nearby_rows(world, road, car)
     for row in range(first_row, end_row):
-        touching |= bits(
-            _overlaps(_traffic_corners(world, first + lane, row, car, _DOUBLE), half_length, half_width)
-        )
+        touching |= bits(_overlaps(_traffic_corners(world, first + lane, row, car, _DOUBLE), half_length, half_width))
     return touching != 0

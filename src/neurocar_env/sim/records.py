@@ -61,13 +61,21 @@ class Node(Struct):
     curvature: float  # 1/m
     right: float  # m to the edge
     left: float
-    heading: float  # rad, unwrapped
+    _padding: float  # to one cache line
+
+
+class Turning(Struct):
+    """Radians that the centre line has turned up to a node."""
+
+    net: float  # left less right
+    total: float  # left plus right
 
 
 class Road(Struct):
     """One track's tables."""
 
-    nodes: Node  # a loop's run on past the lap's end, as far as the look-ahead sees
+    nodes: Node  # a loop repeats its first at the end
+    turning: Turning  # goes on past the lap's end, as far as the look-ahead sees
     last_node: int
     spacing: float  # m between nodes
     nodes_per_metre: float

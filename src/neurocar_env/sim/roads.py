@@ -9,7 +9,7 @@ from ncbase.structs import Records
 from neurocar_env import STEPS_PER_SECOND
 from neurocar_env.config import Config
 from neurocar_env.sim import traffic
-from neurocar_env.sim.records import Node, Road
+from neurocar_env.sim.records import Node, Road, Turning
 from neurocar_env.sim.rules import CHECKPOINT_GAP
 from neurocar_env.sim.sensors import STATIONS
 from neurocar_env.sim.wall_index import index_walls
@@ -39,7 +39,6 @@ def lay_out(tracks: tuple[Track, ...], config: Config, substep: float) -> Record
         limit = time_limit_on(track, config)
         roads.set(
             index,
-            nodes=_nodes(track),
             last_node=len(track.centerline) - (not track.closed),
             spacing=track.spacing,
             nodes_per_metre=1 / track.spacing,
@@ -52,20 +51,22 @@ def lay_out(tracks: tuple[Track, ...], config: Config, substep: float) -> Record
             lanes=np.array(track.lanes) * track.width,
             lane_count=len(track.lanes),
             traffic_rows=traffic_rows(track, config),
+            **_line_tables(track),
             **index_walls(track, config.rays, config.ray_range, config.car.radius),
         )
     return roads
 
 
 @functools.lru_cache(maxsize=1500)
-def _nodes(track: Track) -> np.ndarray:
+def _line_tables(track: Track) -> dict[str, np.ndarray]:
     count = len(track.centerline)
     rows = np.arange(count + int(STATIONS[-1] / track.spacing) + 3)
     rows = rows % count if track.closed else np.minimum(rows, count - 1)
-    nodes = Records(Node, len(rows)).array
-    heading = track.headings[rows]
+    turning, turns = Records(Turning, len(rows)).array, wrap_angle(np.diff(track.headings[rows], prepend=0))
+    turning["net"], turning["total"] = np.cumsum(turns), np.cumsum(np.abs(turns))
+    nodes, rows = Records(Node, count + 1).array, rows[: count + 1]
     nodes["x"], nodes["y"] = track.centerline[rows].T
     nodes["right"], nodes["left"] = track.sides[rows].T
-    nodes["cos"], nodes["sin"], nodes["curvature"] = np.cos(heading), np.sin(heading), track.curvature[rows]
-    nodes["heading"] = np.cumsum(wrap_angle(np.diff(heading, prepend=0)))
-    return nodes
+    nodes["cos"], nodes["sin"] = np.cos(track.headings[rows]), np.sin(track.headings[rows])
+    nodes["curvature"] = track.curvature[rows]
+    return {"nodes": nodes, "turning": turning}

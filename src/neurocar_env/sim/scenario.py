@@ -1,6 +1,7 @@
 """The start of an episode: a pure function of the car's seed and how many episodes it has had."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def start_episode(world: World, cars: Cars, lane: int, index: int) -> None:
     world.episodes[index] = episode + np.uint64(1)
     key = mix(mix(seed, np.uint64(world.salt)), episode)
     # Consecutive seeds take a pool's tracks in turn, so a set of test seeds covers it evenly.
-    track = np.int64((key if episode else seed) % np.uint64(world.track_count))
+    track: Any = np.int64((key if episode else seed) % np.uint64(world.track_count))
     road = world.tracks[track]
 
     start = int(draw(key, 0) * road.last_node) if world.random_start and road.closed else 0

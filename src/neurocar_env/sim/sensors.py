@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from ncbase.kernels import clip, inlined, transpose_into
-from ncbase.lanes import WIDTH, Lanes, convert, load, lowest_bit, minimum, store, where
+from ncbase.lanes import WIDTH, Lanes, convert, load, lowest_bit, minimum, sqrt, store, where
 from ncbase.structs import Floats32, lane_of, on_stack
 from neurocar_env.config import MAX_RAYS, Config, Sensor
 from neurocar_env.sim.dynamics import body_velocity, speed_of
@@ -17,9 +17,11 @@ from neurocar_env.sim.records import Cars, World
 SENSORS = get_args(Sensor)
 _DISTANCE, _PROXIMITY, _HIT, _SPEED, _VELOCITY, _STEERING, _YAW_RATE, _LOOKAHEAD = range(len(SENSORS))
 _FULL_YAW_RATE = 2.0  # rad/s
-# The look-ahead reports the bend between each two of these distances along the centre line, in metres.
-STATIONS = (0.0, 7.0, 15.0, 25.0, 37.0, 52.0, 70.0, 92.0)
-_FULL_BEND = 1.0  # rad
+# The look-ahead describes the stretch between each two of these distances along the centre line, in metres.
+STATIONS = (0.0, 6.0, 14.0, 25.0, 40.0, 62.0, 95.0)
+_STRETCHES = len(STATIONS) - 1
+_FULL_RADIUS = 10.0  # m: a bend this tight reads 1
+_NEARLY_STRAIGHT = 0.01  # of that curvature; below it readings are linear, so that noise is not magnified
 _MOST_VALUES = (3 * MAX_RAYS + 32) * WIDTH
 
 
@@ -34,7 +36,10 @@ def describe(config: Config) -> tuple[list[str], Box]:
         "velocity": (["forward speed", "side speed"], -1),
         "steering": (["steering angle"], -1),
         "yaw_rate": (["yaw rate"], -1),
-        "lookahead": (["offset", "heading", *(f"bend to {station:g} m" for station in STATIONS[1:])], -1),
+        "lookahead": (
+            ["offset", "heading", *(f"{kind} to {end:g} m" for kind in ("bend", "twist") for end in STATIONS[1:])],
+            -1,
+        ),
     }
     chosen = [columns[sensor] for sensor in config.observe]
     low = np.array([bound for labels, bound in chosen for _ in labels], np.float32)
@@ -60,7 +65,7 @@ def observe(world: World, cars: Cars, first: int, live: int, nearness: Floats32)
             row += world.ray_count
         elif sensor == _LOOKAHEAD:
             _write_lookahead(world, cars, live, rows, row)
-            row += 1 + len(STATIONS)
+            row += 2 + 2 * _STRETCHES
         elif sensor == _SPEED:
             row = _write_row(rows, row, speed_of(cars), world.top_speed)
         elif sensor == _VELOCITY:
@@ -99,8 +104,14 @@ def _write_lookahead(world: World, cars: Cars, live: int, rows: Floats32, row: i
         askew = car.sin * node.cos - car.cos * node.sin
         facing_on = car.cos * node.cos + car.sin * node.sin > 0
         rows[slot + WIDTH] = _within_one(askew) if facing_on else math.copysign(1.0, askew)
-        heading = node.heading
-        for station in range(1, len(STATIONS)):
-            farther = road.nodes[index + int(STATIONS[station] * road.nodes_per_metre + 0.5)].heading
-            rows[slot + (1 + station) * WIDTH] = _within_one((farther - heading) * (1 / _FULL_BEND))
-            heading = farther
+        before = road.turning[index]
+        for stretch in range(_STRETCHES):
+            after = road.turning[index + int(STATIONS[stretch + 1] * road.nodes_per_metre + 0.5)]
+            per_radian = _FULL_RADIUS / (STATIONS[stretch + 1] - STATIONS[stretch])
+            rows[slot + (2 + stretch) * WIDTH] = (after.net - before.net) * per_radian
+            rows[slot + (2 + _STRETCHES + stretch) * WIDTH] = (after.total - before.total) * per_radian
+            before = after
+    # The root of a curvature is proportional to 1 / the speed that it allows, so fast bends stay visible.
+    for index in range(row + 2, row + 2 + 2 * _STRETCHES):
+        curvature = load(rows, index * WIDTH)
+        store(rows, index * WIDTH, clip(curvature / sqrt(abs(curvature) + _NEARLY_STRAIGHT), -1.0, 1.0), WIDTH)

@@ -32,9 +32,7 @@ def substeps_for(car: Car) -> int:
 
 
 class Simulation:
-    def __init__(
-        self, config: Config, count: int, *, autoreset: bool = False, max_steps: float = math.inf
-    ) -> None:
+    def __init__(self, config: Config, count: int, *, autoreset: bool = False, max_steps: float = math.inf) -> None:
         if not (isinstance(count, int | np.integer) and 1 <= count <= MAX_CARS):
             raise InputError(f"num_envs cannot be {count!r}: it should be from 1 to {MAX_CARS:,}")
         self.config, self.count, self.packs = config, int(count), -(-int(count) // WIDTH)
@@ -49,9 +47,7 @@ class Simulation:
         self.cars = self._cars.array
         self.cars["outcome"] = UNUSED
         self.seeds, self.episodes = np.zeros(count, np.uint64), np.zeros(count, np.uint64)
-        self.traffic = aligned_zeros(count * 2 * self.traffic_slots, np.float32).reshape(
-            count, 2, self.traffic_slots
-        )
+        self.traffic = aligned_zeros(count * 2 * self.traffic_slots, np.float32).reshape(count, 2, self.traffic_slots)
         self._last_observations = aligned_zeros(count * len(self.labels), np.float32)
         self._roads = lay_out(self.tracks, config, STEP_SECONDS / self.substeps)
         self.world = Records(World).set(
@@ -107,12 +103,7 @@ class Simulation:
         probe = Records(World)
         probe.array[:] = self.world.array
         probe.set(
-            job=0,
-            cars=cars,
-            observations=shares,
-            observation_size=rays,
-            sensors=np.zeros(1, np.int32),
-            sensor_count=1,
+            job=0, cars=cars, observations=shares, observation_size=rays, sensors=np.zeros(1, np.int32), sensor_count=1
         )
         probe.set(numbers=np.empty((4, self.count)), flags=np.empty((4, self.count), bool))
         run_here(self.kernel, probe.address, self.packs)
@@ -137,9 +128,7 @@ class Simulation:
             raise InputError("set_state needs what get_state returned")
         for name, array in mine.items():
             if np.shape(state[name]) != array.shape or not np.isfinite(state[name]).all():
-                raise InputError(
-                    f"the state's {name!r} does not fit this environment's options or number of cars"
-                )
+                raise InputError(f"the state's {name!r} does not fit this environment's options or number of cars")
         cars = np.ascontiguousarray(state["cars"], np.float64).view(Cars.dtype)
         on_known_tracks = (cars["track"] >= 0) & (cars["track"] < len(self.tracks))
         if not (np.allclose(state["track_lengths"], mine["track_lengths"]) and on_known_tracks.all()):

@@ -165,13 +165,13 @@ def follow_one(
     address: int,
     kernel: int,
     job: int,
+    observation: np.ndarray,
     x: float,
     y: float,
     heading: float,
     vx: float,
     vy: float,
     yaw_rate: float,
-    observation: np.ndarray,
 ) -> tuple[float, float, float, int, bool, bool, bool, bool]:
     """Take in a single car's motion from pymunk, do the job, and return its numbers and flags."""
     world = pointer_at(_WORLD, address)
@@ -182,13 +182,4 @@ def follow_one(
     world.observations = data_of(observation)
     _run(world, address, kernel, job)
     numbers, flags = world.numbers, world.flags
-    return (
-        numbers[0],
-        numbers[1],
-        numbers[2],
-        int(numbers[3]),
-        flags[0] > 0,
-        flags[1] > 0,
-        flags[2] > 0,
-        flags[3] > 0,
-    )
+    return (numbers[0], numbers[1], numbers[2], int(numbers[3]), flags[0] > 0, flags[1] > 0, flags[2] > 0, flags[3] > 0)

@@ -66,9 +66,7 @@ def row_corners(world: World, index: int, row: int) -> tuple[Lanes, Lanes]:
     x = where(first_car, np.float64(world.traffic[xs]), world.traffic[xs + 1])
     y = where(first_car, np.float64(world.traffic[ys]), world.traffic[ys + 1])
     ahead, left = mask_of(0x6666), mask_of(0xCCCC)
-    return x + where(ahead, world.half_length, -world.half_length), y + where(
-        left, world.half_width, -world.half_width
-    )
+    return x + where(ahead, world.half_length, -world.half_length), y + where(left, world.half_width, -world.half_width)
 
 
 @inlined

@@ -111,9 +111,7 @@ def _cells_on_road(track: Track, size: float, car_radius: float) -> tuple[np.nda
     spread = int(max(track.sides.max(), car_radius) / size + 1.5)
     steps = np.arange(-spread, spread + 1)
     keys = np.unique(np.unique(keys[:, None] + steps)[:, None] + steps * columns)
-    cells = np.column_stack([keys % columns, keys // columns])[
-        (keys >= 0) & (keys < columns * shape[1] * _TILE)
-    ]
+    cells = np.column_stack([keys % columns, keys // columns])[(keys >= 0) & (keys < columns * shape[1] * _TILE)]
     within_reach = surface.buffer(1.1 * reach, quad_segs=3)
     return corner, shape, cells[shapely.contains_xy(within_reach, corner + (cells + 0.5) * size)]
 
@@ -143,9 +141,7 @@ def _list_runs(
             ex, ey = corners[wall + 1, 0] - corners[wall, 0], corners[wall + 1, 1] - corners[wall, 1]
             along = min(max(-(ax * ex + ay * ey) / (ex * ex + ey * ey + 1e-30), 0.0), 1.0)
             distance = math.sqrt((ax + along * ex) ** 2 + (ay + along * ey) ** 2)
-            faces_away = ax * ey - ay * ex < -cell_radius * math.sqrt(
-                ex * ex + ey * ey
-            )  # the road is on its left
+            faces_away = ax * ey - ay * ex < -cell_radius * math.sqrt(ex * ex + ey * ey)  # the road is on its left
             if distance > sight or (faces_away and distance > cell_radius + car_radius):
                 continue
             seen[count], sectors[count] = wall, -1

@@ -12,12 +12,7 @@ from neurocar_env.tracks import layouts
 from neurocar_env.tracks.readers import read_track
 from neurocar_env.tracks.track import Track
 
-_LAYOUTS = {
-    "figure8": layouts.figure8,
-    "oval": layouts.oval,
-    "circuit": layouts.circuit,
-    "highway": layouts.highway,
-}
+_LAYOUTS = {"figure8": layouts.figure8, "oval": layouts.oval, "circuit": layouts.circuit, "highway": layouts.highway}
 BUILT_IN_NAMES = (*_LAYOUTS, "random")
 _GENERATED = re.compile(r"random(?::(\d{1,15}))?")
 _FIRST_OF_POOL = {"train": 0, "validation": MAX_TRACKS, "test": 2 * MAX_TRACKS}

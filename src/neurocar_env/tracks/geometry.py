@@ -9,9 +9,7 @@ _STRIP_NODES = 128
 
 def arc_lengths(points: np.ndarray, closed: bool) -> np.ndarray:
     """Distance along the line to each point; if closed, one more entry for the return to the first."""
-    steps = (
-        np.diff(points[:, :2], axis=0, append=points[:1, :2]) if closed else np.diff(points[:, :2], axis=0)
-    )
+    steps = np.diff(points[:, :2], axis=0, append=points[:1, :2]) if closed else np.diff(points[:, :2], axis=0)
     return np.concatenate([[0.0], np.cumsum(np.hypot(*steps.T))])
 
 
@@ -51,9 +49,7 @@ def smooth_line(points: np.ndarray, sides: np.ndarray, closed: bool) -> np.ndarr
 
 def headings(points: np.ndarray, closed: bool) -> np.ndarray:
     """Direction of the line at each point, unwrapped."""
-    along = (
-        np.roll(points, -1, axis=0) - np.roll(points, 1, axis=0) if closed else np.gradient(points, axis=0)
-    )
+    along = np.roll(points, -1, axis=0) - np.roll(points, 1, axis=0) if closed else np.gradient(points, axis=0)
     return np.unwrap(np.arctan2(along[:, 1], along[:, 0]))
 
 

@@ -7,8 +7,10 @@ import numpy as np
 from ncbase.kernels import compiled, inlined
 from neurocar_env.config import GRAVITY, Car
 
+Limits = tuple[float, float, float, float]
 
-def limits_of(car: Car, share: float = 1.0) -> tuple[float, float, float, float]:
+
+def limits_of(car: Car, share: float = 1.0) -> Limits:
     """Grip, drive and brakes in m/s^2, and drag per (m/s)^2. `share` holds some grip and braking in reserve."""
     return (
         share * car.grip * GRAVITY,
@@ -19,25 +21,18 @@ def limits_of(car: Car, share: float = 1.0) -> tuple[float, float, float, float]
 
 
 @inlined
-def _advance(
-    square: float, bend: float, gap: float, grip: float, pedal: float, drag: float
-) -> tuple[float, ...]:
+def _advance(square: float, bend: float, gap: float, grip: float, pedal: float, drag: float) -> tuple[float, ...]:
     """The squared speed after `gap` metres flat out, and its slopes by the squared speed, bend and gap."""
     side = square * bend
     spare = math.sqrt(max(grip * grip - side * side, 0.0) + 1e-4)
     by_side = -side / spare if spare < pedal and abs(side) < grip else 0.0
     push = min(spare, pedal) - drag * square
-    return (
-        square + 2 * gap * push,
-        1 + 2 * gap * (by_side * bend - drag),
-        2 * gap * by_side * square,
-        2 * push,
-    )
+    return (square + 2 * gap * push, 1 + 2 * gap * (by_side * bend - drag), 2 * gap * by_side * square, 2 * push)
 
 
 @compiled
 def run_line(
-    gaps: np.ndarray, bends: np.ndarray, limits: tuple[float, float, float, float], first_speed: float
+    gaps: np.ndarray, bends: np.ndarray, limits: Limits, first_speed: float
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
     """Time over points `gaps` apart with curvatures `bends`: the time, the speeds, and the time's gradients."""
     grip, drive, brake, drag = limits

@@ -35,9 +35,7 @@ def read_track(path: Path, overrides: dict[str, Any]) -> Track:
         points = np.column_stack([columns["x"], columns["y"]])
     else:
         points = _to_metres(columns["longitude"], columns["latitude"], path)
-    widths = (
-        np.column_stack([columns["right"], columns["left"]]) if "right" in columns else columns.get("width")
-    )
+    widths = np.column_stack([columns["right"], columns["left"]]) if "right" in columns else columns.get("width")
     try:
         return Track(points, widths, name=path.stem, **{**options, **overrides})
     except InputError as error:
@@ -62,9 +60,7 @@ def _read_array(content: bytes, path: Path) -> dict[str, np.ndarray]:
     except (ValueError, TypeError, MemoryError) as error:
         raise InputError(f"{path} is not a NumPy array of numbers: {error}") from None
     if table.ndim != 2 or table.shape[1] not in (*UNNAMED_COLUMNS, 6):
-        raise InputError(
-            f"{path} has shape {table.shape}; a track has one row a point, and 2, 3, 4 or 6 columns"
-        )
+        raise InputError(f"{path} has shape {table.shape}; a track has one row a point, and 2, 3, 4 or 6 columns")
     if len(table) < 2:
         raise InputError(f"{path}: too few points: a track needs 2, and has {len(table)}")
     if not np.isfinite(table).all():
@@ -74,12 +70,7 @@ def _read_array(content: bytes, path: Path) -> dict[str, np.ndarray]:
     centre, inner, outer = table[:, :2], table[:, 2:4], table[:, 4:]
     inner_is_left = np.sum((inner - outer) * left_normals(headings(centre, closed=False))) > 0
     left, right = (inner, outer) if inner_is_left else (outer, inner)
-    return {
-        "x": centre[:, 0],
-        "y": centre[:, 1],
-        "right": _distances(centre, right),
-        "left": _distances(centre, left),
-    }
+    return {"x": centre[:, 0], "y": centre[:, 1], "right": _distances(centre, right), "left": _distances(centre, left)}
 
 
 def _distances(points: np.ndarray, edge: np.ndarray) -> np.ndarray:
@@ -99,18 +90,12 @@ def _read_geojson(text: str, path: Path) -> dict[str, np.ndarray]:
         raise InputError(f"{path} holds no LineString or Polygon")
     if len(lines) > 1:
         names = ", ".join(name for name, _ in lines[:3]) + (", ..." if len(lines) > 3 else "")
-        raise InputError(
-            f"{path} holds {len(lines)} circuits ({names}); save the one you want in a file of its own"
-        )
+        raise InputError(f"{path} holds {len(lines)} circuits ({names}); save the one you want in a file of its own")
     name, positions = lines[0]
     if not isinstance(positions, list) or len(positions) < 2:
         raise InputError(f"{path}, {name}: too few points: a track needs 2")
     for number, position in enumerate(positions, 1):
-        if not (
-            isinstance(position, list)
-            and len(position) > 1
-            and all(type(v) in (int, float) for v in position)
-        ):
+        if not (isinstance(position, list) and len(position) > 1 and all(type(v) in (int, float) for v in position)):
             raise InputError(f"{path}, {name}, point {number}: {position!r:.40} is not a pair of numbers")
     longitude, latitude = np.array([position[:2] for position in positions], dtype=float).T
     return {"longitude": longitude, "latitude": latitude}

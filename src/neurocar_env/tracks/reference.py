@@ -10,7 +10,7 @@ from scipy.linalg import solveh_banded
 from neurocar_env.config import Car
 from neurocar_env.tracks.catalogue import load_track
 from neurocar_env.tracks.geometry import left_normals, resample
-from neurocar_env.tracks.point_mass import limits_of, run_line
+from neurocar_env.tracks.point_mass import Limits, limits_of, run_line
 from neurocar_env.tracks.track import Track
 
 _NODES_A_POINT = 2
@@ -45,7 +45,7 @@ def lap_along(line: np.ndarray, car: Car | None = None, closed: bool = True) -> 
     return Lap(seconds, points, speeds)
 
 
-def _time_and_gradient(points: np.ndarray, limits: tuple[float, ...]) -> tuple[float, np.ndarray, np.ndarray]:
+def _time_and_gradient(points: np.ndarray, limits: Limits) -> tuple[float, np.ndarray, np.ndarray]:
     """For points as complex numbers: the time, its gradient by each point, and the speeds."""
     steps = np.diff(points)
     gaps = np.abs(steps)
@@ -95,12 +95,7 @@ def _optimised(track: Track, car: Car) -> Lap:
 
 
 def _smooth_step(
-    offsets: np.ndarray,
-    slope: np.ndarray,
-    stiffness: float,
-    inertia: float,
-    low: np.ndarray,
-    high: np.ndarray,
+    offsets: np.ndarray, slope: np.ndarray, stiffness: float, inertia: float, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:
     """Push the line down `slope` as if it were a stiff wire, with hard springs at the road's edges."""
     bands = stiffness * np.array([[1.0], [-4.0], [6.0]]) * np.ones(len(offsets))

@@ -12,20 +12,7 @@ from neurocar_env.tracks.track import MAX_POINTS
 
 UNNAMED_COLUMNS = {2: ("x", "y"), 3: ("x", "y", "width"), 4: ("x", "y", "right", "left")}
 _UNITS = {"mm": 0.001, "cm": 0.01, "km": 1000.0, "ft": 0.3048, "feet": 0.3048}
-_FILLER = {
-    "m",
-    "meters",
-    "metres",
-    "deg",
-    "pos",
-    "position",
-    "center",
-    "centre",
-    "coord",
-    "ref",
-    "tr",
-    "track",
-}
+_FILLER = {"m", "meters", "metres", "deg", "pos", "position", "center", "centre", "coord", "ref", "tr", "track"}
 _NAMES = {
     "x": ("x", "east", "easting"),
     "y": ("y", "north", "northing"),
@@ -88,19 +75,13 @@ def _split(lines: list[str], delimiter: str, source: str) -> Iterator[tuple[int,
     for number, line in enumerate(lines, 1):
         line = line.strip() if delimiter == " " else line
         try:
-            cells = [
-                cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            ]
+            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
         except csv.Error as error:
             raise InputError(f"{source}, line {number}: {error}") from None
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield (
-                number,
-                cells[0].startswith("#"),
-                cells[1:] if cells[0] == "#" and delimiter == " " else cells,
-            )
+            yield (number, cells[0].startswith("#"), cells[1:] if cells[0] == "#" and delimiter == " " else cells)
 
 
 def _named_columns(cells: list[str], place: str) -> Columns:
@@ -130,9 +111,7 @@ def _unnamed_columns(rows: list[tuple[int, list[str]]], source: str) -> Columns:
         raise InputError(f"{source}, line {number}: {len(cells)} columns need a header that names x and y")
     first = [row[0] for _, row in rows]
     if len(cells) > 2 and first[0].isdigit() and first == [str(int(first[0]) + i) for i in range(len(rows))]:
-        raise InputError(
-            f"{source}: the first column could be x or a row number; add a header that names x and y"
-        )
+        raise InputError(f"{source}: the first column could be x or a row number; add a header that names x and y")
     return {role: (position, 1.0) for position, role in enumerate(UNNAMED_COLUMNS[len(cells)])}
 
 
@@ -140,9 +119,7 @@ def _check_row_lengths(rows: list[tuple[int, list[str]]], columns: Columns, sour
     needed = 1 + max(position for position, _ in columns.values()) if columns else len(rows[0][1])
     for number, cells in rows:
         if len(cells) < needed or (not columns and len(cells) > needed):
-            raise InputError(
-                f"{source}, line {number}: expected {needed} numbers, found {', '.join(cells)!r:.60}"
-            )
+            raise InputError(f"{source}, line {number}: expected {needed} numbers, found {', '.join(cells)!r:.60}")
 
 
 def _check_one_circuit(rows: list[tuple[int, list[str]]], columns: Columns, source: str) -> None:
@@ -169,8 +146,6 @@ def _numbers(rows: list[tuple[int, list[str]]], columns: Columns, source: str) -
                 hint = "; use one decimal mark and no thousands separator" if _NUMBER.fullmatch(cell) else ""
                 raise InputError(f"{source}, line {number}: {role} is {cell!r:.40}, not a number{hint}")
             if role in ("width", "left", "right") and (value < 0 or (value == 0 and role == "width")):
-                raise InputError(
-                    f"{source}, line {number}: the width {cell} is {'negative' if value else 'zero'}"
-                )
+                raise InputError(f"{source}, line {number}: the width {cell} is {'negative' if value else 'zero'}")
             table[index, column] = value * unit
     return dict(zip(columns, table.T, strict=True))

@@ -64,9 +64,7 @@ class Track:
             raise InputError(f"{name}: too few points: a loop needs 3 different ones, and has {len(given)}")
         self.scale = fitting.fitting_scale(given, sides, self.closed) if scale is None else float(scale)
         if sides is None or road_width is not None:
-            sides = np.full(
-                (len(given), 2), (fitting.DEFAULT_WIDTH if road_width is None else road_width) / 2
-            )
+            sides = np.full((len(given), 2), (fitting.DEFAULT_WIDTH if road_width is None else road_width) / 2)
         else:
             sides = sides * self.scale
         self._points, self._sides = given * self.scale, sides
@@ -88,9 +86,7 @@ class Track:
             )
         longest = min(MAX_LENGTH, _MAX_WIDTHS_LONG * usual)
         if length > longest:
-            raise InputError(
-                f"{self.name} is {length / 1000:.0f} km long; the limit is {longest / 1000:g} km"
-            )
+            raise InputError(f"{self.name} is {length / 1000:.0f} km long; the limit is {longest / 1000:g} km")
         if length < (3 if self.closed else 1) * usual:
             raise InputError(f"{self.name} is {length:.3g} m long: too short for a road {usual:.3g} m wide")
 
@@ -242,9 +238,7 @@ def _checked(points: ArrayLike, widths: ArrayLike | None, name: str) -> tuple[np
         raise InputError(f"{name}: point {np.argwhere(~np.isfinite(line))[0, 0] + 1} is not a finite number")
     if sides is not None:
         if sides.shape not in ((), (len(line),), line.shape):
-            raise InputError(
-                f"{name}: widths must be one number, or have shape (n,) or (n, 2), not {sides.shape}"
-            )
+            raise InputError(f"{name}: widths must be one number, or have shape (n,) or (n, 2), not {sides.shape}")
         sides = sides if sides.ndim == 2 else np.broadcast_to(sides[..., None] / 2, line.shape)
         usable = np.isfinite(sides).all(axis=1) & (sides >= 0).all(axis=1) & (sides > 0).any(axis=1)
         if not usable.all():

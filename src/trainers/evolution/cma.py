@@ -61,7 +61,5 @@ class CMAES(Optimiser):
     def set_state(self, state: dict[str, Any]) -> None:
         super().set_state(state)
         self._build(state["search"]["_mean"])
-        vars(self._search).update(
-            {name: state["search"][name] for name in _LEARNT if hasattr(self._search, name)}
-        )
+        vars(self._search).update({name: state["search"][name] for name in _LEARNT if hasattr(self._search, name)})
         self._samples = np.reshape(state["samples"], (self.size - 1, self.layout.weight_count))

@@ -32,9 +32,7 @@ class ES(Optimiser):
 
     def _around(self, centre: np.ndarray) -> Population:
         pairs = (self.size - 1) // 2
-        noise = (
-            self.config.es.sigma * self._decay() * self.rng.standard_normal((pairs, len(centre)), np.float32)
-        )
+        noise = self.config.es.sigma * self._decay() * self.rng.standard_normal((pairs, len(centre)), np.float32)
         centres = np.tile(centre, (self.size - 2 * pairs, 1))
         return self.unrelated(np.vstack([centres, centre + noise, centre - noise]), centres=len(centres))
 

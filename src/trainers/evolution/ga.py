@@ -25,12 +25,7 @@ class GA(Optimiser):
         if self.start is not None:
             weights[1:], elite[0] = mutate(weights[1:], self.config.ga, self.rng), True
         return Population(
-            Dense(self.layout, weights),
-            ids,
-            np.full((self.size, 2), -1),
-            ids,
-            self.rng.random(self.size),
-            elite,
+            Dense(self.layout, weights), ids, np.full((self.size, 2), -1), ids, self.rng.random(self.size), elite
         )
 
     def breed(self, population: Population, fitness: np.ndarray) -> Population:
@@ -59,14 +54,10 @@ class GA(Optimiser):
             population.hues[source],
         )
         crossed = (
-            cross(old[fitter], old[other], config.fitter_parent_bias, rng)
-            if config.crossover_share
-            else old[fitter]
+            cross(old[fitter], old[other], config.fitter_parent_bias, rng) if config.crossover_share else old[fitter]
         )
         weights[children] = mutate(crossed, config, rng)
         ids[children] = self.new_ids(len(children))
-        parents[children] = np.column_stack(
-            [population.ids[fitter], np.where(single, -1, population.ids[other])]
-        )
+        parents[children] = np.column_stack([population.ids[fitter], np.where(single, -1, population.ids[other])])
         hues[children] = (hues[children] + _HUE_DRIFT * rng.standard_normal(len(children))) % 1
         return Population(Dense(self.layout, weights), ids, parents, population.founders[source], hues, elite)

@@ -10,13 +10,7 @@ from neat.reporting import ReporterSet
 from neat.species import Species
 
 from trainers.config import TrainConfig
-from trainers.evolution.neat_genomes import (
-    genome_from_data,
-    genome_to_data,
-    graph_to_data,
-    library_config,
-    to_graph,
-)
+from trainers.evolution.neat_genomes import genome_from_data, genome_to_data, graph_to_data, library_config, to_graph
 from trainers.evolution.optimiser import Optimiser, Population
 from trainers.global_random import borrowed_generators
 from trainers.networks.batches import Graphs, Networks
@@ -27,9 +21,7 @@ _GOLDEN = 0.618033988749895
 
 
 class _Reproduction(neat.DefaultReproduction):
-    def _adjust_spawn_exact(
-        self, spawn_amounts: list[int], pop_size: int, min_species_size: int
-    ) -> list[int]:
+    def _adjust_spawn_exact(self, spawn_amounts: list[int], pop_size: int, min_species_size: int) -> list[int]:
         """Even out the total. The library's own raises when one pass over the species is not enough."""
         amounts = list(spawn_amounts)
         while surplus := sum(amounts) - pop_size:
@@ -47,9 +39,7 @@ class NEAT(Optimiser):
         "mutation_strength": "neat.mutation_strength",
     }
 
-    def __init__(
-        self, layout: Layout, config: TrainConfig | None = None, start: Networks | None = None
-    ) -> None:
+    def __init__(self, layout: Layout, config: TrainConfig | None = None, start: Networks | None = None) -> None:
         super().__init__(layout.model_copy(update={"hidden": ()}), config, start)
         self._shape = layout.inputs, len(layout.outputs)
         self._species = neat.DefaultSpeciesSet(SimpleNamespace(compatibility_threshold=0.0), ReporterSet())
@@ -113,25 +103,14 @@ class NEAT(Optimiser):
         for species in by_fitness[self.size // (elites + 1) :]:
             del self._species.species[species.key]
 
-    def _as_population(
-        self, ancestors: dict[int, tuple[int, ...]], previous: Population | None
-    ) -> Population:
+    def _as_population(self, ancestors: dict[int, tuple[int, ...]], previous: Population | None) -> Population:
         ids = np.array(list(self._genomes))
-        earlier = (
-            {}
-            if previous is None
-            else dict(zip(previous.ids.tolist(), previous.parents.tolist(), strict=True))
-        )
+        earlier = {} if previous is None else dict(zip(previous.ids.tolist(), previous.parents.tolist(), strict=True))
         parents = np.array([earlier.get(key) or ancestors.get(key) or (-1, -1) for key in self._genomes])
         species = np.array([self._species.genome_to_species[key] for key in self._genomes])
         graphs = tuple(to_graph(genome, *self._shape) for genome in self._genomes.values())
         return Population(
-            Graphs(self.layout, graphs),
-            ids,
-            parents,
-            species,
-            species * _GOLDEN % 1,
-            np.isin(ids, list(earlier)),
+            Graphs(self.layout, graphs), ids, parents, species, species * _GOLDEN % 1, np.isin(ids, list(earlier))
         )
 
     def get_state(self) -> dict[str, Any]:
@@ -162,7 +141,5 @@ class NEAT(Optimiser):
         self._threshold, self._species.species = float(state["threshold"]), {}
         for key, last_improved, best, representative, members in state["species"]:
             species = self._species.species[key] = Species(key, last_improved)
-            species.update(
-                self._genomes[representative], {member: self._genomes[member] for member in members}
-            )
+            species.update(self._genomes[representative], {member: self._genomes[member] for member in members})
             species.fitness_history = [] if best is None else [best]

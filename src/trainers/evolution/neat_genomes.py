@@ -65,11 +65,7 @@ def to_graph(genome: Any, inputs: int, outputs: int) -> Graph:
     for (source, target), gene in genome.connections.items():
         if gene.enabled:
             incoming[target].append((source, gene.weight))
-    hidden = {
-        key: [source for source, _ in edges if source >= 0]
-        for key, edges in incoming.items()
-        if key >= outputs
-    }
+    hidden = {key: [source for source, _ in edges if source >= 0] for key, edges in incoming.items() if key >= outputs}
     order = [*(graphlib.TopologicalSorter(hidden).static_order() if hidden else ()), *range(outputs)]
     position = {key: inputs + index for index, key in enumerate(order)}
     edges = [
@@ -79,9 +75,7 @@ def to_graph(genome: Any, inputs: int, outputs: int) -> Graph:
     ]
     table = np.array(edges, float).reshape(-1, 3)
     biases = np.array([genome.nodes[key].bias for key in order], np.float32)
-    return Graph(
-        biases, table[:, 0].astype(np.int32), table[:, 1].astype(np.int32), table[:, 2].astype(np.float32)
-    )
+    return Graph(biases, table[:, 0].astype(np.int32), table[:, 1].astype(np.int32), table[:, 2].astype(np.float32))
 
 
 def graph_to_data(graph: Graph, inputs: int, outputs: int) -> dict[str, Any]:
@@ -102,9 +96,7 @@ def genome_to_data(genome: Any) -> dict[str, Any]:
     return {
         "key": genome.key,
         "nodes": [(key, gene.bias) for key, gene in genome.nodes.items()],
-        "edges": [
-            (*key, gene.weight, gene.enabled, gene.innovation) for key, gene in genome.connections.items()
-        ],
+        "edges": [(*key, gene.weight, gene.enabled, gene.innovation) for key, gene in genome.connections.items()],
     }
 
 
@@ -112,9 +104,7 @@ def genome_from_data(data: dict[str, Any]) -> Any:
     genome = neat.DefaultGenome(int(data["key"]))
     for key, bias in data["nodes"]:
         node = genome.nodes[key] = DefaultNodeGene(int(key))
-        vars(node).update(
-            bias=float(bias), response=1.0, activation="tanh", aggregation="sum", time_constant=1.0
-        )
+        vars(node).update(bias=float(bias), response=1.0, activation="tanh", aggregation="sum", time_constant=1.0)
     for source, target, weight, enabled, innovation in data["edges"]:
         edge = genome.connections[source, target] = DefaultConnectionGene((source, target), int(innovation))
         edge.weight, edge.enabled = float(weight), bool(enabled)

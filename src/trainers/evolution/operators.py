@@ -15,11 +15,7 @@ def first_weights(layout: Layout, config: NetworkConfig, count: int, rng: np.ran
         limit = np.sqrt((1 + rectified) / fan_in) if config.init == "scaled" else 1.0
         limits.append(np.tile(np.append(np.full(fan_in, limit), limit * config.init_bias), size))
     shape = (count, layout.weight_count)
-    draws = (
-        rng.standard_normal(shape, np.float32)
-        if config.init == "normal"
-        else 2 * rng.random(shape, np.float32) - 1
-    )
+    draws = rng.standard_normal(shape, np.float32) if config.init == "normal" else 2 * rng.random(shape, np.float32) - 1
     return draws * (config.init_scale * np.concatenate(limits)).astype(np.float32)
 
 
@@ -48,9 +44,7 @@ def mutate(weights: np.ndarray, config: GAConfig, rng: np.random.Generator) -> n
         fresh = strength * (2 * rng.random(weights.shape, np.float32) - 1)
         return weights + config.mutation_rate * (fresh - weights)
     chosen = np.flatnonzero(rng.random(weights.shape, np.float32) < config.mutation_rate)
-    noise = (
-        rng.standard_normal(len(chosen)) if config.mutation == "normal" else rng.uniform(-1, 1, len(chosen))
-    )
+    noise = rng.standard_normal(len(chosen)) if config.mutation == "normal" else rng.uniform(-1, 1, len(chosen))
     mutated = weights.copy()
     mutated.reshape(-1)[chosen] += strength * noise
     return mutated

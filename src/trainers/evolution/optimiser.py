@@ -62,9 +62,7 @@ class Optimiser(ABC):
     # The settings that may change between generations, by their role.
     adjustable: ClassVar[dict[str, str]] = {}
 
-    def __init__(
-        self, layout: Layout, config: TrainConfig | None = None, start: Networks | None = None
-    ) -> None:
+    def __init__(self, layout: Layout, config: TrainConfig | None = None, start: Networks | None = None) -> None:
         self.layout, self.config, self.start = layout, config or TrainConfig(), start
         self.check(self.config)
         self.generation, self._next_id = 1, 0
@@ -129,12 +127,7 @@ class Optimiser(ABC):
         hues = (0.55 + 0.08 * self.rng.standard_normal(count)) % 1
         no_parents, one_family = np.full((count, 2), -1), np.zeros(count, int)
         return Population(
-            Dense(self.layout, weights),
-            self.new_ids(count),
-            no_parents,
-            one_family,
-            hues,
-            np.arange(count) < centres,
+            Dense(self.layout, weights), self.new_ids(count), no_parents, one_family, hues, np.arange(count) < centres
         )
 
     def get_state(self) -> dict[str, Any]:

@@ -37,11 +37,7 @@ class _Metered(VectorWrapper):
 
     def __init__(self, env: VectorEnv, learner: "AgentLearner") -> None:
         super().__init__(env)
-        self._learner, self._returns, self._threshold = (
-            learner,
-            np.zeros(env.num_envs),
-            success_threshold(env),
-        )
+        self._learner, self._returns, self._threshold = (learner, np.zeros(env.num_envs), success_threshold(env))
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:
         """Whatever seeds the agent picks, they stay clear of validation and test."""
@@ -69,9 +65,7 @@ class _Metered(VectorWrapper):
 
 
 class AgentLearner:
-    def __init__(
-        self, kind: Any, envs: Envs, config: TrainConfig, ledger: Ledger, contenders: Contenders
-    ) -> None:
+    def __init__(self, kind: Any, envs: Envs, config: TrainConfig, ledger: Ledger, contenders: Contenders) -> None:
         make = envs.whole or envs.groups[0]
         if "same_step" not in inspect.signature(make).parameters:
             raise InputError(f"{config.algo} needs an environment id or a trainers.EnvFactory")

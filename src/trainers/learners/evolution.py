@@ -34,13 +34,9 @@ class Evolution:
     ) -> None:
         self._kind, self._ledger, self._contenders, self._groups = kind, ledger, contenders, len(envs.groups)
         self.config, self.changes, self.generation = config, list(config.changes), 1
-        self.evaluator: Evaluator = (
-            ShardedEvaluator(envs.groups, cluster) if cluster else LocalEvaluator(envs.groups)
-        )
+        self.evaluator: Evaluator = ShardedEvaluator(envs.groups, cluster) if cluster else LocalEvaluator(envs.groups)
         self._applied = 0  # how many of the changes have taken effect
-        self._kept: dict[
-            tuple[int, int], tuple[float, float]
-        ] = {}  # by id and group: elites' return and success
+        self._kept: dict[tuple[int, int], tuple[float, float]] = {}  # by id and group: elites' return and success
         self.begun, self._began_at, self.steps = False, 0.0, 0
 
         probes = [make(1) for make in envs.groups]
@@ -64,7 +60,7 @@ class Evolution:
         )
         # Each new population of a run is a different one.
         seeded = self.config.model_copy(update={"seed": self.config.seed + (self._applied << 64)})
-        optimiser = self._kind(layout, seeded, start and start.network)
+        optimiser = self._kind(layout, seeded, start.network if start else None)
         optimiser.ask()
         self.optimiser, self._kept = optimiser, {}
 
@@ -107,9 +103,7 @@ class Evolution:
             seeds = np.resize(rng.integers(FIRST_TRAINING_SEED, 2**31, self._scenarios), len(members))
             known = [key for key, place in self._kept if place == group]
             tasks.append(
-                Task(
-                    group, population.networks.take(members), seeds, ~np.isin(population.ids[members], known)
-                )
+                Task(group, population.networks.take(members), seeds, ~np.isin(population.ids[members], known))
             )
         return tasks
 
@@ -131,8 +125,7 @@ class Evolution:
     def _apply_changes(self) -> Change | None:
         """Carry out the changes that are due. Returns a cut that is waiting for its step."""
         while (
-            self._applied < len(self.changes)
-            and (change := self.changes[self._applied]).generation <= self.generation
+            self._applied < len(self.changes) and (change := self.changes[self._applied]).generation <= self.generation
         ):
             if change.cut_at is not None:
                 return change
@@ -199,16 +192,9 @@ class Evolution:
 
         self.optimiser.tell(returns)
         elites = set(self.population.ids[self.population.elite].tolist()) if whole else set()
-        self._kept = {
-            place: (returns[row], successes[row]) for place, row in places.items() if place[0] in elites
-        }
+        self._kept = {place: (returns[row], successes[row]) for place, row in places.items() if place[0] in elites}
         self.generation, self.begun = self.generation + 1, False
-        return Report(
-            returns,
-            successes,
-            population.networks.diversity(),
-            population.families(),
-        )
+        return Report(returns, successes, population.networks.diversity(), population.families())
 
     @property
     def _keeps_scores(self) -> bool:
@@ -236,14 +222,9 @@ class Evolution:
             centre = [0] if population.elite[0] and (population.parents == -1).all() else []
             by_group = [order[order % self._groups == group] for group in range(self._groups)]
             in_turn = [
-                rows[rank]
-                for rank in range(config.validation_candidates)
-                for rows in by_group
-                if rank < len(rows)
+                rows[rank] for rank in range(config.validation_candidates) for rows in by_group if rank < len(rows)
             ]
-            rows = np.resize(
-                list(dict.fromkeys([*centre, *in_turn])), config.validation_candidates * self._groups
-            )
+            rows = np.resize(list(dict.fromkeys([*centre, *in_turn])), config.validation_candidates * self._groups)
             self._contenders.validate(population.networks.take(rows), self.generation)
 
     def get_state(self) -> dict[str, Any]:
@@ -260,9 +241,7 @@ class Evolution:
         for change in self.changes[: self._applied]:
             self._take_settings(change)
         layout = Layout.parse(state["optimiser"]["population"]["networks"]["layout"])
-        layout.check_fits(
-            self._contenders.probe.single_observation_space, self._contenders.probe.single_action_space
-        )
+        layout.check_fits(self._contenders.probe.single_observation_space, self._contenders.probe.single_action_space)
         self.optimiser = self._kind(layout, self.config.model_copy(update={"seed": int(state["seed"])}))
         self.optimiser.set_state(state["optimiser"])
         self._kept = {(key, group): (score, success) for key, group, score, success in state["kept"]}

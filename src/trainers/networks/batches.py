@@ -103,10 +103,7 @@ class Graphs:
             name: np.concatenate(parts)
             for name, parts in zip(Graph._fields, zip(*self.graphs, strict=True), strict=True)
         }
-        return {
-            **joined,
-            "counts": np.array([(len(graph.biases), len(graph.weights)) for graph in self.graphs]),
-        }
+        return {**joined, "counts": np.array([(len(graph.biases), len(graph.weights)) for graph in self.graphs])}
 
     def kernel_fields(self, count: int) -> dict[str, Any]:
         joined = self._joined()

@@ -38,9 +38,7 @@ class Champion:
     def __call__(self, observations: ArrayLike) -> Any:
         array = np.asarray(observations, np.float32)
         if array.shape[-1:] != (self.layout.inputs,) or array.ndim > 2 or not array.size:
-            raise InputError(
-                f"the champion takes {self.layout.inputs} inputs, and got an array of shape {array.shape}"
-            )
+            raise InputError(f"the champion takes {self.layout.inputs} inputs, and got an array of shape {array.shape}")
         if not np.isfinite(array).all():
             raise InputError("the observation is not finite")
         actions = self._pass(1 if array.ndim == 1 else len(array))(np.atleast_2d(array)).copy()
@@ -57,17 +55,11 @@ class Champion:
     def check_fits(self, env: Any) -> None:
         """Raise an InputError that names the mismatch, unless this champion can drive `env`."""
         prefix = "single_" if hasattr(env, "single_action_space") else ""
-        self.layout.check_fits(
-            getattr(env, f"{prefix}observation_space"), getattr(env, f"{prefix}action_space")
-        )
+        self.layout.check_fits(getattr(env, f"{prefix}observation_space"), getattr(env, f"{prefix}action_space"))
         for kind in ("observation_labels", "action_labels"):
-            for mine, given in zip(
-                self.about.get(kind) or (), getattr(env.unwrapped, kind, ()), strict=False
-            ):
+            for mine, given in zip(self.about.get(kind) or (), getattr(env.unwrapped, kind, ()), strict=False):
                 if mine != given:
-                    raise InputError(
-                        f"the champion was trained with {mine!r} where this environment has {given!r}"
-                    )
+                    raise InputError(f"the champion was trained with {mine!r} where this environment has {given!r}")
 
     def to_data(self) -> dict[str, Any]:
         return {"network": self.network.to_data(), "about": self.about}
@@ -75,9 +67,7 @@ class Champion:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Champion":
         about = data["about"]
-        if not (
-            isinstance(about.get("env_options", {}), dict) and isinstance(about.get("env_id") or "", str)
-        ):
+        if not (isinstance(about.get("env_options", {}), dict) and isinstance(about.get("env_id") or "", str)):
             raise ValueError("its environment is not an id with options")
         return cls(networks_from_data(data["network"]), about)
 

@@ -25,9 +25,7 @@ class Forward:
         self._results = np.zeros((count, len(layout.outputs)), np.float32)
         self._action, self._first = layout.action, int(layout.low[0]) if layout.action == "discrete" else 0
         self._shaped = (
-            self._results
-            if layout.action == "discrete"
-            else self._results.reshape(count, *layout.action_shape)
+            self._results if layout.action == "discrete" else self._results.reshape(count, *layout.action_shape)
         )
         self.trace = np.zeros(MAX_NEURONS if traced else 0, np.float32)
         self._job = Records(Pass).set(
@@ -59,9 +57,7 @@ class Forward:
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         """The next call overwrites the returned array."""
-        if not (
-            observations.dtype is _FLOAT32 and observations.shape == self._shape and observations.flags.carray
-        ):
+        if not (observations.dtype is _FLOAT32 and observations.shape == self._shape and observations.flags.carray):
             observations = np.array(observations, _FLOAT32, order="C").reshape(self._shape)
         if self._threaded is None:
             forward(self._address, self._kernel, observations)

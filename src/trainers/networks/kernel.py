@@ -10,9 +10,7 @@ from ncbase.lanes import ALL_LANES, WIDTH, Lanes, fma, load, lowest_bit, maximum
 from ncbase.structs import Floats32, Ints32, Struct, data_of, on_stack, pointer_at
 from trainers.networks.layout import ACTIVATIONS, MAX_NEURONS
 
-_TANH, _RELU, _SIGMOID, _THRESHOLD = (
-    ACTIVATIONS.index(name) for name in ("tanh", "relu", "sigmoid", "threshold")
-)
+_TANH, _RELU, _SIGMOID, _THRESHOLD = (ACTIVATIONS.index(name) for name in ("tanh", "relu", "sigmoid", "threshold"))
 _SCRATCH = MAX_NEURONS * WIDTH
 
 
@@ -52,9 +50,7 @@ def _lambert_fraction(depth: int) -> tuple[tuple[float, ...], tuple[float, ...]]
     above, below = [Fraction(0)], [Fraction(1)]
     for odd in range(2 * depth - 1, 0, -2):
         above, below = below, list(series.polyadd([odd * term for term in below], [0, *above]))
-    return tuple(float(term / below[0]) for term in above[::-1]), tuple(
-        float(term / below[0]) for term in below[::-1]
-    )
+    return tuple(float(term / below[0]) for term in above[::-1]), tuple(float(term / below[0]) for term in below[::-1])
 
 
 _TANH_ABOVE, _TANH_BELOW = _lambert_fraction(13)
@@ -93,9 +89,7 @@ def _read_inputs(job: Pass, first: int, live: int, values: Floats32) -> None:
             store(values, row * WIDTH, splat(np.float32(0)), WIDTH)
             lanes = live
             while lanes:
-                values[row * WIDTH + lowest_bit(lanes)] = observations[
-                    (first + lowest_bit(lanes)) * inputs + row
-                ]
+                values[row * WIDTH + lowest_bit(lanes)] = observations[(first + lowest_bit(lanes)) * inputs + row]
                 lanes &= lanes - 1
     for row in range(inputs):
         store(
@@ -118,26 +112,18 @@ def _run_dense(job: Pass, pack: int, values: Floats32) -> int:
             total, other = load(weights, weight + fan_in * WIDTH), splat(np.float32(0))
             index = 0
             while index + 1 < fan_in:
-                total = fma(
-                    load(weights, weight + index * WIDTH), load(values, (source + index) * WIDTH), total
-                )
+                total = fma(load(weights, weight + index * WIDTH), load(values, (source + index) * WIDTH), total)
                 other = fma(
-                    load(weights, weight + (index + 1) * WIDTH),
-                    load(values, (source + index + 1) * WIDTH),
-                    other,
+                    load(weights, weight + (index + 1) * WIDTH), load(values, (source + index + 1) * WIDTH), other
                 )
                 index += 2
             if index < fan_in:
-                total = fma(
-                    load(weights, weight + index * WIDTH), load(values, (source + index) * WIDTH), total
-                )
+                total = fma(load(weights, weight + index * WIDTH), load(values, (source + index) * WIDTH), total)
             weight += (fan_in + 1) * WIDTH
             store(values, (row + neuron) * WIDTH, total + other, WIDTH)
         for neuron in range(size):
             kind = job.output_activations[neuron] if layer == job.layers - 1 else job.hidden_activation
-            store(
-                values, (row + neuron) * WIDTH, _activate(kind, load(values, (row + neuron) * WIDTH)), WIDTH
-            )
+            store(values, (row + neuron) * WIDTH, _activate(kind, load(values, (row + neuron) * WIDTH)), WIDTH)
         source, row = row, row + size
     return source
 
@@ -172,7 +158,7 @@ def forward_kernel(address: int, first_pack: int, last_pack: int) -> None:
     job = pointer_at(_PASS, address)
     values = on_stack(np.float32(0), _SCRATCH)  # a row for each input and neuron, a lane for each network
     for pack in range(first_pack, last_pack):
-        live, first = np.int64(job.live[pack]), pack * WIDTH
+        live, first = job.live[pack] & ALL_LANES, pack * WIDTH
         if not live:
             continue
         _read_inputs(job, first, live, values)

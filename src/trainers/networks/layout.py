@@ -36,26 +36,16 @@ class Layout(Settings):
     def _is_consistent(self) -> Self:
         fits_action = self.action == "discrete" or np.prod(self.action_shape) == len(self.outputs)
         if not (
-            len(self.shift) == len(self.scale)
-            and len(self.outputs) == len(self.low) == len(self.high)
-            and fits_action
+            len(self.shift) == len(self.scale) and len(self.outputs) == len(self.low) == len(self.high) and fits_action
         ):
             raise ValueError("the network's inputs, outputs and action do not match in size")
         if sum(self.sizes) > MAX_NEURONS:
-            raise ValueError(
-                f"the network has {sum(self.sizes)} inputs and neurons; the limit is {MAX_NEURONS}"
-            )
+            raise ValueError(f"the network has {sum(self.sizes)} inputs and neurons; the limit is {MAX_NEURONS}")
         return self
 
     @classmethod
     def for_spaces(
-        cls,
-        observations: Space[Any],
-        actions: Space[Any],
-        *,
-        outputs: Any = None,
-        centred: bool = False,
-        **rest: Any,
+        cls, observations: Space[Any], actions: Space[Any], *, outputs: Any = None, centred: bool = False, **rest: Any
     ) -> Self:
         """A layout for an environment. `centred` maps bounded observations to [-1, 1]."""
         if not (isinstance(observations, spaces.Box) and len(observations.shape) == 1):
@@ -70,8 +60,7 @@ class Layout(Settings):
         count = len(head["low"])
         if outputs is None:
             outputs = [
-                "tanh" if max(-a, b) < UNBOUNDED else "linear"
-                for a, b in zip(head["low"], head["high"], strict=True)
+                "tanh" if max(-a, b) < UNBOUNDED else "linear" for a, b in zip(head["low"], head["high"], strict=True)
             ]
             outputs = "linear" if head["action"] == "discrete" else outputs
         outputs = [outputs] * count if isinstance(outputs, str) else outputs
@@ -83,14 +72,16 @@ class Layout(Settings):
     def check_fits(self, observations: Space[Any], actions: Space[Any]) -> None:
         if observations.shape != (self.inputs,):
             raise InputError(
-                f"the champion takes {self.inputs} inputs, and the environment's observations have shape {observations.shape}"
+                f"the champion takes {self.inputs} inputs, "
+                f"and the environment's observations have shape {observations.shape}"
             )
         if any(
             tuple(np.ravel(getattr(self, key))) != tuple(np.ravel(value))
             for key, value in _action_head(actions).items()
         ):
             raise InputError(
-                f"the champion gives {len(self.outputs)} {self.action} outputs, which do not fit the action space {actions}"
+                f"the champion gives {len(self.outputs)} {self.action} outputs, "
+                f"which do not fit the action space {actions}"
             )
 
     @property
@@ -124,8 +115,7 @@ class Layout(Settings):
 def _action_head(space: Space[Any]) -> dict[str, Any]:
     if isinstance(space, spaces.Box) and space.dtype is not None and space.dtype.kind == "f":
         low, high = (
-            np.clip(bound.astype(float), -UNBOUNDED, UNBOUNDED).ravel().tolist()
-            for bound in (space.low, space.high)
+            np.clip(bound.astype(float), -UNBOUNDED, UNBOUNDED).ravel().tolist() for bound in (space.low, space.high)
         )
         return {"action": "box", "action_shape": space.shape, "low": low, "high": high}
     if isinstance(space, spaces.Discrete):

@@ -10,9 +10,7 @@ from ncbase import InputError
 try:
     from stable_baselines3.common.vec_env import VecEnv
 except ImportError:
-    raise InputError(
-        "RL needs Stable-Baselines3: install NeuroCar with its extra, pip install '.[rl]'"
-    ) from None
+    raise InputError("RL needs Stable-Baselines3: install NeuroCar with its extra, pip install '.[rl]'") from None
 
 
 class SB3VecEnv(VecEnv):
@@ -21,16 +19,12 @@ class SB3VecEnv(VecEnv):
     def __init__(self, env: VectorEnv) -> None:
         mode = env.metadata.get("autoreset_mode")
         if mode is not AutoresetMode.SAME_STEP:
-            raise InputError(
-                f"Stable-Baselines3 needs a vector environment with autoreset_mode 'SameStep', not {mode}"
-            )
+            raise InputError(f"Stable-Baselines3 needs a vector environment with autoreset_mode 'SameStep', not {mode}")
         self.env = env
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
 
     def reset(self) -> np.ndarray:
-        seeds: Any = (
-            None if self._seeds[0] is None else int(self._seeds[0])
-        )  # `seed` numbers the rest in turn
+        seeds: Any = None if self._seeds[0] is None else int(self._seeds[0])  # `seed` numbers the rest in turn
         observations, info = self.env.reset(seed=seeds, options=self._options[0] or None)
         self.reset_infos = _per_env(info, self.num_envs)
         self._reset_seeds()
@@ -46,9 +40,7 @@ class SB3VecEnv(VecEnv):
         infos = _per_env({**info, "TimeLimit.truncated": truncated & ~terminated}, self.num_envs)
         ended = np.flatnonzero(dones)
         if len(ended):
-            for row, final in zip(
-                ended.tolist(), _per_env(info.get("final_info", {}), len(ended), ended), strict=True
-            ):
+            for row, final in zip(ended.tolist(), _per_env(info.get("final_info", {}), len(ended), ended), strict=True):
                 final.update(
                     {
                         "TimeLimit.truncated": infos[row].pop("TimeLimit.truncated"),
@@ -82,9 +74,7 @@ class SB3VecEnv(VecEnv):
 
     def _require_all(self, indices: Any) -> None:
         if len(set(self._get_indices(indices))) != self.num_envs:
-            raise InputError(
-                "a vector environment is one object; its sub-environments cannot be changed one by one"
-            )
+            raise InputError("a vector environment is one object; its sub-environments cannot be changed one by one")
 
 
 def _per_env(info: dict[str, Any], count: int, rows: Any = slice(None)) -> list[dict[str, Any]]:

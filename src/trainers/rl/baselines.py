@@ -40,14 +40,8 @@ class Baseline(ABC):
         env = make_env(self.settings.envs)
         if not isinstance(env.single_action_space, self.action_spaces):
             kinds = " or ".join(kind.__name__ for kind in self.action_spaces)
-            raise InputError(
-                f"{config.algo} needs {kinds} actions, and the environment has {env.single_action_space}"
-            )
-        shape: dict[str, Any] = {
-            "hidden": self.settings.hidden,
-            "activation": self.activation,
-            "outputs": self.output,
-        }
+            raise InputError(f"{config.algo} needs {kinds} actions, and the environment has {env.single_action_space}")
+        shape: dict[str, Any] = {"hidden": self.settings.hidden, "activation": self.activation, "outputs": self.output}
         self._layout = Layout.for_spaces(env.single_observation_space, env.single_action_space, **shape)
         self.env = VecNormalize(SB3VecEnv(env), gamma=self.settings.gamma)
         shared = self.settings.model_dump(include={"learning_rate", "gamma", "batch_size"})
@@ -93,12 +87,7 @@ class Baseline(ABC):
             self.model.learn(self.settings.round_steps, reset_num_timesteps=False, log_interval=None)
 
     def network(self) -> Dense:
-        linear = [
-            layer
-            for module in self.actor()
-            for layer in module.modules()
-            if isinstance(layer, torch.nn.Linear)
-        ]
+        linear = [layer for module in self.actor() for layer in module.modules() if isinstance(layer, torch.nn.Linear)]
         seen: Any = self.env.obs_rms
         normaliser = {
             "shift": seen.mean.tolist(),
@@ -118,12 +107,8 @@ class Baseline(ABC):
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
-        self.model.policy.load_state_dict(
-            {name: torch.from_numpy(array) for name, array in state["weights"].items()}
-        )
-        for normaliser, stored in zip(
-            (self.env.obs_rms, self.env.ret_rms), state["normalisers"], strict=True
-        ):
+        self.model.policy.load_state_dict({name: torch.from_numpy(array) for name, array in state["weights"].items()})
+        for normaliser, stored in zip((self.env.obs_rms, self.env.ret_rms), state["normalisers"], strict=True):
             vars(normaliser).update({name: stored[name] for name in ("mean", "var", "count")})
         self.model.num_timesteps, self._rounds = int(state["steps"]), int(state["rounds"])
         self.model.learning_starts = self.model.num_timesteps + _WARM_UP_STEPS
@@ -165,10 +150,7 @@ class SAC(Baseline):
     output = "tanh"
 
     def recipe(self) -> tuple[Any, dict[str, Any]]:
-        return sb3.SAC, {
-            **_off_policy_arguments(self.settings),
-            "ent_coef": f"auto_{self.settings.first_entropy}",
-        }
+        return sb3.SAC, {**_off_policy_arguments(self.settings), "ent_coef": f"auto_{self.settings.first_entropy}"}
 
     def actor(self) -> list[Any]:
         return [self.model.actor.latent_pi, self.model.actor.mu]
