@@ -43,12 +43,13 @@ SEARCHES = {
         },
     ),
     "sac": (
-        200_000,
+        150_000,
         {
-            "sac.learning_rate": [3e-4, 3e-3],
-            "sac.first_entropy": [0.2],
-            "sac.return_steps": [5, 40],
-            "sac.gamma": [0.99, 0.998],
+            "sac.learning_rate": [3e-4],
+            "sac.target_entropy": [-1, 0.25],
+            "sac.tau": [0.005],
+            "sac.return_steps": [3, 20],
+            "sac.gamma": [0.995],
         },
     ),
     "dqn": (
@@ -62,6 +63,9 @@ SEARCHES = {
         },
     ),
 }
+
+# Where a search started, if its best row has since become the default.
+STARTS = {"dqn": {"dqn.gamma": 0.995}}
 
 
 def main():
@@ -78,7 +82,7 @@ def main():
         results = [
             trainers.train(
                 env,
-                settings,
+                {**STARTS.get(arguments.algo, {}), **settings},
                 algo=arguments.algo,
                 seed=FIRST_SEED + seed,
                 max_steps=budget,
@@ -90,7 +94,7 @@ def main():
         lapped = sum(result.champion.about["success_rate"] == 1 for result in results)
         steps = np.median([result.first_success.env_steps if result.first_success else np.inf for result in results])
         mean = np.mean([result.best_return for result in results])
-        name = ", ".join(f"`{key}={value}`" for key, value in settings.items()) or "defaults"
+        name = ", ".join(f"`{key}={value}`" for key, value in settings.items()) or "start"
         print(f"| {name} | {lapped} of {len(results)} | {steps:,.0f} | {mean:.1f} |", flush=True)
 
 

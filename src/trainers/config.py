@@ -106,7 +106,11 @@ class OffPolicyConfig(RLConfig):
 
 
 class SACConfig(OffPolicyConfig):
-    first_entropy: Positive = 0.02  # the entropy coefficient, before it adapts
+    gamma: Share = 0.99
+    return_steps: Count = 10
+    tau: Annotated[float, Field(gt=0, le=1)] = 0.03
+    first_entropy: Positive = 0.1  # the entropy coefficient, before it adapts
+    target_entropy: float = -0.25  # for each action value; the usual -1 explores too little to find the brake
 
 
 class DQNConfig(OffPolicyConfig):

@@ -150,7 +150,12 @@ class SAC(Baseline):
     output = "tanh"
 
     def recipe(self) -> tuple[Any, dict[str, Any]]:
-        return sb3.SAC, {**_off_policy_arguments(self.settings), "ent_coef": f"auto_{self.settings.first_entropy}"}
+        settings = self.settings
+        entropy = {
+            "ent_coef": f"auto_{settings.first_entropy}",
+            "target_entropy": settings.target_entropy * len(self._layout.outputs),
+        }
+        return sb3.SAC, {**_off_policy_arguments(settings), **entropy, "tau": settings.tau}
 
     def actor(self) -> list[Any]:
         return [self.model.actor.latent_pi, self.model.actor.mu]
