@@ -26,6 +26,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
             draft.unlink()
 
 
+def remove_drafts(folder: Path) -> None:
+    """Clear away what a process left when it was killed inside `replacing`."""
+    for draft in folder.rglob(".*.[0-9]*.partial.*"):
+        draft.unlink()
+
+
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="")

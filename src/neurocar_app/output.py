@@ -31,9 +31,10 @@ def quoted(argument: object) -> str:
 def command_name() -> str:
     """How to call this program again: its full path, unless it is the one that the shell finds."""
     called, found = sys.argv[0], shutil.which("neurocar")
-    if os.path.basename(called).startswith("neurocar") and not (found and os.path.samefile(found, called)):
-        return quoted(called)
-    return "uv run neurocar" if "UV_RUN_RECURSION_DEPTH" in os.environ else "neurocar"
+    if "UV_RUN_RECURSION_DEPTH" in os.environ:
+        return "uv run neurocar"
+    elsewhere = os.path.realpath(called) != os.path.realpath(found or "")
+    return quoted(called) if elsewhere and os.path.basename(called).startswith("neurocar") else "neurocar"
 
 
 @contextlib.contextmanager

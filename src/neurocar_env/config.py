@@ -11,6 +11,7 @@ from ncbase.settings import OrNone, Settings
 from neurocar_env.tracks.track import Track
 
 GRAVITY = 9.81  # m/s^2
+PEDAL_GRIP = 0.95  # the share of grip that drive or brakes may take, so that some is always left for steering
 MAX_RAYS = 360
 MAX_CARS = 2**22
 MAX_TRACKS = 10_000
@@ -52,8 +53,13 @@ class Car(Settings):
 
     @property
     def drag(self) -> float:
-        """N per (m/s)^2: what balances the drive that the tyres can deliver, at top speed."""
-        return min(self.drive_force, self.grip * GRAVITY * self.mass) / self.top_speed**2
+        """N per (m/s)^2: what balances the drive at top speed."""
+        return self.acceleration * self.mass / self.top_speed**2
+
+    @property
+    def acceleration(self) -> float:
+        """m/s^2 from rest: the drive, as far as the tyres can deliver it."""
+        return min(self.drive_force / self.mass, PEDAL_GRIP * self.grip * GRAVITY)
 
     @property
     def radius(self) -> float:

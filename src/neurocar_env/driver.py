@@ -58,7 +58,10 @@ class RuleBasedDriver:
         car = now.car
         aim = self._points[self._ahead(now, car.length + _AIM_SECONDS * now.speed)]
         if now.traffic.size:
-            aim = aim + 1j * _free_lane(now)
+            # Aiming less than a lane to the side keeps a change of two lanes from becoming a slide.
+            sideways = np.clip(_free_lane(now) - now.pose[:, 1], -1.2 * car.width, 1.2 * car.width)
+            in_traffic = ~np.isnan(now.traffic[:, 0, 0])
+            aim = np.where(in_traffic, aim.real + 1j * (now.pose[:, 1] + sideways), aim)
         to_aim = (aim - now.pose[:, :2] @ [1, 1j]) * np.exp(-1j * now.pose[:, 2])
         wheel_angle = np.arctan(2 * car.wheelbase * to_aim.imag / np.abs(to_aim) ** 2)
         steer = np.clip(wheel_angle / car.max_steering, -1, 1)
@@ -73,7 +76,7 @@ class RuleBasedDriver:
 
 
 def _free_lane(now: Snapshot) -> np.ndarray:
-    """The y to hold: the nearest lane with no car in the next row. 0 where there is no traffic."""
+    """The y to hold: the nearest lane with no car in the next row."""
     lanes = np.zeros((len(now.tracks), max(len(track.lanes) for track in now.tracks)))
     for row, track in zip(lanes, now.tracks, strict=True):
         row[: len(track.lanes)] = np.array(track.lanes) * track.width

@@ -9,7 +9,7 @@ from typing import Any
 import filelock
 
 from ncbase import InputError
-from ncbase.files import PathLike, decode, read_bytes, write_text
+from ncbase.files import PathLike, decode, read_bytes, remove_drafts, write_text
 from trainers.archive import load_archive, save_archive
 from trainers.config import TrainConfig, read_config
 from trainers.networks.champion import CHAMPION_FILE, Champion, load_champion
@@ -40,6 +40,8 @@ class RunFolder:
             raise InputError(f"cannot use {self.path} as a run folder: {error.strerror}") from None
         if fresh:
             self.check_free()
+        else:
+            remove_drafts(self.path)
 
     def release(self) -> None:
         self._lock.release()

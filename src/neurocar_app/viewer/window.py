@@ -88,7 +88,7 @@ class Window:
         self.showing_help = False
         self._readouts: list[tuple[pygame.Rect, Readout]] = []
         self._question: tuple[str, Callable[[], object]] | None = None
-        self._notice, self._notice_until, self._bar_height = "", 0.0, 0
+        self.notice, self._notice_until, self._bar_height = "", 0.0, 0
 
     def open(self, page: Page) -> None:
         self.pages.append(page)
@@ -99,7 +99,7 @@ class Window:
         self._lay_out()
 
     def notify(self, text: str) -> None:
-        self._notice, self._notice_until = text, time.monotonic() + _NOTICE_SECONDS
+        self.notice, self._notice_until = text, time.monotonic() + _NOTICE_SECONDS
 
     def ask(self, question: str, on_yes: Callable[[], object]) -> None:
         """Everything waits for the answer."""
@@ -239,7 +239,7 @@ class Window:
         message = (
             f"{self._question[0]}  (Y / N)"
             if self._question
-            else self._notice
+            else self.notice
             if time.monotonic() < self._notice_until
             else ""
         )

@@ -4,11 +4,13 @@ import math
 
 from ncbase.kernels import clip, inlined, polynomial
 from ncbase.lanes import Lanes, Mask, fma, maximum, minimum, sqrt, where
+from neurocar_env.config import PEDAL_GRIP
 from neurocar_env.sim.records import Cars, World
 
 # Slip is measured against at least this speed, in m/s, which keeps the tyres stable at rest.
 SLIP_SPEED = 5.0
 CORNERING_STIFFNESS = 13.6  # side force per radian of slip, in axle loads
+_FASTEST_SPIN = 15.0  # rad/s; a small, strong car at full lock could otherwise spin up without end
 
 # Taylor series, exact to rounding within a radian. Library calls would not be vectorised.
 _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8, -1, -1))
@@ -59,8 +61,9 @@ def push(world: World, cars: Cars, moving: Mask, steer: Lanes, throttle: Lanes) 
     wheel_cos, wheel_sin = _cos_sin(steering)
 
     forward, leftward = body_velocity(cars)
-    axle_push = clip(0.5 * _pedal_force(world, throttle, forward), -world.axle_grip, world.axle_grip)
-    side_grip = sqrt(maximum(world.axle_grip * world.axle_grip - axle_push * axle_push, 0.0))
+    most_push = PEDAL_GRIP * world.axle_grip
+    axle_push = clip(0.5 * _pedal_force(world, throttle, forward), -most_push, most_push)
+    side_grip = sqrt(world.axle_grip * world.axle_grip - axle_push * axle_push)
     per_slip_speed = -world.axle_stiffness / maximum(abs(forward), SLIP_SPEED)
     swing = cars.yaw_rate * world.half_wheelbase
     front_slip = (leftward + swing) * wheel_cos - forward * wheel_sin
@@ -71,6 +74,8 @@ def push(world: World, cars: Cars, moving: Mask, steer: Lanes, throttle: Lanes) 
     force_x, force_y = rotate(front_forward + axle_push, front_leftward + rear_side, cars.cos, cars.sin)
     drag = -world.drag * speed_of(cars)
     torque = (front_leftward - rear_side) * world.half_wheelbase
+    per_rate = world.inertia / world.substep
+    torque = clip(torque, (-_FASTEST_SPIN - cars.yaw_rate) * per_rate, (_FASTEST_SPIN - cars.yaw_rate) * per_rate)
     return fma(drag, cars.vx, force_x), fma(drag, cars.vy, force_y), torque
 
 

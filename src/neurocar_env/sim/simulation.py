@@ -24,11 +24,12 @@ _SPLITS = ("train", "validation", "test")
 
 
 def substeps_for(car: Car) -> int:
-    """Enough that the car cannot jump a wall, and that its tyres stay stable."""
+    """Enough that the car cannot jump a wall, and that its tyres and drag stay stable."""
     against_jumps = car.top_speed * STEP_SECONDS / (0.75 * car.width)
     yaw_response = max(car.mass * car.wheelbase**2 / (4 * car.inertia), 1.0)
     against_wobble = yaw_response * CORNERING_STIFFNESS * GRAVITY / SLIP_SPEED * STEP_SECONDS
-    return math.ceil(max(against_jumps, against_wobble))
+    against_overshoot = 4 * car.acceleration * STEP_SECONDS / car.top_speed
+    return math.ceil(max(against_jumps, against_wobble, against_overshoot))
 
 
 class Simulation:

@@ -14,7 +14,7 @@ def limits_of(car: Car, share: float = 1.0) -> Limits:
     """Grip, drive and brakes in m/s^2, and drag per (m/s)^2. `share` holds some grip and braking in reserve."""
     return (
         share * car.grip * GRAVITY,
-        car.drive_force / car.mass,
+        car.acceleration,
         share * car.brake_force / car.mass,
         car.drag / car.mass,
     )

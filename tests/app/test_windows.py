@@ -1,0 +1,270 @@
+"""The windows, through real pygame events."""
+
+import contextlib
+import os
+import random
+import subprocess
+import sys
+
+import pygame
+import pytest
+from support import command, fingerprint, neurocar, sized
+
+import trainers
+from neurocar_app.drivers import load_driver, load_field
+from neurocar_app.request import Request
+from neurocar_app.runs import open_training
+from neurocar_app.viewer.editor import EditorPage
+from neurocar_app.viewer.playback import DrivePage, RacePage
+from neurocar_app.viewer.race_scene import line_up
+from neurocar_app.viewer.watch import WatchPage
+from neurocar_app.viewer.window import Window
+from neurocar_env import load_track
+
+
+@pytest.fixture
+def window():
+    yield Window("test")
+    pygame.display.quit()
+
+
+def post(kind, **attributes):
+    pygame.event.post(pygame.Event(kind, **attributes))
+
+
+def post_key(name, kind=pygame.KEYDOWN):
+    post(
+        kind,
+        key=pygame.key.key_code(name.removeprefix("shift+")),
+        mod=pygame.KMOD_LSHIFT * name.startswith("shift+"),
+        unicode="",
+    )
+
+
+def press(window, name):
+    post_key(name)
+    window.frame(0)
+
+
+def click(window, position, button=1):
+    pygame.mouse.set_pos(position)
+    for kind in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP):
+        post(kind, pos=tuple(position), button=button)
+        window.frame(0)
+    window.frame(0)
+
+
+def push_button(window, name):
+    click(window, next(button for button, control in window.buttons.items() if name in control.keys).rect.center)
+
+
+either_way = pytest.mark.parametrize("use", [press, push_button])
+
+
+@contextlib.contextmanager
+def watching(window, folder, **request):
+    with open_training(Request(**{"out": folder, "generations": 10**5, "population": 20, **request})) as training:
+        window.open(page := WatchPage(window, training))
+        window.frame(0.1)
+        yield page
+
+
+@pytest.mark.parametrize(
+    ("options", "speed_ups"),
+    [
+        ([], 6),
+        (["--population", 3, "--set", "env.time_limit=2"], 0),
+        (["--preset", "highway", "--algo", "neat", "--population", 20], 5),
+    ],
+)
+def test_an_untouched_watch_is_train(tmp_path, options, speed_ups):
+    pygame.display.init()
+    for _ in range(speed_ups):
+        post_key("up")
+    for name in ("watch", "train"):
+        neurocar(name, *options, "--generations", 3 if speed_ups else 1, "--seed", 4, "--out", tmp_path / name)
+    assert fingerprint(tmp_path / "watch") == fingerprint(tmp_path / "train")
+
+
+def test_closing_the_window_keeps_the_run(tmp_path):
+    pygame.display.init()
+    for name in "nnq":
+        post_key(name)
+    neurocar("watch", "--out", tmp_path)
+    assert trainers.RunFolder(tmp_path).read_config().generations == 2 and trainers.load_champion(tmp_path)
+
+
+@either_way
+def test_time_and_view_controls(window, tmp_path, use):
+    with watching(window, tmp_path) as page:
+        view = page.scene.view
+        use(window, "space")
+        window.frame(0.1)
+        assert page.evolution.steps == 3
+        for name in ("space", "+", "+", "+", "-"):
+            use(window, name)
+        window.frame(0.1)
+        assert page.evolution.steps == 3 + 12
+        for name, read, expected in [
+            ("r", lambda: page.evolution.steps, 0),
+            ("c", lambda: view.follow, True),
+            ("x", lambda: view.zoom, 1.25),
+            ("z", lambda: view.zoom, 1),
+            ("s", lambda: view.rays, "all"),
+            ("s", lambda: view.rays, "off"),
+            ("d", lambda: view.wrecks, False),
+            ("p", lambda: view.panels, False),
+            ("h", lambda: window.showing_help, True),
+            ("escape", lambda: window.showing_help, False),
+            ("q", lambda: window.pages, []),
+        ]:
+            use(window, name)
+            assert read() == expected, name
+
+
+@either_way
+def test_breeding_controls_take_effect_and_are_recorded(window, tmp_path, use):
+    with watching(window, tmp_path) as page:
+        for name in ("]", "]", "[", "'", "'", ";", ".", ".", ",", "0", "0", "9", "n"):
+            use(window, name)
+        ga, population = page.evolution.config.ga, page.evolution.population
+        assert (ga.mutation_rate, ga.mutation_strength, len(population), population.elite.sum()) == (0.15, 0.5, 30, 4)
+        use(window, "shift+r")
+        assert (page.evolution.population.parents == -1).all() and page.evolution.generation == 2
+        assert len(trainers.RunFolder(tmp_path).read_config().changes) == 14
+
+
+def test_controls_that_an_algorithm_lacks_are_disabled(window, tmp_path):
+    with watching(window, tmp_path, algo="cma") as page:
+        for use in (press, push_button):
+            use(window, "]")
+        assert sum(not button.is_enabled for button in window.buttons) == 8 and not page.evolution.changes
+
+
+@either_way
+def test_the_saved_champion_changes_only_when_confirmed(window, tmp_path, use):
+    with watching(window, tmp_path) as page:
+        for name in "bltgf":
+            use(window, name)
+        assert window.pages == [page] and not page.saved.exists() and "Nothing is saved" in window.notice
+        for name in "nb":
+            use(window, name)
+        first = page.saved.read_bytes()
+        page.scene.advance(5000)
+        for name in "bnfnl":
+            use(window, name)
+        assert page.saved.read_bytes() == first
+        assert (
+            page.evolution.population.networks.weights[0] == trainers.load_champion(page.saved).network.weights
+        ).all()
+        for name in "by":
+            use(window, name)
+        assert page.saved.read_bytes() != first
+        for name in "fy":
+            use(window, name)
+        assert not page.saved.exists()
+        for name, kind in (("t", RacePage), ("g", DrivePage)):
+            use(window, name)
+            assert type(window.pages[-1]) is kind
+            use(window, "escape")
+
+
+def test_a_click_follows_a_car_and_the_wheel_zooms(window, tmp_path):
+    with watching(window, tmp_path) as page:
+        page.scene.advance(60)
+        window.frame(0)
+        pixels, cars = page.scene._targets[0]
+        click(window, pixels[pixels[:, 0].argmax()].round())
+        post(pygame.MOUSEWHEEL, x=0, y=1)
+        window.frame(0)
+        assert (page.scene.chosen, page.scene.view.follow, page.scene.view.zoom) == (
+            cars[pixels[:, 0].argmax()],
+            True,
+            1.25,
+        )
+
+
+def test_a_race_runs_to_its_standings(window, trained_run):
+    window.open(page := RacePage(window, line_up(load_field([str(trained_run)], Request()))))
+    page.race.advance(2000)
+    window.frame(0)
+    assert page.race.over and len(page.race.racers) > 1 and page.race._look()[1][0] == 0
+    press(window, "r")
+    assert not page.race.over and [driver.name for driver in load_field([], Request())] == ["racer", "generalist"]
+
+
+def test_the_arrow_keys_drive_and_nothing_stalls(window, trained_run):
+    ghost = load_driver(str(trained_run), Request())
+    window.open(page := DrivePage(window, ghost.world, ghost))
+    player = page.drive.racers[0]
+    press(window, "left")
+    page.drive.advance(200)
+    assert player.running and page.drive.racers[1].info["progress"] > 0.02
+    heading = player.env.unwrapped.pose[2]
+    press(window, "up")
+    for _ in range(8):
+        window.frame(0.1)
+    post_key("up", pygame.KEYUP)
+    window.frame(0)
+    assert player.env.unwrapped.pose[2] > heading + 0.1 and page.held == {pygame.K_LEFT}
+
+
+@either_way
+def test_a_drawn_track_is_saved_only_when_wanted(window, tmp_path, use):
+    (path := tmp_path / "mine.csv").write_text("old")
+    window.open(page := EditorPage(window, path))
+    for position in [(300, 500), (900, 520), (1000, 200), (600, 300), (250, 150), (50, 50), (80, 600)]:
+        click(window, position)
+    click(window, (50, 50), button=3)
+    for name in ("u", "+", "o", "o", "s", "n", "q", "n"):
+        use(window, name)
+    assert len(page.points) == 5 and path.read_text() == "old" and window.pages
+    for name in "ty":
+        use(window, name)
+    assert load_track(path) == page.track and page.track.closed and page.track.width == 12 and page.wants_training
+
+
+@pytest.mark.parametrize(
+    ("preset", "algo"), [("figure8", "ga"), ("mirror", "neat"), ("highway", "es"), ("checkpoints", "cma"), (None, None)]
+)
+def test_random_events_break_nothing(window, tmp_path, preset, algo):
+    rng, keys = (
+        random.Random(0),
+        [*"abcdfghlnprstuoxyz09[];',.-=", "space", "up", "down", "left", "shift+r", "escape", "f1"],
+    )
+    with (
+        watching(window, tmp_path, preset=preset, algo=algo, population=8)
+        if preset
+        else contextlib.nullcontext() as page
+    ):
+        page = page or EditorPage(window, tmp_path / "t.csv")
+        for count in range(2000):
+            if not window.pages:
+                window.open(page)
+            place, chance = (rng.randrange(-20, 1300), rng.randrange(-20, 740)), rng.random()
+            if chance < 0.5:
+                post_key(rng.choice(keys), rng.choice([pygame.KEYDOWN] * 3 + [pygame.KEYUP]))
+            elif chance < 0.8:
+                post(rng.choice([pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP]), pos=place, button=rng.randint(1, 3))
+            elif chance < 0.9:
+                post(pygame.MOUSEMOTION, pos=place, rel=(1, 1), buttons=(1, 0, 0))
+            elif chance < 0.995:
+                post(pygame.MOUSEWHEEL, x=0, y=rng.choice([-1, 1]))
+            else:
+                post(pygame.VIDEORESIZE, w=place[0], h=place[1], size=place)
+            if count % sized(20, 2) == 0:
+                window.frame(0.05)
+        if preset:
+            assert page.training.finish().champion is not None and trainers.RunFolder(tmp_path).read_config()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is always a display")
+@pytest.mark.parametrize("arguments", [["watch"], ["drive"], ["race"], ["track", "--draw", "a.csv"]])
+def test_with_no_display_a_window_points_to_video(tmp_path, arguments):
+    headless = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER", "XDG_RUNTIME_DIR")
+    }
+    done = subprocess.run(command(*arguments), env=headless, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 2 and "neurocar video" in done.stderr and not list(tmp_path.iterdir())

@@ -1,0 +1,121 @@
+"""Shared helpers, and oracles that owe nothing to the simulator."""
+
+import contextlib
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
+
+import gymnasium as gym
+import numpy as np
+import shapely
+
+import neurocar_env
+from neurocar_app.cli import main
+
+ROOT = Path(__file__).parent.parent
+FIGURE8, HIGHWAY, RANDOM = (f"NeuroCar-{name}-v0" for name in ("Figure8", "Highway", "Random"))
+# NEUROCAR_FULL_TESTS=1 runs the full counts; the default is a seeded sample.
+FULL = bool(os.environ.get("NEUROCAR_FULL_TESTS"))
+# Real track files are other people's data, so they are not part of the project.
+REAL_TRACKS = Path(os.environ.get("NEUROCAR_TRACKS", ROOT.parent / "shared" / "tracks"))
+
+
+def sized(sample, full):
+    return full if FULL else sample
+
+
+def parked(env_id=FIGURE8, count=1, **options):
+    return gym.make_vec(env_id, count, autoreset_mode="Disabled", **options)
+
+
+def run_batch(env, policy=None, seed=0):
+    """Every car's first episode: the returns and the last info."""
+    observations, _ = env.reset(seed=seed)
+    policy, returns = policy or neurocar_env.RuleBasedDriver(env), 0
+    while True:
+        observations, rewards, terminated, truncated, info = env.step(policy(observations))
+        returns += rewards
+        if (terminated | truncated).all():
+            return returns, info
+
+
+def put(env, **fields):
+    """Overwrite fields of the cars' state, on either engine."""
+    from neurocar_env.sim.records import Cars
+
+    state = env.unwrapped.get_state()
+    cars = state["cars"].view(Cars.dtype)
+    if "heading" in fields:
+        fields |= {"cos": np.cos(fields["heading"]), "sin": np.sin(fields["heading"])}
+    for name, values in fields.items():
+        column = cars[name].flatten()
+        column[: getattr(env, "num_envs", 1)] = values
+        cars[name] = column.reshape(cars[name].shape)
+    env.unwrapped.set_state(state)
+
+
+def car_outlines(poses, car):
+    corners = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
+    corners = corners.real * car.length / 2 + 1j * corners.imag * car.width / 2
+    placed = (poses[:, :2] @ [1, 1j])[:, None] + np.exp(1j * poses[:, 2:]) * corners
+    return shapely.polygons(np.stack([placed.real, placed.imag], axis=-1))
+
+
+def brute_force_rays(walls, pose, degrees, reach):
+    angles = pose[2] + np.radians(degrees)
+    cos, sin = np.cos(angles)[:, None], np.sin(angles)[:, None]
+    (ax, ay), (ex, ey) = (walls[:, :2] - pose[:2]).T, (walls[:, 2:] - walls[:, :2]).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        distance, along = (np.array([ax * ey - ay * ex + 0 * cos, ax * sin - ay * cos])) / (cos * ey - sin * ex)
+    return np.where((distance >= 0) & (along >= 0) & (along <= 1), distance, reach).min(axis=1).clip(max=reach)
+
+
+def neurocar(*arguments, status=0):
+    """Run the command line in this process."""
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        mock.patch.object(sys, "argv", ["neurocar", *map(str, arguments)]),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+    ):
+        try:
+            main()
+        except SystemExit as exit_:
+            assert exit_.code == status, err.getvalue()
+    text = out.getvalue()
+    return SimpleNamespace(
+        out=text, err=err.getvalue(), json=json.loads(text) if "--json" in arguments and text else None
+    )
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "neurocar_app", *map(str, arguments)]
+
+
+def python(code, *arguments, cwd=None, **environment):
+    """Run code in a new process, and return what it prints. None removes a variable."""
+    variables = {name: value for name, value in {**os.environ, **environment}.items() if value is not None}
+    done = subprocess.run(
+        [sys.executable, "-c", code, *map(str, arguments)],
+        env=variables,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def fingerprint(folder):
+    """Everything about a run that must repeat: its metrics without the timings, and its champion."""
+    import trainers
+
+    run = trainers.RunFolder(folder)
+    metrics = [repr(row._replace(seconds=0)) for row in run.read_metrics()]
+    return metrics, [part.tobytes() for part in run.read_champion().graph()]
