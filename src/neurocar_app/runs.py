@@ -14,7 +14,7 @@ from ncbase.settings import suggestion
 from neurocar_app.drivers import champion_path
 from neurocar_app.request import Request
 from neurocar_app.worlds import World, parse_assignments
-from trainers import Cluster, RunFolder, TrainConfig, Training, load_champion, read_config
+from trainers import Cluster, RunFolder, TrainConfig, Training, adjustable_settings, load_champion, read_config
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
 BUDGETS = ("generations", "max_steps", "max_seconds")
@@ -141,7 +141,7 @@ def open_training(
         stored = read_run(request.resume, request)
         was, now = _flattened(stored.model_dump()), _flattened(config.model_dump())
         live = {key: value for key, value in now.items() if was.get(key) != value and key not in _FREE_ON_RESUME}
-        if fixed := [key for key, value in live.items() if not isinstance(value, int | float)]:
+        if fixed := [key for key in live if key not in adjustable_settings(stored.algo)]:
             raise InputError(f"{fixed[0]} cannot change during a run")
         config = stored.model_copy(update={name: getattr(config, name) for name in _FREE_ON_RESUME})
     envs = World.of(config.env).for_training(config.groups)

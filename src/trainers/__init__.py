@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from trainers.evolution.neat import NEAT
     from trainers.evolution.optimiser import Optimiser, Population
     from trainers.learners.evolution import Evolution
-    from trainers.learners.learner import is_evolutionary
+    from trainers.learners.learner import adjustable_settings, is_evolutionary
     from trainers.lineage import lineage_image
     from trainers.networks.batches import Dense
     from trainers.networks.champion import Champion, load_champion
@@ -50,6 +50,7 @@ __all__ = [
     "SB3VecEnv",
     "TrainConfig",
     "Training",
+    "adjustable_settings",
     "check_trainable",
     "interquartile_mean",
     "is_evolutionary",
@@ -72,7 +73,7 @@ __getattr__ = lazy_names(
         "evolution.neat": "NEAT",
         "evolution.optimiser": "Optimiser Population",
         "learners.evolution": "Evolution",
-        "learners.learner": "is_evolutionary",
+        "learners.learner": "adjustable_settings is_evolutionary",
         "lineage": "lineage_image",
         "networks.batches": "Dense",
         "networks.champion": "Champion load_champion",

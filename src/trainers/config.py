@@ -110,7 +110,7 @@ class SACConfig(OffPolicyConfig):
     return_steps: Count = 10
     tau: Annotated[float, Field(gt=0, le=1)] = 0.03
     first_entropy: Positive = 0.1  # the entropy coefficient, before it adapts
-    target_entropy: float = -0.25  # for each action value; the usual -1 explores too little to find the brake
+    target_entropy: float = -0.25  # for each action value
 
 
 class DQNConfig(OffPolicyConfig):

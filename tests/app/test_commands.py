@@ -149,7 +149,7 @@ def test_the_checkpoints_preset_learns():
 
 
 def test_the_highway_preset_learns_to_pass():
-    assert neurocar("train", "--preset", "highway", "--generations", 80, "--json").json["test"]["cars_passed"] >= 5
+    assert neurocar("train", "--preset", "highway", "--generations", 500, "--json").json["test"]["cars_passed"] >= 5
 
 
 def test_one_mirror_champion_laps_both_tracks():

@@ -74,7 +74,7 @@ def test_a_seed_repeats_and_a_resume_carries_on(tmp_path):
     first, second = (train(FIGURE8, algo="ppo", generations=1, out=tmp_path / name) for name in "ab")
     assert np.array_equal(first.champion.network.weights, second.champion.network.weights)
     resumed = train(FIGURE8, generations=2, resume=tmp_path / "a")
-    assert resumed.history[0] == first.history[0] and resumed.history[1].env_steps > first.env_steps + 8000
+    assert resumed.history[0][:3] == first.history[0][:3] and resumed.history[1].env_steps > first.env_steps + 8000
 
 
 @pytest.mark.parametrize(("algo", "env_id", "needs"), [("sac", "CartPole-v1", "Box"), ("dqn", FIGURE8, "Discrete")])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
@@ -142,6 +143,6 @@ def _publish(comparison: Comparison, world: World, out: Path) -> None:
     table = Table(*HEADINGS, box=None, header_style="bold", pad_edge=False)
     for row in comparison.table():
         table.add_row(*(Text(printable(cell)) for cell in row))
-    console.print(table, width=max(console.width, 80) if console.is_terminal else 160)
+    Console(width=None if console.is_terminal else 200).print(table)  # a log has no edge to wrap at
     console.print(READING)
     console.print(printable(f"Wrote {out / 'report.html'} and {out / 'results.csv'}"))

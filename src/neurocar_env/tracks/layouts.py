@@ -8,7 +8,7 @@ from neurocar_env.tracks.geometry import arc_lengths, resample, turns
 from neurocar_env.tracks.track import Track
 
 _POINT_GAP = 2.0  # m
-_TIGHTEST_RADIUS = 8.0  # m; the slowest corners of real circuits
+_TIGHTEST_RADIUS = 6.0  # m; the slowest corners of real circuits
 
 
 def figure8() -> Track:

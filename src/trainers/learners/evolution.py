@@ -7,12 +7,12 @@ import numpy as np
 from ncbase import InputError
 from trainers.config import Change, TrainConfig
 from trainers.contenders import Contenders
-from trainers.envs import Envs
+from trainers.envs import Envs, describe
 from trainers.episodes import FIRST_TRAINING_SEED
 from trainers.evaluation import Evaluator, LocalEvaluator
 from trainers.evolution.operators import ranking
 from trainers.evolution.optimiser import Optimiser, Population
-from trainers.learners.learner import Report
+from trainers.learners.learner import Report, adjustable_settings
 from trainers.networks.champion import load_champion
 from trainers.networks.layout import Layout
 from trainers.records import Ledger
@@ -41,7 +41,7 @@ class Evolution:
 
         probes = [make(1) for make in envs.groups]
         self._varies = not all(probe.metadata.get("same_for_every_seed") for probe in probes)
-        self._validates = self._varies or contenders.varies or self._groups > 1
+        self._validates = self._varies or contenders.varies or self._groups > 1 or describe(probes[0]) != contenders.about
         self._new_population(config.start_from)
         for probe in probes:
             self.optimiser.layout.check_fits(probe.single_observation_space, probe.single_action_space)
@@ -110,7 +110,7 @@ class Evolution:
     def change(self, **what: Any) -> None:
         """Change the run as it goes, and record it. See `Change`; settings take effect at the next breeding."""
         change = Change.parse({"generation": self.generation, **what})
-        if fixed := change.set.keys() - set(self._kind.adjustable.values()):
+        if fixed := change.set.keys() - adjustable_settings(self.config.algo):
             raise InputError(f"{', '.join(sorted(fixed))} cannot change during a run of {self.config.algo}")
         self.optimiser.check(self.config.updated(change.set))
         # What was recorded for later belongs to a run that this one has now left.

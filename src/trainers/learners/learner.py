@@ -49,6 +49,11 @@ def is_evolutionary(name: str) -> bool:
     return hasattr(find_algorithm(name), "ask")
 
 
+def adjustable_settings(name: str) -> set[str]:
+    """The dotted keys that may change during a run."""
+    return set(getattr(find_algorithm(name), "adjustable", {}).values())
+
+
 def find_algorithm(name: str) -> Any:
     """A built-in name, or `module:Class`, which is also looked for in the current folder."""
     if name not in _BUILT_IN and ":" not in name:
