@@ -41,7 +41,9 @@ class Evolution:
 
         probes = [make(1) for make in envs.groups]
         self._varies = not all(probe.metadata.get("same_for_every_seed") for probe in probes)
-        self._validates = self._varies or contenders.varies or self._groups > 1 or describe(probes[0]) != contenders.about
+        self._validates = (
+            self._varies or contenders.varies or self._groups > 1 or describe(probes[0]) != contenders.about
+        )
         self._new_population(config.start_from)
         for probe in probes:
             self.optimiser.layout.check_fits(probe.single_observation_space, probe.single_action_space)

@@ -1,0 +1,130 @@
+"""Training throughput, and the time to a first lap beside other libraries on the same environment."""
+
+import importlib.util
+import random
+import time
+from pathlib import Path
+
+import gymnasium as gym
+import neat
+import numpy as np
+from timing import best_rates, cartpole, row
+
+import trainers
+
+FIGURE8, SEEDS = "NeuroCar-Figure8-v0", range(10)
+GIVE_UP = 60  # s
+
+
+def training_round(env=FIGURE8, **settings):
+    def one_round():
+        result = trainers.train(env, **settings)
+        return result.env_steps, result.seconds
+
+    return one_round
+
+
+def throughput(_tracks):
+    peer = cartpole(4096)
+    rates = best_rates(training_round(population=1024, generations=100), peer, repeats=2)
+    row("GA, 1,024 cars, 100 generations", f"{rates[0] / 1e6:.1f}M steps/s", f"{rates[0] / rates[1]:.2f}x CartPole")
+    runs = [
+        ("ga", 64, 100),
+        ("ga", 4096, 40),
+        ("ga", 262_144, 2),
+        ("es", 1024, 40),
+        ("cma", 1024, 40),
+        ("neat", 1024, 10),
+    ]
+    for algo, cars, generations in runs:
+        rates = best_rates(training_round(algo=algo, population=cars, generations=generations), peer, repeats=1)
+        row(
+            f"{algo.upper()}, {cars:,} cars, {generations} generations",
+            f"{rates[0] / 1e6:.1f}M steps/s",
+            f"{rates[0] / rates[1]:.2f}x CartPole",
+        )
+
+
+def ray(_tracks):
+    if importlib.util.find_spec("ray"):
+        settings = {"population": 8192, "generations": 30}
+        sharded = training_round(env=f"neurocar_env:{FIGURE8}", workers=2, **settings)
+        rates = best_rates(sharded, training_round(**settings), repeats=1)
+        row("GA on 2 Ray workers, 8,192 cars", f"{rates[0] / 1e6:.1f}M steps/s", f"{rates[0] / rates[1]:.2f}x threads")
+
+
+class Lapped(Exception):
+    pass
+
+
+def drive(policy, env):
+    episode = trainers.play(policy, env, seed=0)
+    if episode.success:
+        raise Lapped
+    return episode.total_reward
+
+
+def seconds_to_lap(generation):
+    start = time.perf_counter()
+    try:
+        while time.perf_counter() - start < GIVE_UP:
+            generation()
+    except Lapped:
+        return time.perf_counter() - start
+    return np.inf
+
+
+def neat_python(seed):
+    """Its usual loop: one network and one `gym.make` episode at a time, stopped at the first lap."""
+    parts = neat.DefaultGenome, neat.DefaultReproduction, neat.DefaultSpeciesSet, neat.DefaultStagnation
+    config, env = neat.Config(*parts, Path(__file__).with_name("neat_python.ini")), gym.make(FIGURE8)
+    random.seed(seed)
+    population = neat.Population(config)
+
+    def evaluate(genomes, config):
+        for _, genome in genomes:
+            network = neat.nn.FeedForwardNetwork.create(genome, config)
+            genome.fitness = drive(lambda seen, network=network: np.float32(network.activate(seen.tolist())), env)
+
+    return seconds_to_lap(lambda: population.run(evaluate, 1))
+
+
+def evotorch(seed):
+    """PGPE on our batch engine, with the whole population in one batched torch pass."""
+    import torch
+    from evotorch import Problem
+    from evotorch.algorithms import PGPE
+
+    torch.set_num_threads(1)
+    env = gym.make_vec(FIGURE8, 128, autoreset_mode="Disabled")
+
+    def fitness(genomes):
+        first, second = genomes[:, :56].reshape(-1, 8, 7), genomes[:, 56:].reshape(-1, 2, 9)
+        observations, total, ended = env.reset(seed=0)[0], 0, np.False_
+        while not ended.all():
+            hidden = torch.baddbmm(first[..., -1:], first[..., :-1], torch.from_numpy(observations)[..., None]).tanh()
+            actions = torch.baddbmm(second[..., -1:], second[..., :-1], hidden).tanh()
+            observations, rewards, terminated, truncated, info = env.step(actions[..., 0].numpy())
+            total, ended = total + rewards, terminated | truncated
+            if info["is_success"].any():
+                raise Lapped
+        return torch.from_numpy(total).float()
+
+    problem = Problem("max", fitness, solution_length=74, initial_bounds=(-0.5, 0.5), vectorized=True, seed=seed)
+    search = PGPE(problem, popsize=128, stdev_init=0.5, center_learning_rate=0.3, stdev_learning_rate=0.1)
+    return seconds_to_lap(search.step)
+
+
+def first_lap(_tracks):
+    def ours(algo, seed):
+        first = trainers.train(FIGURE8, algo=algo, seed=seed, max_seconds=30, stop_on_success=True).first_success
+        return first.seconds if first else np.inf
+
+    usual = np.median([neat_python(seed) for seed in SEEDS])
+    row("first lap, neat-python's usual loop", f"{usual:.2f} s")
+    times = {algo: [ours(algo, seed) for seed in SEEDS] for algo in ("ga", "es", "cma", "neat")}
+    if importlib.util.find_spec("evotorch"):
+        times["EvoTorch's PGPE on our batch engine"] = [evotorch(seed) for seed in SEEDS]
+    for name, seconds in times.items():
+        figure = f"{np.median(seconds):.3f} s ({np.isfinite(seconds).sum()} of {len(SEEDS)} lap)"
+        row(f"first lap, {name}", figure, f"{usual / np.median(seconds):.0f}x sooner")

@@ -1,0 +1,32 @@
+"""Other driving environments, where they are installed. They do different work; see docs/performance.md."""
+
+import importlib
+import os
+
+import gymnasium as gym
+import numpy as np
+from timing import at_random, best_rates, driving, replay, row
+
+
+def envpool_round(name):
+    env = importlib.import_module("envpool").make_gymnasium(name, num_envs=32, num_threads=os.cpu_count())
+    env.reset()
+    return replay(env.step, [np.array([env.action_space.sample() for _ in range(32)]) for _ in range(40)], 32)
+
+
+def peers(_tracks):
+    single, batch = driving(None), driving(4096)
+    candidates = {
+        "Gymnasium CarRacing-v3": (lambda: at_random(gym.make("CarRacing-v3"), 100), single, "`gym.make`"),
+        "highway-env racetrack-v0": (lambda: at_random(gym.make("highway_env:racetrack-v0"), 60), single, "`gym.make`"),
+        "EnvPool CarRacing-v3": (lambda: envpool_round("CarRacing-v3"), batch, "`gym.make_vec`"),
+        "EnvPool racetrack-v0": (lambda: envpool_round("racetrack-v0"), batch, "`gym.make_vec`"),
+    }
+    for name, (build, ours, interface) in candidates.items():
+        try:
+            theirs = build()
+        except (ImportError, AssertionError, gym.error.Error):
+            row(name, "not installed")
+        else:
+            rates = best_rates(theirs, ours, repeats=3)
+            row(name, f"{rates[0]:,.0f} steps/s", f"our {interface} is {rates[1] / rates[0]:,.0f}x")

@@ -1,0 +1,25 @@
+"""Print NeuroCar's speed, as ratios to peers timed in the same run. Keep the machine otherwise idle."""
+
+import argparse
+from pathlib import Path
+
+from commands import commands, viewer
+from learning import first_lap, ray, throughput
+from peers import peers
+from stepping import adapter, loading, sizes, worlds
+
+SECTIONS = {
+    part.__name__: part
+    for part in (sizes, worlds, loading, adapter, throughput, first_lap, ray, commands, viewer, peers)
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)} (default: all)")
+    parser.add_argument("--track", action="append", default=[], type=Path, help="a track file to time as well")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"unknown section {unknown.pop()!r}")
+    print("| what | measured | ratio |\n|---|---|---|")
+    for name in arguments.sections or SECTIONS:
+        SECTIONS[name](arguments.track)

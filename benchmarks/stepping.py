@@ -1,0 +1,86 @@
+"""Environment steps, through each interface."""
+
+import importlib.util
+import time
+import tracemalloc
+
+import gymnasium as gym
+import numpy as np
+from timing import at_random, best_rates, cartpole, driving, rate_row, recorded_drive, replay, row
+
+import neurocar_env
+import trainers
+
+FIGURE8 = "NeuroCar-Figure8-v0"
+
+
+def sizes(_tracks):
+    rate_row("`gym.make`", driving(None), at_random(gym.make("Pendulum-v1"), 500), "Pendulum")
+    for cars in (1, 64, 4096, 262_144):
+        rate_row(f"`gym.make_vec`, {cars:,} cars", driving(cars), cartpole(cars), "CartPole")
+    tracemalloc.start()
+    env = gym.make_vec(FIGURE8, 4096)
+    env.reset(seed=0)
+    env.step(env.action_space.sample())
+    row("memory at its peak, 4,096 cars", f"{tracemalloc.get_traced_memory()[1] / 4096:.0f} bytes a car")
+    tracemalloc.stop()
+
+
+def worlds(tracks):
+    base, single = driving(4096), driving(None)
+    variants = {env_id: {"env_id": env_id} for env_id in neurocar_env.IDS if env_id != FIGURE8}
+    variants |= {path.stem: {"track": path} for path in tracks}
+    variants |= {
+        "45 rays": {"rays": np.arange(45) * 8 - 176},
+        "look-ahead added": {"observe": ["distance", "speed", "lookahead"]},
+        "every sensor": {"observe": "distance,proximity,hit,speed,velocity,steering,yaw_rate,lookahead"},
+        **{f"`{scheme}` actions": {"actions": scheme} for scheme in ("gas", "opposed", "buttons", "discrete")},
+    }
+    for name, options in variants.items():
+        rates = best_rates(driving(4096, **options), base, driving(None, **options), single, repeats=4)
+        ratios = f"{rates[0] / rates[1]:.2f}x the figure-eight (`gym.make`: {rates[2] / rates[3]:.2f}x)"
+        row(f"{name}, 4,096 cars", f"{rates[0] / 1e6:.1f}M steps/s", ratios)
+
+
+def loading(tracks):
+    def seconds(**options):
+        start = time.perf_counter()
+        gym.make_vec(FIGURE8, 64, **options).reset()
+        return time.perf_counter() - start
+
+    seconds()
+    row("`Random` pool ready", f"{seconds(track='random', split='test'):.2f} s")
+    for path in tracks:
+        once, tenfold = seconds(track=path, mirror=True), seconds(track=path, track_scale=10, track_width=11)
+        start = time.perf_counter()
+        neurocar_env.reference_lap_time(path)
+        row(f"{path.stem} ready; ten times as long", f"{once:.2f} s; {tenfold:.2f} s", f"{tenfold / once:.1f}x")
+        row(f"{path.stem}'s reference lap", f"{time.perf_counter() - start:.1f} s")
+
+
+def adapter(_tracks):
+    if importlib.util.find_spec("stable_baselines3"):
+        from stable_baselines3.common.vec_env import DummyVecEnv
+
+        for cars in (1, 64, 4096):
+            env = gym.make_vec(FIGURE8, cars, autoreset_mode="SameStep", random_start=True)
+            actions, rewind = recorded_drive(env, cars)
+            dummy = DummyVecEnv([lambda: gym.make("CartPole-v1")] * min(cars, 64))
+            dummy.reset()
+            peer = replay(dummy.step, np.zeros((50, dummy.num_envs), int), dummy.num_envs)
+            ours = replay(trainers.SB3VecEnv(env).step, actions[:100], cars, rewind)
+            rate_row(f"Stable-Baselines3 adapter, {cars:,} cars", ours, peer, "DummyVecEnv of CartPole")
+
+        config = trainers.TrainConfig(algo="ppo", max_steps=60_000).updated({"ppo.envs": 64})
+        with trainers.Training(FIGURE8, config) as training:
+            ours, spent = training.learner.agent.env.venv, []
+
+            def timed(step=ours.step_wait):
+                start = time.perf_counter()
+                results = step()
+                spent.append(time.perf_counter() - start)
+                return results
+
+            ours.step_wait = timed
+            seconds = training.run().seconds
+        row("env and adapter in PPO, 64 cars", f"{sum(spent) / seconds:.1%} of its time")
