@@ -60,7 +60,7 @@ class WatchPage(Playback):
                 functools.partial(lambda role, form: form.format(self._setting(role)), role, form),
                 functools.partial(self._adjust, role),
                 ((lower,), (higher,)),
-                f"{role.replace('_', ' ')}, from the next generation",
+                f"next generation's {role.replace('_', ' ')}",
                 enabled=role in adjustable,
             )
             for role, (name, (lower, higher), _, form) in _LADDERS.items()
