@@ -11,10 +11,12 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ncbase.lanes import ALL_LANES, WIDTH, Lanes, fma, lowest_bit, maximum, minimum
+from ncbase.lanes import ALL_LANES, WIDTH, Lanes, fma, load_halves, lowest_bit, maximum, minimum, unzip
+from ncbase.structs import pointer_at
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_DOUBLES = types.CPointer(types.float64)
 _OPTIONS = {"error_model": "numpy"}
 _CALLEE_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
@@ -83,6 +85,30 @@ def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
     for index in range(2, len(coefficients)):
         total = fma(total, x, coefficients[index])
     return total
+
+
+@inlined
+def _two_records(addresses: Any, lane: int) -> Lanes:
+    return load_halves(pointer_at(_DOUBLES, addresses[lane]), 0, pointer_at(_DOUBLES, addresses[lane + 1]), 0)
+
+
+@inlined
+def _unzip_four(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Of the four in a row, items 0, 4, 8...; 1, 5, 9...; and so on."""
+    (low_even, low_odd), (high_even, high_odd) = unzip(a, b), unzip(c, d)
+    (first, third), (second, fourth) = unzip(low_even, high_even), unzip(low_odd, high_odd)
+    return first, second, third, fourth
+
+
+@inlined
+def gather_records(addresses: Any) -> tuple[Lanes, ...]:
+    """From sixteen records of eight doubles, each field as lanes. Shuffles are quicker than gather instructions."""
+    even_a, odd_a = unzip(_two_records(addresses, 0), _two_records(addresses, 2))
+    even_b, odd_b = unzip(_two_records(addresses, 4), _two_records(addresses, 6))
+    even_c, odd_c = unzip(_two_records(addresses, 8), _two_records(addresses, 10))
+    even_d, odd_d = unzip(_two_records(addresses, 12), _two_records(addresses, 14))
+    even, odd = _unzip_four(even_a, even_b, even_c, even_d), _unzip_four(odd_a, odd_b, odd_c, odd_d)
+    return even[0], odd[0], even[1], odd[1], even[2], odd[2], even[3], odd[3]
 
 
 @inlined

@@ -134,6 +134,14 @@ def _larger_bits(builder: Any, _dtype: Any, first: Any, second: Any) -> Any:
     return builder.bitcast(_maths(builder, "smax", types.int32, *integers), first.type)
 
 
+def _if_signs_differ(builder: Any, _dtype: Any, value: Any, first: Any, second: Any) -> Any:
+    """`value` where the other two float32 differ in their sign bit, and something negative elsewhere."""
+    integers = _vector(types.int32)
+    kept, first, second = (builder.bitcast(lanes, integers) for lanes in (value, first, second))
+    alike = builder.and_(builder.xor(builder.xor(first, second), integers([-1] * WIDTH)), integers([-(2**31)] * WIDTH))
+    return builder.bitcast(builder.or_(kept, alike), value.type)
+
+
 def _library(name: str) -> Callable[..., Any]:
     return lambda builder, dtype, *args: _maths(builder, name, dtype, *args)
 
@@ -155,6 +163,7 @@ minimum = _compiled_only("minimum", 2, _extreme("<"))
 maximum = _compiled_only("maximum", 2, _extreme(">"))
 neighbours = _compiled_only("neighbours", 1, _neighbours)
 larger_positive = _compiled_only("larger_positive", 2, _larger_bits)
+if_signs_differ = _compiled_only("if_signs_differ", 3, _if_signs_differ)
 sqrt = _compiled_only("sqrt", 1, _library("sqrt"))
 floor = _compiled_only("floor", 1, _library("floor"))
 fma = _compiled_only("fma", 3, _library("fmuladd"))
@@ -235,14 +244,15 @@ def load(_typing: Any, pointer: Any, index: Any) -> Any:
 
 
 @intrinsic
-def load_halves(_typing: Any, pointer: Any, first: Any, second: Any) -> Any:
-    """Eight consecutive items from `first`, then eight from `second`."""
+def load_halves(_typing: Any, pointer: Any, index: Any, other: Any, other_index: Any) -> Any:
+    """Eight consecutive items from one place, then eight from the other."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        low, high = (builder.load(_address(builder, args[0], i, pointer.dtype, WIDTH // 2), align=1) for i in args[1:])
+        places = (_address(builder, *place, pointer.dtype, WIDTH // 2) for place in (args[:2], args[2:]))
+        low, high = (builder.load(place, align=1) for place in places)
         return _shuffle(builder, low, high, range(WIDTH))
 
-    return LanesType(pointer.dtype)(pointer, types.int64, types.int64), emit
+    return LanesType(pointer.dtype)(pointer, types.int64, other, types.int64), emit
 
 
 @intrinsic

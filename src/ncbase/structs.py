@@ -25,7 +25,7 @@ Words: TypeAlias = Annotated[Any, types.CPointer(types.uint64)]
 Bytes: TypeAlias = Annotated[Any, types.CPointer(types.uint8)]
 
 _BYTE_POINTER = ir.IntType(8).as_pointer()
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 class StructType(types.Type):
@@ -74,8 +74,8 @@ def _numpy_type(kind: Any) -> Any:
 def aligned_zeros(count: int, dtype: Any) -> np.ndarray:
     """Zeros that start on a cache line, with room after them for a whole-vector read of the last item."""
     size = count * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 3 * _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
+    raw = np.zeros(size + 3 * CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype)
 
 
@@ -152,6 +152,25 @@ def pointer_at(_typing: Any, kind: Any, address: Any) -> Any:
 
 
 @intrinsic
+def address_of(_typing: Any, pointer: Any) -> Any:
+    """The inverse of `pointer_at`."""
+    return types.int64(pointer), lambda _context, builder, _, args: builder.ptrtoint(args[0], ir.IntType(64))
+
+
+@intrinsic
+def prefetch(_typing: Any, pointer: Any, offset: Any) -> Any:
+    """Start bringing the memory `offset` bytes on into the cache. Any address is safe."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        address = builder.gep(builder.bitcast(args[0], _BYTE_POINTER), [args[1]])
+        hints = [cgutils.int32_t(value) for value in (0, 3, 1)]  # to read, to keep, data
+        kind = ir.FunctionType(ir.VoidType(), [_BYTE_POINTER, *[cgutils.int32_t] * 3])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *hints])
+
+    return types.void(pointer, types.int64), emit
+
+
+@intrinsic
 def data_of(_typing: Any, array: Any) -> Any:
     """A pointer to a contiguous array's items; booleans are bytes."""
 
@@ -168,7 +187,7 @@ def on_stack(_typing: Any, like: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
         with builder.goto_entry_block():
             space = builder.alloca(context.get_value_type(like), size=count.literal_value)
-        space.align = _CACHE_LINE
+        space.align = CACHE_LINE
         return space
 
     return types.CPointer(like)(like, count), emit

@@ -5,14 +5,20 @@ of a crossing, or past a short cut, leaves it where it was.
 """
 
 import math
+from collections import namedtuple
+from typing import Any
 
-from ncbase.kernels import called, inlined
-from neurocar_env.sim.records import Cars, Node, Road
+from ncbase.kernels import called, gather_records, inlined
+from ncbase.lanes import ALL_LANES, WIDTH, bits, load, lowest_bit, mask_of, where
+from ncbase.structs import Floats64, address_of, lane_of, prefetch
+from neurocar_env.sim.records import Cars, Node, Road, World
 
 # Nearer than this share of a bend's radius to its centre, a position along the line is ill defined.
 _LEAST_SQUEEZE = 0.35
 _WINDOW = 20  # nodes each way: two and a half road widths
 _VERGE = 1.3  # half-widths from the line that still count as this stretch of road
+
+_Nodes = namedtuple("_Nodes", Node.dtype.names)  # type: ignore[misc]  # one a lane
 
 
 @inlined
@@ -21,26 +27,48 @@ def node_index(road: Road, car: Cars) -> int:
 
 
 @inlined
-def relative_to(node: Node, car: Cars) -> tuple[float, float]:
-    """How far the car is ahead of the node, and to its left."""
+def relative_to(node: Any, car: Cars) -> tuple[Any, Any]:
+    """How far the car is ahead of the node, and to its left: for one car, or a pack."""
     dx, dy = car.x - node.x, car.y - node.y
     return dx * node.cos + dy * node.sin, dy * node.cos - dx * node.sin
 
 
 @inlined
-def follow(road: Road, car: Cars) -> None:
-    index = node_index(road, car)
-    node = road.nodes[index]
-    ahead, left = relative_to(node, car)
-    squeeze = 1 - node.curvature * left
-    if (left < node.left) & (-left < node.right) & (squeeze > _LEAST_SQUEEZE) & (abs(ahead) < road.reach):
-        car.arc = index * road.spacing + ahead / squeeze
-    else:
-        _search_window(road, car, index)
-    if road.closed and not 0 <= car.arc < road.length:
-        laps = math.floor(car.arc / road.length)
-        car.arc -= laps * road.length
-        car.origin -= laps * road.length
+def find_nodes(world: World, cars: Cars, lanes: int, addresses: Any, reaches: Floats64) -> None:
+    """Note each car's node for `follow`. Done before the car moves, the wait for a pool's nodes costs nothing."""
+    if lanes != ALL_LANES:
+        for lane in range(WIDTH):
+            addresses[lane], reaches[lane] = address_of(world.tracks.nodes), 0.0
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        car = lane_of(cars, lane)
+        road = world.tracks[int(car.track)]
+        node = road.nodes[node_index(road, car)]
+        prefetch(node, 0)
+        addresses[lane], reaches[lane] = address_of(node), road.reach
+
+
+@inlined
+def follow(world: World, cars: Cars, lanes: int, addresses: Any, reaches: Floats64) -> None:
+    node = _Nodes(*gather_records(addresses))
+    ahead, left = relative_to(node, cars)
+    squeeze = 1.0 - node.curvature * left
+    beside = (left < node.left) & (-left < node.right) & (squeeze > _LEAST_SQUEEZE) & (abs(ahead) < load(reaches, 0))
+    arc = where(beside & mask_of(lanes), node.arc + ahead / squeeze, cars.arc)
+    cars.arc = arc
+    unusual = lanes & ~bits(beside & (arc >= 0.0) & (arc < cars.lap_length))
+    while unusual:
+        lane = lowest_bit(unusual)
+        unusual &= unusual - 1
+        car = lane_of(cars, lane)
+        road = world.tracks[int(car.track)]
+        if not bits(beside) >> lane & 1:
+            _search_window(road, car, node_index(road, car))
+        if road.closed:
+            laps = math.floor(car.arc / road.length)
+            car.arc -= laps * road.length
+            car.origin -= laps * road.length
 
 
 @called

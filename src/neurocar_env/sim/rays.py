@@ -8,29 +8,32 @@ from ncbase.kernels import called, inlined
 from ncbase.lanes import (
     WIDTH,
     Lanes,
-    Mask,
     bits,
     convert,
     fma,
+    if_signs_differ,
     larger_positive,
     load,
     load_halves,
     lowest_bit,
+    maximum,
+    minimum,
     neighbours,
     splat,
     store,
     unzip,
-    where,
 )
-from ncbase.structs import Floats32, lane_of, on_stack
+from ncbase.structs import CACHE_LINE, Floats32, address_of, lane_of, on_stack, pointer_at, prefetch
 from neurocar_env.sim.dynamics import rotate
-from neurocar_env.sim.records import Cars, Road, World
+from neurocar_env.sim.fans import RAYS_A_FAN
+from neurocar_env.sim.records import Cars, Fan, Road, World
 from neurocar_env.sim.traffic import nearby_rows, position_in_traffic, row_corners
-from neurocar_env.sim.wall_index import nearby_runs
+from neurocar_env.sim.wall_index import cell_of, nearby_runs, sector_of
 
-RAYS_A_PASS = 5  # their running results stay in registers
 _CLOSE_CALL = 1e-3  # m; within this, single precision cannot decide a contact
-_FRAME_FLOATS, _FOUND_FLOATS = 6 * WIDTH, RAYS_A_PASS * WIDTH * WIDTH
+_FRAME_FLOATS, _FOUND_FLOATS = 6 * WIDTH, RAYS_A_FAN * WIDTH * WIDTH
+_LINES_A_CAR = Cars.dtype.itemsize // WIDTH // CACHE_LINE
+_ROAD = Road.pointer
 _SINGLE, _DOUBLE, _INDEX = np.float32(0), np.float64(0), np.int64(0)
 
 # In the car's frame: x is ahead, y is to the left. Each lane's segment runs to its neighbour's corner.
@@ -64,8 +67,8 @@ def _wall_corners(road: Road, run: int, frames: Any, lane: int) -> Corners:
     x, y, cos, sin = frames[lane], frames[WIDTH + lane], frames[2 * WIDTH + lane], frames[3 * WIDTH + lane]
     ahead, left = frames[4 * WIDTH + lane], frames[5 * WIDTH + lane]
     first, second = road.runs[run], road.runs[run + 1]
-    dx = convert(load_halves(road.wall_x, first, second), x) - x
-    dy = convert(load_halves(road.wall_y, first, second), y) - y
+    dx = convert(load_halves(road.wall_x, first, road.wall_x, second), x) - x
+    dy = convert(load_halves(road.wall_y, first, road.wall_y, second), y) - y
     return fma(dx, cos, fma(dy, sin, ahead)), fma(dy, cos, fma(-dx, sin, left))
 
 
@@ -85,41 +88,44 @@ def _segments(corners: Corners) -> tuple[Lanes, Lanes, Lanes]:
 
 
 @inlined
-def _overlaps(corners: Corners, half_length: float, half_width: float) -> Mask:
-    """No axis separates the segment from the car: not the car's two, nor the segment's normal."""
-    x, y = corners
+def _gaps(corners: Corners, half_length: float, half_width: float) -> Lanes:
+    """Positive where the car's long axis, or the segment's normal, separates the two. That settles nearly all."""
+    x, _ = corners
     along_x, along_y, moment = _segments(corners)
-    span_x, span_y = abs(along_x), abs(along_y)
-    return (
-        (abs(x + neighbours(x)) - span_x <= 2 * half_length)
-        & (abs(y + neighbours(y)) - span_y <= 2 * half_width)
-        & (abs(moment) <= fma(span_y, half_length, span_x * half_width))
-    )
+    lengthways = abs(x + neighbours(x)) - (abs(along_x) + 2 * half_length)
+    return maximum(lengthways, fma(abs(along_y), -half_length, fma(abs(along_x), -half_width, abs(moment))))
 
 
 @inlined
-def _nearer(world: World, ray: int, corners: Corners, line_x: Lanes, line_y: Lanes, best: Lanes) -> Lanes:
-    """Keep the largest 1 / distance: that needs no division a ray, and hits behind the car come out negative.
+def _overlaps(corners: Corners, half_length: float, half_width: float) -> int:
+    """The lanes whose segment touches the car: not even the third axis separates them."""
+    _, y = corners
+    sideways = abs(y + neighbours(y)) - (abs(neighbours(y) - y) + 2 * half_width)
+    return bits(maximum(_gaps(corners, half_length, half_width), sideways) <= 0)
+
+
+@inlined
+def _nearer(slope: float, corners: Corners, line_x: Lanes, line_y: Lanes, best: Lanes) -> Lanes:
+    """Keep the largest 1 / x of a hit: that needs no division a ray, and hits behind the car come out negative.
 
     Two segments share their common corner's side of the ray, so no ray slips between them.
     """
     x, y = corners
-    cos, sin = world.ray_cos[ray], world.ray_sin[ray]
-    side = fma(-x, sin, y * cos)
-    return where(side * neighbours(side) <= 0, larger_positive(fma(-line_x, sin, line_y * cos), best), best)
+    side = fma(x, -slope, y)
+    return larger_positive(if_signs_differ(fma(line_x, -slope, line_y), side, neighbours(side)), best)
 
 
 @inlined
-def _cast(world: World, ray: int, corners: Corners, best: Best) -> Best:
+def _cast(slopes: tuple[float, ...], facing: float, corners: Corners, best: Best) -> Best:
     along_x, along_y, moment = _segments(corners)
-    per_moment = 1.0 / (moment + 1e-30)  # never infinite, even for a wall whose line passes through the car
+    per_moment = facing / (moment + 1e-30)  # never infinite, even for a wall whose line passes through the car
     line_x, line_y = along_x * per_moment, along_y * per_moment
     return (
-        _nearer(world, ray, corners, line_x, line_y, best[0]),
-        _nearer(world, ray + 1, corners, line_x, line_y, best[1]),
-        _nearer(world, ray + 2, corners, line_x, line_y, best[2]),
-        _nearer(world, ray + 3, corners, line_x, line_y, best[3]),
-        _nearer(world, ray + 4, corners, line_x, line_y, best[4]),
+        _nearer(slopes[0], corners, line_x, line_y, best[0]),
+        _nearer(slopes[1], corners, line_x, line_y, best[1]),
+        _nearer(slopes[2], corners, line_x, line_y, best[2]),
+        _nearer(slopes[3], corners, line_x, line_y, best[3]),
+        _nearer(slopes[4], corners, line_x, line_y, best[4]),
     )
 
 
@@ -144,44 +150,57 @@ def _largest_of_each(rows: Floats32, first: int) -> Lanes:
 
 @inlined
 def _scan_pass(
-    world: World, cars: Cars, first: int, lanes: int, ray: int, looked_up: Any, nearness: Floats32, traffic: bool
+    world: World, cars: Cars, first: int, lanes: int, fan: Fan, scratch: Any, nearness: Floats32, traffic: bool
 ) -> int:
-    """Five rays of each car. Returns the lanes that touch something, or nearly."""
-    tracks, first_runs, end_runs, frames, found = looked_up
+    """One fan of rays for each car. Returns the lanes that touch something, or nearly."""
+    roads, cells, sectors, first_runs, end_runs, frames, found = scratch
+    # With all look-ups done first, their delays overlap, and no car's rays wait for the car before.
+    store(sectors, 0, sector_of(*rotate(cars.cos, cars.sin, fan.cos, fan.sin)), WIDTH)
+    left = lanes
+    while left:
+        lane = lowest_bit(left)
+        left &= left - 1
+        road = pointer_at(_ROAD, roads[lane])
+        first_runs[lane], end_runs[lane] = nearby_runs(road, cells[lane], sectors[lane])
+        prefetch(road.runs, 4 * first_runs[lane])
+
     half_length, half_width = world.half_length + _CLOSE_CALL, world.half_width + _CLOSE_CALL
-    nothing = splat(_SINGLE)
+    nothing, facing = splat(_SINGLE), np.float32(fan.facing)
+    slopes = fan.slopes[0], fan.slopes[1], fan.slopes[2], fan.slopes[3], fan.slopes[4]
     close = 0
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
-        road, run = world.tracks[tracks[lane]], first_runs[lane]
-        best, touching = (nothing, nothing, nothing, nothing, nothing), nothing > 0
+        road, run = pointer_at(_ROAD, roads[lane]), first_runs[lane]
+        # In a batch too large for the cache, the wait for the next pack hides behind this arithmetic.
+        for line in range(_LINES_A_CAR):
+            prefetch(cars[1], (line * WIDTH + lane) * CACHE_LINE)
+        best, gap = (nothing, nothing, nothing, nothing, nothing), nothing + 1.0
         while run < end_runs[lane]:
             corners = _wall_corners(road, run, frames, lane)
-            touching = touching | _overlaps(corners, half_length, half_width)
-            best = _cast(world, ray, corners, best)
+            gap = minimum(gap, _gaps(corners, half_length, half_width))
+            best = _cast(slopes, facing, corners, best)
             run += 2
         if traffic:
             car = lane_of(cars, lane)
             row, end_row = nearby_rows(world, road, car)
             while row < end_row:
                 corners = _traffic_corners(world, first + lane, row, car, _SINGLE)
-                touching = touching | _overlaps(corners, half_length, half_width)
-                best = _cast(world, ray, corners, best)
+                gap = minimum(gap, _gaps(corners, half_length, half_width))
+                best = _cast(slopes, facing, corners, best)
                 row += 1
-        for k in range(RAYS_A_PASS):
+        for k in range(RAYS_A_FAN):
             store(found, (k * WIDTH + lane) * WIDTH, best[k], WIDTH)
-        close |= (bits(touching) != 0) << lane
-    for k in range(RAYS_A_PASS):
-        store(nearness, (ray + k) * WIDTH, _largest_of_each(found, k * WIDTH), WIDTH)
+        close |= (bits(gap <= 0) != 0) << lane
+    for k in range(RAYS_A_FAN):
+        store(nearness, fan.rows[k] * WIDTH, _largest_of_each(found, k * WIDTH) * fan.scales[k], WIDTH)
     return close
 
 
 @inlined
 def scan(world: World, cars: Cars, first: int, lanes: int, nearness: Floats32) -> int:
     """Write a row of 1 / distance (0 for no hit) for each ray. Returns the lanes that may be in contact."""
-    # With all look-ups done first, their delays overlap, and no car's rays wait for the car before.
-    tracks, first_runs, end_runs = on_stack(_INDEX, WIDTH), on_stack(_INDEX, WIDTH), on_stack(_INDEX, WIDTH)
+    roads, cells, sectors = on_stack(_INDEX, WIDTH), on_stack(_INDEX, WIDTH), on_stack(np.int32(0), WIDTH)
     frames, found = on_stack(_SINGLE, _FRAME_FLOATS), on_stack(_SINGLE, _FOUND_FLOATS)
     _write_frames(cars, frames, _SINGLE)
     left = lanes
@@ -189,19 +208,19 @@ def scan(world: World, cars: Cars, first: int, lanes: int, nearness: Floats32) -
         lane = lowest_bit(left)
         left &= left - 1
         car = lane_of(cars, lane)
-        tracks[lane] = int(car.track)
-        first_runs[lane], end_runs[lane] = nearby_runs(world.tracks[tracks[lane]], car)
-    looked_up = tracks, first_runs, end_runs, frames, found
+        road = world.tracks[int(car.track)]
+        roads[lane], cells[lane] = address_of(road), cell_of(road, car)
+    scratch = roads, cells, sectors, on_stack(_INDEX, WIDTH), on_stack(_INDEX, WIDTH), frames, found
     # Each call is compiled for its own case: the common one keeps traffic out of its registers, and further
-    # passes drop the contact test, whose result they do not use.
+    # fans drop the contact test, whose result they do not use.
     if world.traffic_slots:
         close = 0
-        for ray in range(0, world.ray_count, RAYS_A_PASS):
-            close = _scan_pass(world, cars, first, lanes, ray, looked_up, nearness, True)
+        for fan in range(world.fan_count):
+            close = _scan_pass(world, cars, first, lanes, world.fans[fan], scratch, nearness, True)
         return close
-    for ray in range(RAYS_A_PASS, world.ray_count, RAYS_A_PASS):
-        _scan_pass(world, cars, first, lanes, ray, looked_up, nearness, False)
-    return _scan_pass(world, cars, first, lanes, 0, looked_up, nearness, False)
+    for fan in range(1, world.fan_count):
+        _scan_pass(world, cars, first, lanes, world.fans[fan], scratch, nearness, False)
+    return _scan_pass(world, cars, first, lanes, world.fans, scratch, nearness, False)
 
 
 @called
@@ -213,10 +232,10 @@ def touches(world: World, cars: Cars, first: int, lane: int) -> bool:
     frames = on_stack(_DOUBLE, _FRAME_FLOATS)
     _write_frames(cars, frames, _DOUBLE)
     touching = 0
-    first_run, end_run = nearby_runs(road, car)
+    first_run, end_run = nearby_runs(road, cell_of(road, car), 0)  # every sector lists the walls within reach
     for run in range(first_run, end_run, 2):
-        touching |= bits(_overlaps(_wall_corners(road, run, frames, lane), half_length, half_width))
+        touching |= _overlaps(_wall_corners(road, run, frames, lane), half_length, half_width)
     first_row, end_row = nearby_rows(world, road, car)
     for row in range(first_row, end_row):
-        touching |= bits(_overlaps(_traffic_corners(world, first + lane, row, car, _DOUBLE), half_length, half_width))
+        touching |= _overlaps(_traffic_corners(world, first + lane, row, car, _DOUBLE), half_length, half_width)
     return touching != 0

@@ -52,7 +52,7 @@ class Cars(Struct):
 
 
 class Node(Struct):
-    """A point of a centre line."""
+    """A point of a centre line: eight doubles, which is one cache line."""
 
     x: float
     y: float
@@ -61,7 +61,7 @@ class Node(Struct):
     curvature: float  # 1/m
     right: float  # m to the edge
     left: float
-    _padding: float  # to one cache line
+    arc: float  # m along the line
 
 
 class Turning(Struct):
@@ -94,7 +94,8 @@ class Road(Struct):
     grid_y: float
     cells_per_metre: float
     tile_columns: int
-    tile_rows: int
+    last_column: int  # of cells
+    last_row: int
     tiles: Ints32
     cells: Ints32
     list_starts: Ints32
@@ -103,6 +104,17 @@ class Road(Struct):
     lanes: Floats64  # m: the y of each lane's centre
     lane_count: int
     traffic_rows: int
+
+
+class Fan(Struct):
+    """Five rays, in the car's frame."""
+
+    cos: float  # of their middle
+    sin: float
+    facing: float  # 1 if they point ahead, -1 if behind
+    rows: Ints32  # each ray's place among all
+    slopes: Floats32  # y / x
+    scales: Floats32  # |x| / distance
 
 
 class World(Struct):
@@ -145,9 +157,9 @@ class World(Struct):
     traffic_speed: float
     row_gap: float
     # Sensors.
-    ray_cos: Floats32
-    ray_sin: Floats32
     ray_count: int
+    fans: Fan
+    fan_count: int
     ray_range: float
     sensors: Ints32
     sensor_count: int

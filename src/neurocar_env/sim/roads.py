@@ -33,7 +33,7 @@ def traffic_rows(track: Track, config: Config) -> int:
     return max(rows, len(track.lanes)) if track.lanes else 0
 
 
-def lay_out(tracks: tuple[Track, ...], config: Config, substep: float) -> Records:
+def lay_out(tracks: tuple[Track, ...], config: Config, substep: float, fan_spread: float) -> Records:
     roads = Records(Road, len(tracks))
     for index, track in enumerate(tracks):
         limit = time_limit_on(track, config)
@@ -52,7 +52,7 @@ def lay_out(tracks: tuple[Track, ...], config: Config, substep: float) -> Record
             lane_count=len(track.lanes),
             traffic_rows=traffic_rows(track, config),
             **_line_tables(track),
-            **index_walls(track, config.rays, config.ray_range, config.car.radius),
+            **index_walls(track, fan_spread, config.ray_range, config.car.radius),
         )
     return roads
 
@@ -69,4 +69,5 @@ def _line_tables(track: Track) -> dict[str, np.ndarray]:
     nodes["right"], nodes["left"] = track.sides[rows].T
     nodes["cos"], nodes["sin"] = np.cos(track.headings[rows]), np.sin(track.headings[rows])
     nodes["curvature"] = track.curvature[rows]
+    nodes["arc"] = np.arange(count + 1) * track.spacing
     return {"nodes": nodes, "turning": turning}

@@ -12,7 +12,7 @@ from ncbase.threads import run_here
 from neurocar_env.config import GRAVITY, MAX_CARS, Car, Config
 from neurocar_env.sim import controls, sensors, traffic
 from neurocar_env.sim.dynamics import CORNERING_STIFFNESS, SLIP_SPEED
-from neurocar_env.sim.rays import RAYS_A_PASS
+from neurocar_env.sim.fans import make_fans
 from neurocar_env.sim.records import PENDING, RUNNING, STEP_SECONDS, UNUSED, Cars, World
 from neurocar_env.sim.roads import lay_out, traffic_rows
 from neurocar_env.sim.rules import REWARDS
@@ -50,13 +50,16 @@ class Simulation:
         self.seeds, self.episodes = np.zeros(count, np.uint64), np.zeros(count, np.uint64)
         self.traffic = aligned_zeros(count * 2 * self.traffic_slots, np.float32).reshape(count, 2, self.traffic_slots)
         self._last_observations = aligned_zeros(count * len(self.labels), np.float32)
-        self._roads = lay_out(self.tracks, config, STEP_SECONDS / self.substeps)
+        self._fans, spread = make_fans(config.rays)
+        self._roads = lay_out(self.tracks, config, STEP_SECONDS / self.substeps, spread)
         self.world = Records(World).set(
             autoreset=autoreset,
             count=count,
             cars=self.cars,
             tracks=self._roads.array,
             track_count=len(self.tracks),
+            fans=self._fans.array,
+            fan_count=len(self._fans.array),
             seeds=self.seeds,
             episodes=self.episodes,
             salt=_SPLITS.index(config.split),
@@ -168,10 +171,7 @@ def _car_fields(config: Config) -> dict[str, float]:
 
 
 def _sensor_fields(config: Config) -> dict[str, Any]:
-    angles = np.radians(np.pad(config.rays, (0, RAYS_A_PASS), "edge"))
     return {
-        "ray_cos": np.cos(angles).astype(np.float32),
-        "ray_sin": np.sin(angles).astype(np.float32),
         "ray_count": len(config.rays),
         "ray_range": config.ray_range,
         "sensors": np.array([sensors.SENSORS.index(name) for name in config.observe], np.int32),

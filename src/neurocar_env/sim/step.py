@@ -11,16 +11,16 @@ from ncbase.structs import data_of, lane_of, on_stack, pointer_at
 from neurocar_env.config import MAX_RAYS
 from neurocar_env.sim.controls import read_actions
 from neurocar_env.sim.dynamics import integrate, push
-from neurocar_env.sim.progress import follow
-from neurocar_env.sim.rays import RAYS_A_PASS, scan, touches
-from neurocar_env.sim.records import JUDGE, MOVE, PENDING, PUSH, RUNNING, TOUCHED, Cars, World
+from neurocar_env.sim.progress import find_nodes, follow
+from neurocar_env.sim.rays import scan, touches
+from neurocar_env.sim.records import FOLLOW, JUDGE, MOVE, PENDING, PUSH, RUNNING, TOUCHED, Cars, World
 from neurocar_env.sim.rules import judge, report
 from neurocar_env.sim.scenario import start_episode
 from neurocar_env.sim.sensors import observe
 from neurocar_env.sim.traffic import count_passed
 
 _WORLD = World.pointer
-_RAY_SCRATCH = WIDTH * (MAX_RAYS + RAYS_A_PASS)
+_RAY_SCRATCH = WIDTH * MAX_RAYS
 
 
 @inlined
@@ -40,14 +40,6 @@ def _start(world: World, cars: Cars, first: int, lanes: int) -> None:
     while lanes:
         start_episode(world, cars, lowest_bit(lanes), first + lowest_bit(lanes))
         lanes &= lanes - 1
-
-
-@inlined
-def _follow_all(world: World, cars: Cars, lanes: int) -> None:
-    while lanes:
-        car = lane_of(cars, lowest_bit(lanes))
-        lanes &= lanes - 1
-        follow(world.tracks[int(car.track)], car)
 
 
 @inlined
@@ -89,6 +81,7 @@ def _remember_observations(world: World, first: int, lanes: int) -> None:
 def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
     world = pointer_at(_WORLD, address)
     nearness = on_stack(np.float32(0), _RAY_SCRATCH)
+    nodes, reaches = on_stack(np.int64(0), WIDTH), on_stack(np.float64(0), WIDTH)
     job = world.job
     for pack in range(first_pack, last_pack):
         cars, first = world.cars[pack], pack * WIDTH
@@ -96,6 +89,8 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
         starting = bits(cars.outcome == PENDING) | (parked if world.autoreset and job & JUDGE else 0)
         # A car that touched something in an earlier substep waits there for the end of the step.
         moving = running & bits(cars.contact == 0) if job else 0
+        if job & FOLLOW and moving:
+            find_nodes(world, cars, moving, nodes, reaches)
         if job & PUSH and moving:
             _drive(world, cars, first, moving)
         if job == PUSH:
@@ -105,7 +100,8 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
             _copy_rows(world, world.last_observations, world.observations, first, WIDTH)
         if live:
             _start(world, cars, first, starting)
-            _follow_all(world, cars, moving)
+            if job & FOLLOW and moving:
+                follow(world, cars, moving, nodes, reaches)
             if world.traffic_slots:
                 _move_traffic(world, cars, first, moving)
             close = scan(world, cars, first, live, nearness)

@@ -1,7 +1,7 @@
-"""Which walls a car might see or touch, listed by where it is and which way it faces.
+"""Which walls a car might see or touch, listed by where it is and which way it looks.
 
 The road is covered with square cells, found through a coarse grid of tiles so that empty land costs little.
-Each cell has a list for each of eight heading sectors. A list names runs of seven consecutive walls by their
+Each cell has a list for each of eight directions of a fan of rays. A list names runs of seven consecutive walls by their
 first corner; two runs fill the sixteen lanes of one ray test. Walls are stored once, and stay in the cache.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 import shapely
 
 from ncbase.kernels import compiled, inlined
-from ncbase.lanes import WIDTH
+from ncbase.lanes import WIDTH, Lanes, where
 from neurocar_env.sim.records import Cars, Road
 from neurocar_env.tracks.track import Track
 
@@ -25,27 +25,37 @@ _CELL_WIDTHS = 0.4  # a cell's side, in road widths
 
 
 @inlined
-def _sector(cos: float, sin: float) -> int:
-    return 4 * (sin < 0) + 2 * (cos < 0) + (abs(cos) < abs(sin))
+def sector_of(cos: Lanes, sin: Lanes) -> Lanes:
+    return where(sin < 0, np.int32(4), 0) + where(cos < 0, np.int32(2), 0) + where(abs(cos) < abs(sin), np.int32(1), 0)
 
 
-# The middle of the headings that `_sector` gives each number.
+# The middle of the directions that `sector_of` gives each number.
 _SECTOR_HEADINGS = np.radians([22.5, 67.5, 157.5, 112.5, -22.5, -67.5, -157.5, -112.5])
 
 
 @inlined
-def nearby_runs(road: Road, car: Cars) -> tuple[int, int]:
-    """The range of `road.runs` that holds every wall that this car's rays or body can reach."""
-    column = min(max(int((car.x - road.grid_x) * road.cells_per_metre), 0), road.tile_columns * _TILE - 1)
-    row = min(max(int((car.y - road.grid_y) * road.cells_per_metre), 0), road.tile_rows * _TILE - 1)
+def _within(index: int, last: int) -> Any:
+    """Anything out of range, at either end, becomes `last`."""
+    return np.int64(min(np.uint64(index), np.uint64(last)))
+
+
+@inlined
+def cell_of(road: Road, car: Cars) -> int:
+    column = _within(int((car.x - road.grid_x) * road.cells_per_metre), road.last_column)
+    row = _within(int((car.y - road.grid_y) * road.cells_per_metre), road.last_row)
     tile = road.tiles[(row >> _TILE_BITS) * road.tile_columns + (column >> _TILE_BITS)]
-    cell = road.cells[(tile * _TILE + (row & (_TILE - 1))) * _TILE + (column & (_TILE - 1))]
-    entry = cell * _SECTORS + _sector(car.cos, car.sin)
+    return road.cells[(tile * _TILE + (row & (_TILE - 1))) * _TILE + (column & (_TILE - 1))]
+
+
+@inlined
+def nearby_runs(road: Road, cell: int, sector: int) -> tuple[int, int]:
+    """The range of `road.runs` with every wall that a car there can touch, or see with a fan that points this way."""
+    entry = cell * _SECTORS + sector
     return road.list_starts[entry], road.list_starts[entry + 1]
 
 
 @functools.lru_cache(maxsize=1500)
-def index_walls(track: Track, rays: tuple[float, ...], ray_range: float, car_radius: float) -> dict[str, Any]:
+def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: float) -> dict[str, Any]:
     """The wall fields of a `Road`. Tile 0 and cell 0 are empty, and stand for all land off the road."""
     size = _CELL_WIDTHS * track.width
     cell_radius = size / math.sqrt(2) + 0.01
@@ -67,15 +77,13 @@ def index_walls(track: Track, rays: tuple[float, ...], ray_range: float, car_rad
     candidates = real[wall[np.lexsort((wall, box))]]
     first_candidate = np.searchsorted(np.sort(box), np.arange(len(boxes) + 1))
 
-    fan_middle, fan_half = np.radians([(max(rays) + min(rays)) / 2, (max(rays) - min(rays)) / 2])
     list_starts, runs = _list_runs(
         corner + (cells + 0.5) * size,
         first_candidate[tile_of_cell],
         first_candidate[tile_of_cell + 1],
         candidates,
         corners,
-        _SECTOR_HEADINGS + fan_middle,
-        fan_half + np.pi / _SECTORS,
+        fan_spread + np.pi / _SECTORS,
         cell_radius,
         car_radius,
         sight,
@@ -90,7 +98,8 @@ def index_walls(track: Track, rays: tuple[float, ...], ray_range: float, car_rad
         "grid_y": corner[1],
         "cells_per_metre": 1 / size,
         "tile_columns": shape[0],
-        "tile_rows": shape[1],
+        "last_column": shape[0] * _TILE - 1,
+        "last_row": shape[1] * _TILE - 1,
         "tiles": tiles,
         "cells": numbers,
         "list_starts": list_starts,
@@ -123,7 +132,6 @@ def _list_runs(
     last: np.ndarray,
     candidates: np.ndarray,
     corners: np.ndarray,
-    fan_middles: np.ndarray,
     fan_half: float,
     cell_radius: float,
     car_radius: float,
@@ -152,7 +160,7 @@ def _list_runs(
                 slack = fan_half + abs(half_span) + math.asin(cell_radius / distance)
                 sectors[count] = 0
                 for sector in range(_SECTORS):
-                    apart = (bearing - fan_middles[sector]) / (2 * math.pi)
+                    apart = (bearing - _SECTOR_HEADINGS[sector]) / (2 * math.pi)
                     sectors[count] |= (abs(apart - np.rint(apart)) * 2 * math.pi <= slack) << sector
             count += 1
         for sector in range(_SECTORS):
