@@ -248,7 +248,7 @@ def load_halves(_typing: Any, pointer: Any, index: Any, other: Any, other_index:
     """Eight consecutive items from one place, then eight from the other."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        places = (_address(builder, *place, pointer.dtype, WIDTH // 2) for place in (args[:2], args[2:]))
+        places = (_address(builder, base, at, pointer.dtype, WIDTH // 2) for base, at in (args[:2], args[2:]))
         low, high = (builder.load(place, align=1) for place in places)
         return _shuffle(builder, low, high, range(WIDTH))
 

@@ -18,7 +18,7 @@ _LEAST_SQUEEZE = 0.35
 _WINDOW = 20  # nodes each way: two and a half road widths
 _VERGE = 1.3  # half-widths from the line that still count as this stretch of road
 
-_Nodes = namedtuple("_Nodes", Node.dtype.names)  # type: ignore[misc]  # one a lane
+_Nodes = namedtuple("_Nodes", Node.dtype.names)  # type: ignore[misc, arg-type]  # one a lane
 
 
 @inlined
@@ -51,7 +51,7 @@ def find_nodes(world: World, cars: Cars, lanes: int, addresses: Any, reaches: Fl
 
 @inlined
 def follow(world: World, cars: Cars, lanes: int, addresses: Any, reaches: Floats64) -> None:
-    node = _Nodes(*gather_records(addresses))
+    node: Any = _Nodes(*gather_records(addresses))
     ahead, left = relative_to(node, cars)
     squeeze = 1.0 - node.curvature * left
     beside = (left < node.left) & (-left < node.right) & (squeeze > _LEAST_SQUEEZE) & (abs(ahead) < load(reaches, 0))

@@ -116,7 +116,7 @@ def _nearer(slope: float, corners: Corners, line_x: Lanes, line_y: Lanes, best: 
 
 
 @inlined
-def _cast(slopes: tuple[float, ...], facing: float, corners: Corners, best: Best) -> Best:
+def _cast(slopes: tuple[float, ...], facing: np.float32, corners: Corners, best: Best) -> Best:
     along_x, along_y, moment = _segments(corners)
     per_moment = facing / (moment + 1e-30)  # never infinite, even for a wall whose line passes through the car
     line_x, line_y = along_x * per_moment, along_y * per_moment

@@ -1,8 +1,8 @@
 """Which walls a car might see or touch, listed by where it is and which way it looks.
 
 The road is covered with square cells, found through a coarse grid of tiles so that empty land costs little.
-Each cell has a list for each of eight directions of a fan of rays. A list names runs of seven consecutive walls by their
-first corner; two runs fill the sixteen lanes of one ray test. Walls are stored once, and stay in the cache.
+Each cell has a list for each of eight directions of a fan of rays. A list names runs of seven consecutive walls
+by their first corner; two runs fill the sixteen lanes of one ray test. Walls are stored once, and stay in the cache.
 """
 
 import functools
