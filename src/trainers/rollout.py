@@ -77,6 +77,11 @@ def _tally(
     return going, any_success
 
 
+def _narrowing_point(rows: int) -> int:
+    """How few of these rows must be left to repay packing their networks again."""
+    return 3 * -(-rows // WIDTH) // 4 * WIDTH
+
+
 class Rollout:
     """Finished sub-environments go on being stepped, and are ignored."""
 
@@ -94,7 +99,9 @@ class Rollout:
                 f"the environment refuses a list of seeds ({error}); use vectorization_mode='sync'"
             ) from None
         self._forward = Forward(task.networks)
-        self._forward.set_live(task.wanted)
+        # For each sixteen sub-environments, a bit for each whose episode is running.
+        self._live = np.packbits(np.pad(task.wanted, (0, -env.num_envs % WIDTH)), bitorder="little").view("<u2")
+        self._narrow_at = _narrowing_point(env.num_envs)
         self._totals = np.zeros((3, env.num_envs))
         self._no_flags = np.zeros(env.num_envs, bool)
         self._reports_success, self._first_success_seconds = False, np.inf
@@ -102,9 +109,12 @@ class Rollout:
 
     def advance(self, steps: int) -> None:
         """Take up to this many steps."""
-        step, act, live, totals = self.env.step, self._forward, self._forward.live, self._totals
+        step, act, live, totals = self.env.step, self._forward, self._live, self._totals
         observations, going, last = self.observations, self.going, self.steps + steps
         while going and self.steps < last:
+            if going <= self._narrow_at:
+                self._forward.narrow(np.flatnonzero(np.unpackbits(live.view(np.uint8), bitorder="little")))
+                self._narrow_at = _narrowing_point(going)
             observations, rewards, terminated, truncated, info = step(act(observations))
             self.steps += 1
             self.env_steps += going

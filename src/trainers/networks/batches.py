@@ -58,17 +58,15 @@ class Dense:
         return float(self.weights.std(axis=0).mean())
 
     def kernel_fields(self, count: int) -> dict[str, Any]:
-        packs, size = -(-len(self) // WIDTH), self.layout.weight_count
-        packed = aligned_zeros(packs * size * WIDTH, np.float32)
-        rows = self.weights[np.minimum(np.arange(packs * WIDTH), len(self) - 1)]
-        packed.reshape(packs, size, WIDTH)[:] = rows.reshape(packs, WIDTH, size).transpose(0, 2, 1)
-        sizes = np.array(self.layout.sizes, np.int32)
-        return {
-            "weights": packed,
-            "layers": len(sizes) - 1,
-            "sizes": sizes,
-            "pack_weights": size * WIDTH * (len(self) == count),
-        }
+        sizes, stride = np.array(self.layout.sizes, np.int32), self.layout.weight_count * WIDTH
+        return {"layers": len(sizes) - 1, "sizes": sizes, "pack_weights": stride * (len(self) > 1)}
+
+    def packed(self, rows: np.ndarray) -> np.ndarray:
+        """The weights for whole packs of rows, as the kernel reads them."""
+        weights = self.weights[rows if len(self) > 1 else np.zeros(WIDTH, int)]
+        packed = aligned_zeros(weights.size, np.float32)
+        packed.reshape(-1, weights.shape[1], WIDTH)[:] = weights.reshape(-1, WIDTH, weights.shape[1]).transpose(0, 2, 1)
+        return packed
 
     def to_data(self) -> dict[str, Any]:
         return {"layout": self.layout.model_dump(), "weights": self.weights}

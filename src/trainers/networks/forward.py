@@ -19,9 +19,7 @@ class Forward:
     def __init__(self, networks: Networks, count: int | None = None, *, traced: bool = False) -> None:
         layout = networks.layout
         self.count = count = count or len(networks)
-        self._packs, self._shape = -(-count // WIDTH), (count, layout.inputs)
-        self.live = np.zeros(self._packs, np.int32)
-        self.set_live(np.ones(count, bool))
+        self._shape = (count, layout.inputs)
         self._results = np.zeros((count, len(layout.outputs)), np.float32)
         self._action, self._first = layout.action, int(layout.low[0]) if layout.action == "discrete" else 0
         self._shaped = (
@@ -29,8 +27,6 @@ class Forward:
         )
         self.trace = np.zeros(MAX_NEURONS if traced else 0, np.float32)
         self._job = Records(Pass).set(
-            count=count,
-            live=self.live,
             inputs=layout.inputs,
             shift=np.array(layout.shift, np.float32),
             scale=np.array(layout.scale, np.float32),
@@ -45,15 +41,18 @@ class Forward:
             **networks.kernel_fields(count),
         )
         self._address, self._kernel = self._job.address, forward_kernel()
-        cost = layout.weight_count * (1 if isinstance(networks, Dense) else 8)
-        shares = count * cost // _WEIGHTS_A_THREAD
-        self._threaded = Threaded(self._kernel, self._address, self._packs, shares) if shares > 1 else None
+        self._networks, self._cost = networks, layout.weight_count * (1 if isinstance(networks, Dense) else 8)
+        self.narrow(np.arange(count))
 
-    def set_live(self, rows: np.ndarray) -> None:
-        """Compute only these rows from now on. The others keep their last action."""
-        padded = np.zeros(self._packs * WIDTH, bool)
-        padded[: self.count] = rows
-        self.live[:] = np.packbits(padded, bitorder="little").view("<u2")
+    def narrow(self, rows: np.ndarray) -> None:
+        """Compute only these rows from now on, packed closely. The others keep their last action."""
+        packs = -(-len(rows) // WIDTH)
+        padded = rows[np.minimum(np.arange(packs * WIDTH), len(rows) - 1)].astype(np.int32)
+        self._job.set(count=len(rows), rows=padded)
+        if isinstance(self._networks, Dense):
+            self._job.set(weights=self._networks.packed(padded))
+        shares = len(rows) * self._cost // _WEIGHTS_A_THREAD
+        self._threaded = Threaded(self._kernel, self._address, packs, shares) if shares > 1 else None
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         """The next call overwrites the returned array."""

@@ -5,8 +5,8 @@ from fractions import Fraction
 import numpy as np
 from numpy.polynomial import polynomial as series
 
-from ncbase.kernels import call_kernel, clip, compiled, inlined, polynomial, range_kernel, transpose_into
-from ncbase.lanes import ALL_LANES, WIDTH, Lanes, fma, load, lowest_bit, maximum, splat, store, where
+from ncbase.kernels import call_kernel, clip, compiled, inlined, polynomial, range_kernel
+from ncbase.lanes import WIDTH, Lanes, fma, load, maximum, splat, store, where
 from ncbase.structs import Floats32, Ints32, Struct, data_of, on_stack, pointer_at
 from trainers.networks.layout import ACTIVATIONS, MAX_NEURONS
 
@@ -16,7 +16,7 @@ _SCRATCH = MAX_NEURONS * WIDTH
 
 class Pass(Struct):
     count: int
-    live: Ints32  # for each sixteen rows, a bit for each that still needs an action
+    rows: Ints32  # the `count` rows that need an action; the last is repeated to fill its pack
     observations: Floats32
     inputs: int
     shift: Floats32
@@ -78,19 +78,16 @@ def _activate(kind: int, total: Lanes) -> Lanes:
 
 
 @inlined
-def _read_inputs(job: Pass, first: int, live: int, values: Floats32) -> None:
-    inputs, observations = job.inputs, job.observations
-    for row in range(inputs):
-        if live == ALL_LANES:
-            for lane in range(WIDTH):
-                values[row * WIDTH + lane] = observations[(first + lane) * inputs + row]
-        else:
-            # Idle lanes must not keep stray numbers: denormal ones are slow.
-            store(values, row * WIDTH, splat(np.float32(0)), WIDTH)
-            lanes = live
-            while lanes:
-                values[row * WIDTH + lowest_bit(lanes)] = observations[(first + lowest_bit(lanes)) * inputs + row]
-                lanes &= lanes - 1
+def _read_inputs(job: Pass, first: int, values: Floats32) -> None:
+    inputs, observations, rows = job.inputs, job.observations, job.rows
+    for lane in range(WIDTH):
+        start = rows[first + lane] * inputs
+        index = 0
+        while index + 1 < inputs:  # in this form the compiler does not build a vector loop for a few values
+            values[index * WIDTH + lane] = observations[start + index]
+            values[(index + 1) * WIDTH + lane] = observations[start + index + 1]
+            index += 2
+        values[(inputs - 1) * WIDTH + lane] = observations[start + inputs - 1]
     for row in range(inputs):
         store(
             values,
@@ -129,20 +126,19 @@ def _run_dense(job: Pass, pack: int, values: Floats32) -> int:
 
 
 @inlined
-def _run_graphs(job: Pass, first: int, live: int, values: Floats32) -> int:
+def _run_graphs(job: Pass, first: int, values: Floats32) -> int:
     """Neuron by neuron across the pack: each lane sums its own edges, then all activate together."""
-    most_hidden = 0
-    for row in range(first, min(first + WIDTH, job.count)):
+    most_hidden, lanes = 0, min(WIDTH, job.count - first)
+    for lane in range(lanes):
+        row = job.rows[first + lane]
         most_hidden = max(most_hidden, job.end_neuron[row] - job.first_neuron[row] - job.outputs)
     for position in range(most_hidden + job.outputs):
         output, slot = position - most_hidden, (job.inputs + position) * WIDTH
         store(values, slot, splat(np.float32(0)), WIDTH)
-        lanes = live
-        while lanes:
-            lane = lowest_bit(lanes)
-            lanes &= lanes - 1
-            first_output = job.end_neuron[first + lane] - job.outputs
-            neuron = first_output + output if output >= 0 else job.first_neuron[first + lane] + position
+        for lane in range(lanes):
+            row = job.rows[first + lane]
+            first_output = job.end_neuron[row] - job.outputs
+            neuron = first_output + output if output >= 0 else job.first_neuron[row] + position
             if output >= 0 or neuron < first_output:
                 total = job.biases[neuron]
                 for edge in range(job.first_edge[neuron], job.first_edge[neuron + 1]):
@@ -158,19 +154,18 @@ def forward_kernel(address: int, first_pack: int, last_pack: int) -> None:
     job = pointer_at(_PASS, address)
     values = on_stack(np.float32(0), _SCRATCH)  # a row for each input and neuron, a lane for each network
     for pack in range(first_pack, last_pack):
-        live, first = job.live[pack] & ALL_LANES, pack * WIDTH
-        if not live:
-            continue
-        _read_inputs(job, first, live, values)
-        row = _run_dense(job, pack, values) if job.layers else _run_graphs(job, first, live, values)
+        first = pack * WIDTH
+        _read_inputs(job, first, values)
+        row = _run_dense(job, pack, values) if job.layers else _run_graphs(job, first, values)
         if job.traced and pack == 0:
             for index in range(row + job.outputs):
                 job.trace[index] = values[index * WIDTH]
-        maps = job.output_maps
-        for output in range(job.outputs):
+        maps, outputs, results, rows = job.output_maps, job.outputs, job.results, job.rows
+        for output in range(outputs):
             action = fma(load(values, (row + output) * WIDTH), maps[4 * output], maps[4 * output + 1])
             store(values, output * WIDTH, clip(action, maps[4 * output + 2], maps[4 * output + 3]), WIDTH)
-        transpose_into(job.results, first * job.outputs, values, job.outputs, live)
+            for lane in range(min(WIDTH, job.count - first)):
+                results[rows[first + lane] * outputs + output] = values[output * WIDTH + lane]
 
 
 @compiled
