@@ -10,6 +10,7 @@ from typing import Any
 import av
 import numpy as np
 import pygame
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from ncbase import InputError
@@ -55,7 +56,7 @@ def video_writer(path: Path, size: tuple[int, int]) -> Iterator[Callable[[pygame
     rate, (codec, pixel_format, _, options) = frame_rate(path), FORMATS[path.suffix.lower()]
     palette: _Palette | None = None
     pending: Future[None] | None = None
-    count = 0
+    count, converter = 0, VideoReformatter()
 
     def encode(data: bytes) -> None:
         nonlocal palette, count
@@ -65,6 +66,8 @@ def video_writer(path: Path, size: tuple[int, int]) -> Iterator[Callable[[pygame
             frame = (palette := palette or _Palette(rgb)).frame(rgb)
         else:
             frame = av.VideoFrame.from_numpy_buffer(pixels, format="bgra")
+            # A plain average is quicker than the default filter.
+            frame = converter.reformat(frame, format=pixel_format, interpolation="AREA")
         frame.pts, frame.time_base, count = count, Fraction(1, rate), count + 1
         container.mux(stream.encode(frame))
 
@@ -84,6 +87,7 @@ def video_writer(path: Path, size: tuple[int, int]) -> Iterator[Callable[[pygame
         ):
             stream: Any = container.add_stream(codec, rate, options)
             (stream.width, stream.height), stream.pix_fmt = size, pixel_format
+            stream.thread_type = "AUTO"  # whole frames in parallel
             with ThreadPoolExecutor(1) as encoder:
                 yield add
                 if pending:

@@ -191,7 +191,8 @@ def test_a_slide_carries_on_in_a_new_process(tmp_path):
 
 
 def test_a_seed_repeats_in_a_new_process():
-    code = f"import gymnasium as gym; print(gym.make('neurocar_env:{RANDOM}', random_start=True, pool_size=3).reset(seed=9)[0].tolist())"
+    code = f"""import gymnasium as gym
+print(gym.make('neurocar_env:{RANDOM}', random_start=True, pool_size=3).reset(seed=9)[0].tolist())"""
     assert python(code) == str(gym.make(RANDOM, random_start=True, pool_size=3).reset(seed=9)[0].tolist())
 
 

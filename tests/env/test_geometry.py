@@ -33,7 +33,8 @@ def observe_at(env, poses):
 
 @pytest.mark.parametrize("track", TRACKS)
 @pytest.mark.parametrize(
-    ("rays", "reach"), [((-90, -45, 0, 45, 90), 40), ((170, 5, -20, -171, 60, 61, 100), 130), ((30,), 3)]
+    ("rays", "reach"),
+    [((-90, -45, 0, 45, 90), 40), ((170, 5, -20, -171, 60, 61, 100), 130), ((30,), 3), (range(-180, 180, 15), 40)],
 )
 def test_rays_match_brute_force(track, rays, reach):
     count = sized(600, 6000)

@@ -19,7 +19,8 @@ env.reset()
 first = env.render()
 for _ in range(30):
     env.step([0, 1])
-print((first == {CAR_COLOUR}).all(2).sum() > 50, (abs(first - [57, 60, 68]) < 4).all(2).mean() > 0.05, (first != env.render()).any())
+car, road = (first == {CAR_COLOUR}).all(2), (abs(first - [57, 60, 68]) < 4).all(2)
+print(car.sum() > 50, road.mean() > 0.05, (first != env.render()).any())
 """
     assert python(code, SDL_VIDEODRIVER=driver, DISPLAY=None) == "True True True"
 

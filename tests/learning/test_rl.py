@@ -59,7 +59,8 @@ def test_the_champion_gives_the_models_actions_without_torch(tmp_path, algo, act
     assert (random.getstate(), np.random.get_state()[1].tolist()) == states
     observations = np.random.default_rng(0).random((200, 6), np.float32)
     np.save(tmp_path / "in.npy", observations)
-    code = "import sys; sys.modules['torch'] = None; import numpy as np, trainers; np.save('out.npy', trainers.load_champion('.')(np.load('in.npy')))"
+    code = """import sys; sys.modules['torch'] = None
+import numpy as np, trainers; np.save('out.npy', trainers.load_champion('.')(np.load('in.npy')))"""
     python(code, cwd=tmp_path)
     expected = agent.model.predict(agent.env.normalize_obs(observations), deterministic=True)[0]
     np.testing.assert_allclose(np.load(tmp_path / "out.npy"), expected, rtol=0, atol=1e-5)

@@ -37,7 +37,8 @@ def test_the_default_recipe_finds_a_lap_early_and_never_gets_worse():
 
 
 def test_trainers_know_nothing_of_cars():
-    code = "import sys, trainers; trainers.train('CartPole-v1', generations=1, population=4); print([m for m in sys.modules if m.startswith(('neurocar', 'pygame', 'pymunk'))])"
+    code = """import sys, trainers; trainers.train('CartPole-v1', generations=1, population=4)
+print([m for m in sys.modules if m.startswith(('neurocar', 'pygame', 'pymunk'))])"""
     assert python(code) == "[]"
 
 

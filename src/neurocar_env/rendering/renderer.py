@@ -51,9 +51,9 @@ class Renderer:
         colours = np.broadcast_to(colours, (len(poses), 3))[visible].tolist()
         centres, turns = camera.to_pixels(poses[visible, :2]) @ [1, 1j], np.exp(-1j * poses[visible, 2])
 
-        def placed(shape: np.ndarray, grow: float = 0.0) -> list[Any]:
+        def placed(shape: np.ndarray, grow: float = 0.0) -> np.ndarray:
             sized = shape.real * (length / 2 + grow) + 1j * shape.imag * (length / 2 * car.width / car.length + grow)
-            return (centres[:, None] + turns[:, None] * sized).view(float).reshape(len(centres), len(shape), 2).tolist()
+            return (centres[:, None] + turns[:, None] * sized).view(float).reshape(len(centres), len(shape), 2)
 
         detailed = length >= _DETAIL_PIXELS
         body = _BODY if detailed or outline else _PLAIN_BODY
@@ -62,8 +62,9 @@ class Renderer:
         layers += [(placed(window), [_GLASS] * len(colours)) for window in _WINDOWS if detailed]
         for index in range(len(colours)):
             for shapes, paints in layers:
-                pygame.draw.aalines(surface, paints[index], True, shapes[index])
-                pygame.draw.polygon(surface, paints[index], shapes[index])
+                corners = shapes[index].tolist()  # all cars' lists at once would set off the garbage collector
+                pygame.draw.aalines(surface, paints[index], True, corners)
+                pygame.draw.polygon(surface, paints[index], corners)
 
     def draw_traffic(self, surface: pygame.Surface, camera: Camera, now: Snapshot, car: int) -> None:
         """The traffic that this car meets."""
