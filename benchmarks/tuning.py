@@ -37,9 +37,10 @@ SEARCHES = {
         300_000,
         {
             "ppo.learning_rate": [3e-4, 3e-3],
-            "ppo.log_std_init": [-0.25, -1.25],
-            "ppo.gamma": [0.99, 0.998],
-            "ppo.gae_lambda": [0.95],
+            "ppo.noise_steps": [4],
+            "ppo.log_std_init": [-1],
+            "ppo.gamma": [0.99],
+            "ppo.gae_lambda": [1.0],
         },
     ),
     "sac": (
@@ -59,13 +60,13 @@ SEARCHES = {
             "dqn.target_interval": [2000],
             "dqn.return_steps": [5, 40],
             "dqn.final_exploration": [0.01],
-            "dqn.gamma": [0.99, 0.998],
+            "dqn.gamma": [0.995, 0.998],
         },
     ),
 }
 
-# Where a search started, if its best row has since become the default.
-STARTS = {"dqn": {"dqn.gamma": 0.995}}
+# Settings that only make sense together.
+COMBINATIONS = {"ppo": [{"ppo.noise_steps": 0, "ppo.log_std_init": -0.75}]}
 
 
 def main():
@@ -78,11 +79,12 @@ def main():
         "NeuroCar-Figure8-v0", {"actions": "discrete"} if arguments.algo == "dqn" else {}, native=True
     )
     print("| change | runs that lap | median steps to a lap | mean return |\n|---|---|---|---|")
-    for settings in [{}, *({key: value} for key, values in candidates.items() for value in values)]:
+    changes = [{key: value} for key, values in candidates.items() for value in values]
+    for settings in [{}, *changes, *COMBINATIONS.get(arguments.algo, [])]:
         results = [
             trainers.train(
                 env,
-                {**STARTS.get(arguments.algo, {}), **settings},
+                settings,
                 algo=arguments.algo,
                 seed=FIRST_SEED + seed,
                 max_steps=budget,
@@ -94,7 +96,7 @@ def main():
         lapped = sum(result.champion.about["success_rate"] == 1 for result in results)
         steps = np.median([result.first_success.env_steps if result.first_success else np.inf for result in results])
         mean = np.mean([result.best_return for result in results])
-        name = ", ".join(f"`{key}={value}`" for key, value in settings.items()) or "start"
+        name = ", ".join(f"`{key}={value}`" for key, value in settings.items()) or "defaults"
         print(f"| {name} | {lapped} of {len(results)} | {steps:,.0f} | {mean:.1f} |", flush=True)
 
 

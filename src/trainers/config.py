@@ -94,7 +94,8 @@ class PPOConfig(RLConfig):
     learning_rate: Positive = 1e-3
     rollout_steps: Count = 64  # of each env
     epochs: Count = 10
-    log_std_init: float = -0.75
+    noise_steps: Annotated[int, Field(ge=0)] = 16  # that gSDE holds its noise for; 0 for plain Gaussian noise
+    log_std_init: float = -2.0
     gae_lambda: Share = 0.98
 
 

@@ -47,7 +47,14 @@ def test_stock_stable_baselines_works():
 
 @pytest.mark.parametrize(
     ("algo", "actions"),
-    [("ppo", "continuous"), ("ppo", "buttons"), ("ppo", "discrete"), ("sac", "gas"), ("dqn", "discrete")],
+    [
+        ("ppo", "continuous"),
+        ("ppo", "gas"),
+        ("ppo", "buttons"),
+        ("ppo", "discrete"),
+        ("sac", "gas"),
+        ("dqn", "discrete"),
+    ],
 )
 def test_the_champion_gives_the_models_actions_without_torch(tmp_path, algo, actions):
     states = random.getstate(), np.random.get_state()[1].tolist()

@@ -32,7 +32,6 @@ class Baseline(ABC):
     default_steps: ClassVar[int]
     action_spaces: ClassVar[tuple[type, ...]]
     activation: ClassVar[str] = "relu"
-    output: ClassVar[str] = "linear"
 
     def __init__(self, make_env: Callable[[int], VectorEnv], config: TrainConfig) -> None:
         self.settings: Any = getattr(config, type(self).__name__.lower())
@@ -41,7 +40,9 @@ class Baseline(ABC):
         if not isinstance(env.single_action_space, self.action_spaces):
             kinds = " or ".join(kind.__name__ for kind in self.action_spaces)
             raise InputError(f"{config.algo} needs {kinds} actions, and the environment has {env.single_action_space}")
-        shape: dict[str, Any] = {"hidden": self.settings.hidden, "activation": self.activation, "outputs": self.output}
+        self.squashed = isinstance(env.single_action_space, spaces.Box) and self.squashes()
+        outputs = "tanh" if self.squashed else "linear"
+        shape: dict[str, Any] = {"hidden": self.settings.hidden, "activation": self.activation, "outputs": outputs}
         self._layout = Layout.for_spaces(env.single_observation_space, env.single_action_space, **shape)
         self.env = VecNormalize(SB3VecEnv(env), gamma=self.settings.gamma)
         shared = self.settings.model_dump(include={"learning_rate", "gamma", "batch_size"})
@@ -58,6 +59,10 @@ class Baseline(ABC):
             except (TypeError, ValueError, AssertionError) as error:
                 raise InputError(f"Stable-Baselines3 refuses the {config.algo} settings: {error}") from None
         self.model.set_logger(Logger(None, []))
+
+    def squashes(self) -> bool:
+        """Whether Box actions go through tanh; otherwise they are clipped."""
+        return True
 
     @abstractmethod
     def recipe(self) -> tuple[Any, dict[str, Any]]:
@@ -120,13 +125,19 @@ class PPO(Baseline):
     action_spaces = (spaces.Box, spaces.Discrete, spaces.MultiBinary)
     activation = "tanh"
 
+    def squashes(self) -> bool:
+        # With fresh noise each step and clipped actions, the throttle sticks at full and braking is never tried.
+        return self.settings.noise_steps > 0
+
     def recipe(self) -> tuple[Any, dict[str, Any]]:
         policy = {"net_arch": list(self.settings.hidden), "log_std_init": self.settings.log_std_init}
         return sb3.PPO, {
             "n_steps": self.settings.rollout_steps,
             "n_epochs": self.settings.epochs,
             "gae_lambda": self.settings.gae_lambda,
-            "policy_kwargs": policy,
+            "use_sde": self.squashed,
+            "sde_sample_freq": self.settings.noise_steps,
+            "policy_kwargs": {**policy, "squash_output": self.squashed},
         }
 
     def actor(self) -> list[Any]:
@@ -147,7 +158,6 @@ def _off_policy_arguments(settings: Any) -> dict[str, Any]:
 class SAC(Baseline):
     default_steps = 200_000
     action_spaces = (spaces.Box,)
-    output = "tanh"
 
     def recipe(self) -> tuple[Any, dict[str, Any]]:
         settings = self.settings
