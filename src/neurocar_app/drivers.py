@@ -45,7 +45,8 @@ def world_of(champion: Champion, request: Request) -> World:
     stored = champion.about.get("env_id") or request.env
     if stored is None:
         raise InputError("the champion does not name its environment; give --env")
-    world = World(stored, champion.about.get("env_options", {})).as_requested(request, env_changes(request))
+    world = World(stored, champion.about.get("env_options", {})).for_testing()
+    world = world.as_requested(request, env_changes(request))
     with world.make(split="test") as env:
         champion.check_fits(env)
     return world

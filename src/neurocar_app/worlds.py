@@ -75,6 +75,12 @@ class World:
         options = {key: value for key, value in options.items() if key != "id"}
         return world.changed({**options, **({"track": request.track} if request.track else {})})
 
+    def for_testing(self) -> "World":
+        """A large pool helps training, and is slow to build: tests keep to the default size."""
+        size = self.options.get("pool_size")
+        large = self.is_ours and isinstance(size, int) and size > neurocar_env.Config().pool_size
+        return World(self.id, {key: value for key, value in self.options.items() if not (large and key == "pool_size")})
+
     def factory(self, **options: Any) -> EnvFactory:
         """`options` apply only to our own environments, and beneath the user's."""
         if self.is_ours:

@@ -66,6 +66,7 @@ def test_right_and_left_are_as_driven():
         ("x,y\n1,2\n", "too few points"),
         ("5,5\n5,5\n5,5", "too few points"),
         ("x,y\n0,0\n50,oops\n90,9\n", "line 3: y is 'oops', not a number"),
+        ("x,y\n0,0\n#DIV/0!,5\n90,9\n", "line 3: x is .#DIV/0!., not a number"),
         ("0,abc\n50,0\n90,9\n", "line 1: y is 'abc'"),
         ("0,0\n50,nan\n90,9\n", "line 2"),
         ("0,0,9\n50,0,-9\n90,9,9\n", "line 2: the width -9 is negative"),

@@ -83,7 +83,7 @@ def conclude(training: Training, result: Result, report: Callable[[dict[str, Any
     if first:
         console.print(f"First success in generation {first.generation}, after {first.seconds:.2f} s.")
     if champion and not result.interrupted:
-        world = World(World.of(training.config.env).id, champion.about["env_options"])
+        world = World(World.of(training.config.env).id, champion.about["env_options"]).for_testing()
         with world.make(split="test") as env:
             tested = score(champion, env, reference=False)
         figures["test"] = {key: value for key, value in asdict(tested).items() if value is not None}

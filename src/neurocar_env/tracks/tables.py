@@ -25,6 +25,7 @@ _NAMES = {
 }
 _ROLES = {frozenset(name.split()): role for role, names in _NAMES.items() for name in names}
 _NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
 
 Columns = dict[str, tuple[int, float]]  # role: position, and metres per unit
 
@@ -81,7 +82,8 @@ def _split(lines: list[str], delimiter: str, source: str) -> Iterator[tuple[int,
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield (number, cells[0].startswith("#"), cells[1:] if cells[0] == "#" and delimiter == " " else cells)
+            is_comment = cells[0].startswith("#") and not _SPREADSHEET_ERROR.fullmatch(cells[0])
+            yield number, is_comment, cells[1:] if cells[0] == "#" and delimiter == " " else cells
 
 
 def _named_columns(cells: list[str], place: str) -> Columns:
