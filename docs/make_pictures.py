@@ -1,0 +1,78 @@
+"""Regenerate the pictures of the README and the docs. Run: python docs/make_pictures.py"""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+import gymnasium as gym
+import pygame
+from PIL import Image
+
+import neurocar_env
+from neurocar_app.encoder import canvas, frame_rate, video_writer
+from neurocar_app.request import Request
+from neurocar_app.runs import open_training
+from neurocar_app.viewer import theme
+from neurocar_app.viewer.population_scene import PopulationScene
+from neurocar_app.viewer.scene import View
+from neurocar_app.viewer.watch import WatchPage
+from neurocar_app.viewer.window import Window
+
+PICTURES = Path(__file__).parent / "pictures"
+SEED, LATE_GENERATION = 3, 80
+
+
+@contextlib.contextmanager
+def training_at(generation):
+    with tempfile.TemporaryDirectory() as run, open_training(Request(seed=SEED, out=Path(run))) as training:
+        while len(training.history) < generation - 1:
+            training.advance()
+        yield training
+
+
+def save_small(pixels, name):
+    Image.fromarray(pixels).quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE).save(
+        PICTURES / name, optimize=True
+    )
+
+
+def evolution(side=480, height=350, steps_a_frame=5, seconds=9.5):
+    path, surface = PICTURES / "evolution.gif", canvas((2 * side + 4, height))
+    surface.fill(theme.PANEL)
+    with training_at(1) as first, training_at(LATE_GENERATION) as late, video_writer(path, surface.size) as add:
+        scenes = [PopulationScene(training, View(panels=False)) for training in (first, late)]
+        for scene in scenes:
+            scene.last_generation = scene.evolution.generation
+        for _ in range(int(seconds * frame_rate(path))):
+            for place, scene in enumerate(scenes):
+                scene.draw(surface.subsurface(place * (side + 4), 0, side, height))
+                scene.advance(steps_a_frame)
+            add(surface)
+
+
+def viewer():
+    with training_at(40) as training:
+        window = Window("picture")
+        window.open(WatchPage(window, training))
+        for _ in range(130):
+            window.frame(0.1)
+        save_small(pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1), "viewer.png")
+
+
+def environments():
+    for env_id, name in neurocar_env.IDS.items():
+        with gym.make(env_id, render_mode="rgb_array") as env:
+            env.reset(seed=2)
+            driver = neurocar_env.RuleBasedDriver(env)
+            for _ in range({"circuit": 480, "random": 560}.get(name, 200)):
+                env.step(driver())
+            save_small(env.render(), f"{name}.png")
+
+
+if __name__ == "__main__":
+    os.environ["SDL_VIDEODRIVER"] = "dummy"
+    PICTURES.mkdir(exist_ok=True)
+    evolution()
+    viewer()
+    environments()
