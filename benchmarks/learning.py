@@ -47,7 +47,7 @@ def throughput(_tracks):
 
 def ray(_tracks):
     if importlib.util.find_spec("ray"):
-        settings = {"population": 8192, "generations": 30}
+        settings = {"population": 8192, "generations": 30}  # the same run both ways
         sharded = training_round(env=f"neurocar_env:{FIGURE8}", workers=2, **settings)
         rates = best_rates(sharded, training_round(**settings), repeats=1)
         row("GA on 2 Ray workers, 8,192 cars", f"{rates[0] / 1e6:.1f}M steps/s", f"{rates[0] / rates[1]:.2f}x threads")

@@ -16,6 +16,7 @@ TRIALS = {
     "highway": (10, Request(preset="highway")),
     "mirror": (10, Request(preset="mirror", assignments=UNTIL_A_LAP)),
     "racer": (5, Request(preset="racer")),
+    **{algo: (10, Request(algo=algo, max_seconds=30, assignments=UNTIL_A_LAP)) for algo in ("es", "cma", "neat")},
     "ppo": (5, Request(algo="ppo", max_steps=300_000, assignments=UNTIL_A_LAP)),
     "sac": (5, Request(algo="sac", max_steps=200_000, assignments=UNTIL_A_LAP)),
     "dqn": (5, Request(algo="dqn", max_steps=400_000, assignments=UNTIL_A_LAP)),

@@ -16,8 +16,10 @@ FIGURE8 = "NeuroCar-Figure8-v0"
 
 def sizes(_tracks):
     rate_row("`gym.make`", driving(None), at_random(gym.make("Pendulum-v1"), 500), "Pendulum")
-    for cars in (1, 64, 4096, 262_144):
-        rate_row(f"`gym.make_vec`, {cars:,} cars", driving(cars), cartpole(cars), "CartPole")
+    batches = {cars: driving(cars) for cars in (1, 64, 4096, 262_144)}
+    for cars, batch in batches.items():
+        rate_row(f"`gym.make_vec`, batch of {cars:,}", batch, cartpole(cars), "CartPole")
+    rate_row("262,144 cars again", batches[262_144], batches[4096], "4,096 cars")
     tracemalloc.start()
     env = gym.make_vec(FIGURE8, 4096)
     env.reset(seed=0)
@@ -69,7 +71,7 @@ def adapter(_tracks):
             dummy.reset()
             peer = replay(dummy.step, np.zeros((50, dummy.num_envs), int), dummy.num_envs)
             ours = replay(trainers.SB3VecEnv(env).step, actions[:100], cars, rewind)
-            rate_row(f"Stable-Baselines3 adapter, {cars:,} cars", ours, peer, "DummyVecEnv of CartPole")
+            rate_row(f"Stable-Baselines3 adapter, batch of {cars:,}", ours, peer, "DummyVecEnv of CartPole")
 
         config = trainers.TrainConfig(algo="ppo", max_steps=60_000).updated({"ppo.envs": 64})
         with trainers.Training(FIGURE8, config) as training:

@@ -75,4 +75,3 @@ def row(name, figure, ratio=None):
 def rate_row(name, ours, peer, peer_name):
     rate, other = best_rates(ours, peer)
     row(name, f"{rate / 1e6:.2f}M steps/s", f"{rate / other:.2f}x {peer_name}")
-    return rate
