@@ -1,6 +1,7 @@
 """Training throughput, and the time to a first lap beside other libraries on the same environment."""
 
 import importlib.util
+import logging
 import random
 import time
 from pathlib import Path
@@ -96,6 +97,7 @@ def evotorch(seed):
     from evotorch.algorithms import PGPE
 
     torch.set_num_threads(1)
+    logging.getLogger("evotorch").setLevel(logging.WARNING)
     env = gym.make_vec(FIGURE8, 128, autoreset_mode="Disabled")
 
     def fitness(genomes):
@@ -127,4 +129,4 @@ def first_lap(_tracks):
         times["EvoTorch's PGPE on our batch engine"] = [evotorch(seed) for seed in SEEDS]
     for name, seconds in times.items():
         figure = f"{np.median(seconds):.3f} s ({np.isfinite(seconds).sum()} of {len(SEEDS)} lap)"
-        row(f"first lap, {name}", figure, f"{usual / np.median(seconds):.0f}x sooner")
+        row(f"first lap, {name}", figure, f"{usual / np.median(seconds):.2g}x sooner")

@@ -16,10 +16,17 @@ from PIL import Image
 from ncbase import InputError
 from ncbase.files import replacing
 
+# These settings halve the encoding time, and double the file.
+_NO_LOOKING_AHEAD = "bframes=0:rc-lookahead=0:mbtree=0:weightp=0:scenecut=0:aq-mode=0:subme=1"
 # By ending: codec, pixel format, frames a second and codec options. GIF delays are whole hundredths of a second.
 FORMATS = {
-    ".mp4": ("libx264", "yuv420p", 30, {"preset": "veryfast", "crf": "21"}),
-    ".webm": ("libvpx", "yuv420p", 30, {"deadline": "realtime", "cpu-used": "8", "crf": "8", "b": "4M"}),
+    ".mp4": ("libx264", "yuv420p", 30, {"preset": "veryfast", "crf": "22", "x264-params": _NO_LOOKING_AHEAD}),
+    ".webm": (
+        "libvpx",
+        "yuv420p",
+        30,
+        {"deadline": "realtime", "cpu-used": "8", "static-thresh": "100", "crf": "8", "b": "4M"},
+    ),
     ".gif": ("gif", "pal8", 20, {}),
 }
 

@@ -61,8 +61,7 @@ class Contenders:
         if len(self.champions) == _SHORT_LIST and score <= self.champions[-1].about["score"]:
             return
         network = networks.take([row])
-        equals = (other.graph() for other in self.champions if other.about["score"] == score)
-        if any(all(map(np.array_equal, graph, network.graph(0))) for graph in equals):
+        if any(network.equals(other.network) for other in self.champions if other.about["score"] == score):
             return
         results = {"score": score, "success_rate": success_rate, "seeds": self.seeds.tolist(), "generation": generation}
         self.champions.append(Champion(network, {**self.about, "algo": self._algo, **results}))

@@ -1,8 +1,9 @@
 """One episode for each of many networks, through the VectorEnv API alone."""
 
+import functools
 import time
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -15,8 +16,6 @@ from ncbase.structs import data_of
 from trainers.envs import success_threshold
 from trainers.networks.batches import Networks
 from trainers.networks.forward import Forward
-
-_FLOAT64, _BOOL = np.dtype(float), np.dtype(bool)
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,14 @@ def _tally(
     return going, any_success
 
 
+@functools.cache
+def _compile_tally() -> None:
+    """For contiguous arrays of these types only."""
+    dispatcher: Any = _tally
+    dispatcher.compile("(u2[::1], f8[:, ::1], i8, f8[::1], b1[::1], b1[::1], b1[::1])")
+    dispatcher.disable_compile()
+
+
 def _narrowing_point(rows: int) -> int:
     """How few of these rows must be left to repay packing their networks again."""
     return 3 * -(-rows // WIDTH) // 4 * WIDTH
@@ -98,6 +105,7 @@ class Rollout:
             raise InputError(
                 f"the environment refuses a list of seeds ({error}); use vectorization_mode='sync'"
             ) from None
+        _compile_tally()
         self._forward = Forward(task.networks)
         # For each sixteen sub-environments, a bit for each whose episode is running.
         self._live = np.packbits(np.pad(task.wanted, (0, -env.num_envs % WIDTH)), bitorder="little").view("<u2")
@@ -109,32 +117,27 @@ class Rollout:
 
     def advance(self, steps: int) -> None:
         """Take up to this many steps."""
-        step, act, live, totals = self.env.step, self._forward, self._live, self._totals
-        observations, going, last = self.observations, self.going, self.steps + steps
-        while going and self.steps < last:
-            if going <= self._narrow_at:
+        step, act, live, totals = self.env.step, self._forward.__call__, self._live, self._totals
+        observations, going, taken, env_steps = self.observations, self.going, self.steps, self.env_steps
+        last, narrow_at, no_flags = taken + steps, self._narrow_at, self._no_flags
+        while going and taken < last:
+            if going <= narrow_at:
                 self._forward.narrow(np.flatnonzero(np.unpackbits(live.view(np.uint8), bitorder="little")))
-                self._narrow_at = _narrowing_point(going)
+                narrow_at = self._narrow_at = _narrowing_point(going)
             observations, rewards, terminated, truncated, info = step(act(observations))
-            self.steps += 1
-            self.env_steps += going
-            succeeded = info.get("is_success", self._no_flags)
-            if not (
-                rewards.dtype is _FLOAT64
-                and succeeded.dtype is terminated.dtype is truncated.dtype is _BOOL
-                and rewards.flags.carray
-                and terminated.flags.carray
-                and truncated.flags.carray
-            ):
-                rewards = np.array(rewards, float)
-                terminated, truncated, succeeded = (
-                    np.array(flags, bool) for flags in (terminated, truncated, succeeded)
-                )
-            self._reports_success |= "is_success" in info
-            going, any_success = _tally(live, totals, self.steps, rewards, terminated, truncated, succeeded)
+            taken += 1
+            env_steps += going
+            succeeded = info.get("is_success", no_flags)
+            if succeeded is not no_flags:
+                self._reports_success = True
+            try:
+                going, any_success = _tally(live, totals, taken, rewards, terminated, truncated, succeeded)
+            except TypeError:  # arrays of other kinds; asking first would slow every step
+                flags = (np.array(values, bool) for values in (terminated, truncated, succeeded))
+                going, any_success = _tally(live, totals, taken, np.array(rewards, float), *flags)
             if any_success:
                 self._first_success_seconds = min(self._first_success_seconds, time.perf_counter() - self._began)
-        self.observations, self.going = observations, going
+        self.observations, self.going, self.steps, self.env_steps = observations, going, taken, env_steps
 
     @property
     def returns(self) -> np.ndarray:

@@ -44,6 +44,9 @@ class Dense:
     def take(self, rows: Any) -> "Dense":
         return Dense(self.layout, self.weights[rows])
 
+    def equals(self, other: "Networks") -> bool:
+        return isinstance(other, Dense) and np.array_equal(self.weights, other.weights)
+
     def graph(self, row: int) -> Graph:
         sources, targets, start = [], [], 0
         for fan_in, size in itertools.pairwise(self.layout.sizes):
@@ -82,6 +85,9 @@ class Graphs:
 
     def take(self, rows: Any) -> "Graphs":
         return Graphs(self.layout, tuple(self.graphs[row] for row in rows))
+
+    def equals(self, other: "Networks") -> bool:
+        return isinstance(other, Graphs) and all(map(np.array_equal, self._joined().values(), other._joined().values()))
 
     def graph(self, row: int) -> Graph:
         return self.graphs[row]
