@@ -46,7 +46,7 @@ class NEAT(Optimiser):
         self._genomes: dict[int, Any] = {}
         # The library's counters, kept here as plain numbers between generations.
         self._counters = {"genome": 1, "node": len(layout.outputs), "species": 1, "innovation": 0}
-        self._threshold = 1.3 * self.config.network.init_scale
+        self._threshold = 1.9 * self.config.network.init_scale
 
     def first(self) -> Population:
         return self._advance(previous=None)
