@@ -66,6 +66,8 @@ class Page(ABC):
 def require_display() -> None:
     """SDL falls back to drawing where nobody can see; only a driver that the user named is taken on trust."""
     os.environ["SDL_NO_SIGNAL_HANDLERS"] = "1"  # or SDL would turn SIGTERM into a click on the close box
+    if "XDG_RUNTIME_DIR" not in os.environ:  # Wayland cannot work, and would print an error of its own
+        os.environ.setdefault("WAYLAND_DISPLAY", os.devnull)
     try:
         pygame.display.init()
         unseen = pygame.display.get_driver() in ("offscreen", "dummy") and "SDL_VIDEODRIVER" not in os.environ
