@@ -27,9 +27,9 @@ def training_round(env=FIGURE8, **settings):
 
 def throughput(_tracks):
     peer = cartpole(4096)
-    rates = best_rates(training_round(population=1024, generations=100), peer, repeats=2)
-    row("GA, 1,024 cars, 100 generations", f"{rates[0] / 1e6:.1f}M steps/s", f"{rates[0] / rates[1]:.2f}x CartPole")
     runs = [
+        ("ga", 1024, 100),
+        ("ga", 1024, 300),
         ("ga", 64, 100),
         ("ga", 4096, 40),
         ("ga", 262_144, 2),
@@ -38,7 +38,8 @@ def throughput(_tracks):
         ("neat", 1024, 10),
     ]
     for algo, cars, generations in runs:
-        rates = best_rates(training_round(algo=algo, population=cars, generations=generations), peer, repeats=1)
+        one_round = training_round(algo=algo, population=cars, generations=generations)
+        rates = best_rates(one_round, peer, repeats=2 if cars <= 4096 else 1)
         row(
             f"{algo.upper()}, {cars:,} cars, {generations} generations",
             f"{rates[0] / 1e6:.1f}M steps/s",

@@ -69,10 +69,10 @@ class Threaded:
 
     def __call__(self) -> None:
         global _resting_until
-        shares, start = min(self._shares, thread_count()), perf_counter()
+        start = perf_counter()
         self._calls += 1
-        worthwhile = shares > 1 and self._alone > _LEAST_SECONDS and start > _resting_until
-        if not (worthwhile and self._calls % _CALLS_A_YARDSTICK and _pool_in_use.acquire(blocking=False)):
+        worthwhile = self._alone > _LEAST_SECONDS and start > _resting_until and self._calls % _CALLS_A_YARDSTICK
+        if not (worthwhile and (shares := min(self._shares, thread_count())) > 1 and _pool_in_use.acquire(False)):
             run_here(*self._job)
             self._alone = perf_counter() - start
             return

@@ -111,10 +111,12 @@ class DrivingVectorEnv(Driving, VectorEnv):
         if not step_batch(sim.address, kernel, job, actions, observations, numbers, flags):
             raise self._invalid(actions)
         if not kernel:
-            for part in [_SUBSTEP] * (sim.substeps - 1) * bool(job) + [job]:
-                if sim.substeps > 1:
-                    sim.world.set(job=part)
-                self._threaded()
+            if job and sim.substeps > 1:
+                sim.world.set(job=_SUBSTEP)
+                for _ in range(sim.substeps - 1):
+                    self._threaded()
+                sim.world.set(job=job)
+            self._threaded()
         info = {
             "progress": numbers[1],
             "_progress": everyone,
