@@ -26,7 +26,7 @@ class NetworkConfig(Settings):
     activation: Activation = "tanh"
     outputs: OrNone[Activation | tuple[Activation, ...]] = None  # default: to suit the action space
     centred: bool = False  # map bounded observations to [-1, 1]
-    init: Literal["normal", "uniform", "scaled"] = "normal"
+    init: Literal["balanced", "normal", "uniform", "scaled"] = "balanced"
     init_scale: Positive = 1.0
     init_bias: Annotated[float, Field(ge=0, le=1e6)] = 0.3  # first biases, relative to first weights
 

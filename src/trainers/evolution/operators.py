@@ -7,15 +7,30 @@ import numpy as np
 from trainers.config import GAConfig, NetworkConfig
 from trainers.networks.layout import Layout
 
+_MOST_GAIN = 5  # an input that starts near zero, such as a speed, does not stay there
 
-def first_weights(layout: Layout, config: NetworkConfig, count: int, rng: np.random.Generator) -> np.ndarray:
+
+def _balancing_gains(layout: Layout, observations: np.ndarray) -> np.ndarray:
+    """What makes each input as large as the largest, which would otherwise drown the others in every network."""
+    inputs = np.nan_to_num((observations - layout.shift) * layout.scale, posinf=0, neginf=0)
+    sizes = np.abs(inputs).mean(axis=0)
+    return 1 / np.maximum(sizes / sizes.max(), 1 / _MOST_GAIN) if sizes.any() else np.ones(layout.inputs)
+
+
+def first_weights(
+    layout: Layout, config: NetworkConfig, count: int, rng: np.random.Generator, observations: np.ndarray | None = None
+) -> np.ndarray:
+    """`observations` are those that some episodes start with, one a row."""
     limits = []
     for layer, (fan_in, size) in enumerate(itertools.pairwise(layout.sizes)):
         rectified = layer < len(layout.hidden) and layout.activation == "relu"
-        limit = np.sqrt((1 + rectified) / fan_in) if config.init == "scaled" else 1.0
-        limits.append(np.tile(np.append(np.full(fan_in, limit), limit * config.init_bias), size))
-    shape = (count, layout.weight_count)
-    draws = rng.standard_normal(shape, np.float32) if config.init == "normal" else 2 * rng.random(shape, np.float32) - 1
+        limit = np.sqrt((1 + rectified) / fan_in) if config.init in ("scaled", "balanced") else 1.0
+        gains = np.ones(fan_in)
+        if layer == 0 and config.init == "balanced" and observations is not None:
+            gains = _balancing_gains(layout, observations)
+        limits.append(np.tile(limit * np.append(gains, config.init_bias), size))
+    shape, normal = (count, layout.weight_count), config.init in ("normal", "balanced")
+    draws = rng.standard_normal(shape, np.float32) if normal else 2 * rng.random(shape, np.float32) - 1
     return draws * (config.init_scale * np.concatenate(limits)).astype(np.float32)
 
 

@@ -61,6 +61,8 @@ class Optimiser(ABC):
     least_population: ClassVar[int] = 1
     # The settings that may change between generations, by their role.
     adjustable: ClassVar[dict[str, str]] = {}
+    # What some episodes start with, one a row. Given before the first `ask`, it balances the first weights.
+    first_observations: np.ndarray | None = None
 
     def __init__(self, layout: Layout, config: TrainConfig | None = None, start: Networks | None = None) -> None:
         self.layout, self.config, self.start = layout, config or TrainConfig(), start
@@ -116,7 +118,7 @@ class Optimiser(ABC):
     def starting_weights(self, count: int) -> np.ndarray:
         """Copies of the network to start from, or else random ones."""
         if self.start is None:
-            return first_weights(self.layout, self.config.network, count, self.rng)
+            return first_weights(self.layout, self.config.network, count, self.rng, self.first_observations)
         if not isinstance(self.start, Dense):
             raise InputError("only NEAT can start from a NEAT champion")
         return np.repeat(self.start.weights, count, axis=0)

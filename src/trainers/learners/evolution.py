@@ -19,6 +19,8 @@ from trainers.records import Ledger
 from trainers.rollout import Outcome, Rollout, Task
 from trainers.sharding import Cluster, ShardedEvaluator
 
+_STARTS_SAMPLED = 8
+
 
 class Evolution:
     """Member i plays in group i modulo the number of groups, once for each scenario."""
@@ -44,6 +46,8 @@ class Evolution:
         self._validates = (
             self._varies or contenders.varies or self._groups > 1 or describe(probes[0]) != contenders.about
         )
+        seeds = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + _STARTS_SAMPLED)
+        self._first_observations = [probes[0].reset(seed=seed)[0] for seed in seeds]
         self._new_population(config.start_from)
         for probe in probes:
             self.optimiser.layout.check_fits(probe.single_observation_space, probe.single_action_space)
@@ -63,6 +67,7 @@ class Evolution:
         # Each new population of a run is a different one.
         seeded = self.config.model_copy(update={"seed": self.config.seed + (self._applied << 64)})
         optimiser = self._kind(layout, seeded, start.network if start else None)
+        optimiser.first_observations = np.vstack(self._first_observations)
         optimiser.ask()
         self.optimiser, self._kept = optimiser, {}
 
