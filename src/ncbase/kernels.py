@@ -52,6 +52,20 @@ def compiled(function: Function, **options: Any) -> Function:
     return _cached(numba.njit, function, no_cfunc_wrapper=True, **options)
 
 
+def per_step(function: Function) -> Function:
+    """A `compiled` function that makes no arrays. Passing it one then costs no allocation."""
+    return compiled(function, _nrt=False)
+
+
+def unchecked(function: Function, *examples: Any) -> Function:
+    """A `compiled` function without its test of the arguments' types, which is half of a short call's cost.
+
+    Arrays must have the dtype, number of dimensions and layout of their examples.
+    """
+    dispatcher: Any = function
+    return dispatcher.compile(tuple(map(numba.typeof, examples)))
+
+
 def range_kernel(function: Callable[[int, int, int], None]) -> Callable[[], int]:
     """Turn `function(context_address, first, last)` into a getter of its machine code's address.
 

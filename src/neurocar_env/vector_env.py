@@ -1,6 +1,7 @@
 """The environment of `gym.make_vec`: any number of cars, stepped by one compiled call."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ncbase import InputError
+from ncbase.kernels import unchecked
 from ncbase.threads import Threaded
 from neurocar_env.base import FLOAT32, METADATA, Driving
 from neurocar_env.sim.controls import action_space
@@ -16,6 +18,7 @@ from neurocar_env.sim.step import step_batch
 
 _BOOL = np.dtype(bool)
 _SUBSTEP = PUSH | MOVE | FOLLOW
+_WHOLE_STEP = _SUBSTEP | JUDGE
 _RAYS_A_THREAD = 1250  # less work than this does not repay waking a thread
 
 Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]
@@ -52,6 +55,9 @@ class DrivingVectorEnv(Driving, VectorEnv):
 
         self._action_shape = (count, *(self.single_action_space.shape or ()))
         self._shapes = ((count, len(self.observation_labels)), (4 if self._sim.traffic_slots else 3, count), (4, count))
+        self._no_actions = np.empty((0, *self._action_shape[1:]), FLOAT32)
+        results = (np.empty((0, 0), dtype) for dtype in (FLOAT32, float, _BOOL))
+        self._step_float32 = unchecked(step_batch, 0, 0, 0, self._no_actions, *results)
         shares = count * max(len(self.config.rays), 5) // _RAYS_A_THREAD
         self._threaded = Threaded(self._sim.kernel, self._sim.address, self._sim.packs, shares)
         self._in_one_call = shares < 2 and self._sim.substeps == 1
@@ -90,25 +96,26 @@ class DrivingVectorEnv(Driving, VectorEnv):
 
     def _restart(self, chosen: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
         self._sim.restart(chosen)
-        observations, *_, info = self._run(0, np.empty((0, 2), FLOAT32))
+        observations, *_, info = self._run(self._step_float32, 0, self._no_actions)
         return observations, info
 
     def step(self, actions: Any) -> Step:
         usual = type(actions) is np.ndarray and actions.dtype is FLOAT32 and actions.shape == self._action_shape
-        if not (usual and self._sim.started and actions.flags.carray):
-            actions = self._as_array(actions, self._action_shape)
-        results = self._run(_SUBSTEP | JUDGE, actions)
+        if usual and self._sim.started and actions.flags.carray:
+            results = self._run(self._step_float32, _WHOLE_STEP, actions)
+        else:
+            results = self._run(step_batch, _WHOLE_STEP, self._as_array(actions, self._action_shape))
         if self._same_step:
             results = self._restart_ended(*results)
         if self.render_mode == "human":
             self.render()
         return results
 
-    def _run(self, job: int, actions: np.ndarray) -> Step:
+    def _run(self, step: Callable[..., bool], job: int, actions: np.ndarray) -> Step:
         sim, shapes, everyone = self._sim, self._shapes, self._everyone
         observations, numbers, flags = (np.empty(shapes[0], FLOAT32), np.empty(shapes[1]), np.empty(shapes[2], _BOOL))
         kernel = sim.kernel if self._in_one_call else 0
-        if not step_batch(sim.address, kernel, job, actions, observations, numbers, flags):
+        if not step(sim.address, kernel, job, actions, observations, numbers, flags):
             raise self._invalid(actions)
         if not kernel:
             if job and sim.substeps > 1:

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from ncbase import InputError
-from ncbase.kernels import compiled
+from ncbase.kernels import per_step
 from ncbase.lanes import WIDTH, bits, count_bits, load, load_flags, lowest_bit, mask_of, store, where
 from ncbase.structs import data_of
 from trainers.envs import success_threshold
@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
     first_success_seconds: float  # after the rollout began; infinite if there was none
 
 
-@compiled
+@per_step
 def _tally(
     live: np.ndarray,
     totals: np.ndarray,

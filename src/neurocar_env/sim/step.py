@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ncbase.kernels import call_kernel, clip, compiled, inlined, range_kernel
+from ncbase.kernels import call_kernel, clip, inlined, per_step, range_kernel
 from ncbase.lanes import WIDTH, bits, convert, load, lowest_bit, mask_of, splat, store, unzip
 from ncbase.structs import data_of, lane_of, on_stack, pointer_at
 from neurocar_env.config import MAX_RAYS
@@ -123,7 +123,7 @@ def _run(world: World, address: int, kernel: int, job: int) -> None:
         call_kernel(kernel, address, 0, (world.count + WIDTH - 1) // WIDTH)
 
 
-@compiled
+@per_step
 def step_batch(
     address: int,
     kernel: int,
@@ -145,7 +145,7 @@ def step_batch(
     return True
 
 
-@compiled
+@per_step
 def push_one(address: int, kernel: int, action: np.ndarray) -> tuple[bool, tuple[float, float], float]:
     """Whether the action is valid, and the force and torque that it puts on a single car."""
     world = pointer_at(_WORLD, address)
@@ -156,7 +156,7 @@ def push_one(address: int, kernel: int, action: np.ndarray) -> tuple[bool, tuple
     return valid, (car.force_x, car.force_y), car.torque
 
 
-@compiled
+@per_step
 def follow_one(
     address: int,
     kernel: int,

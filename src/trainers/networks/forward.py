@@ -1,7 +1,11 @@
 """Networks made ready to turn a batch of observations into a batch of actions."""
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 
+from ncbase.kernels import unchecked
 from ncbase.lanes import WIDTH
 from ncbase.structs import Records
 from ncbase.threads import Threaded
@@ -11,6 +15,11 @@ from trainers.networks.layout import ACTIVATIONS, MAX_NEURONS
 
 _WEIGHTS_A_THREAD = 30_000  # less work than this does not repay waking a thread
 _FLOAT32 = np.dtype(np.float32)
+
+
+@functools.cache
+def _forward_float32() -> Callable[[int, int, np.ndarray], None]:
+    return unchecked(forward, 0, 0, np.empty((1, 1), _FLOAT32))
 
 
 class Forward:
@@ -41,6 +50,7 @@ class Forward:
             **networks.kernel_fields(count),
         )
         self._address, self._kernel = self._job.address, forward_kernel()
+        self._run = _forward_float32()
         self._networks, self._cost = networks, layout.weight_count * (1 if isinstance(networks, Dense) else 8)
         self.narrow(np.arange(count))
 
@@ -59,9 +69,9 @@ class Forward:
         if not (observations.dtype is _FLOAT32 and observations.shape == self._shape and observations.flags.carray):
             observations = np.array(observations, _FLOAT32, order="C").reshape(self._shape)
         if self._threaded is None:
-            forward(self._address, self._kernel, observations)
+            self._run(self._address, self._kernel, observations)
         else:
-            forward(self._address, 0, observations)
+            self._run(self._address, 0, observations)
             self._threaded()
         if self._action == "box":
             return self._shaped

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.polynomial import polynomial as series
 
-from ncbase.kernels import call_kernel, clip, compiled, inlined, polynomial, range_kernel
+from ncbase.kernels import call_kernel, clip, inlined, per_step, polynomial, range_kernel
 from ncbase.lanes import WIDTH, Lanes, fma, load, maximum, splat, store, where
 from ncbase.structs import Floats32, Ints32, Struct, data_of, on_stack, pointer_at
 from trainers.networks.layout import ACTIVATIONS, MAX_NEURONS
@@ -168,7 +168,7 @@ def forward_kernel(address: int, first_pack: int, last_pack: int) -> None:
                 results[rows[first + lane] * outputs + output] = values[output * WIDTH + lane]
 
 
-@compiled
+@per_step
 def forward(address: int, kernel: int, observations: np.ndarray) -> None:
     """Run the pass on these observations; with no kernel, only get ready to."""
     job = pointer_at(_PASS, address)
