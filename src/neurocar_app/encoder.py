@@ -18,15 +18,12 @@ from ncbase.files import replacing
 
 # These settings halve the encoding time, and double the file.
 _NO_LOOKING_AHEAD = "bframes=0:rc-lookahead=0:mbtree=0:weightp=0:scenecut=0:aq-mode=0:subme=1"
+# Given a positive speed, libvpx picks its effort by the clock. More threads would take the drawing's core.
+_STEADY_SPEED = {"deadline": "realtime", "cpu-used": "-12", "threads": "1"}
 # By ending: codec, pixel format, frames a second and codec options. GIF delays are whole hundredths of a second.
 FORMATS = {
     ".mp4": ("libx264", "yuv420p", 30, {"preset": "veryfast", "crf": "22", "x264-params": _NO_LOOKING_AHEAD}),
-    ".webm": (
-        "libvpx",
-        "yuv420p",
-        30,
-        {"deadline": "realtime", "cpu-used": "8", "static-thresh": "100", "crf": "8", "b": "4M"},
-    ),
+    ".webm": ("libvpx", "yuv420p", 30, {**_STEADY_SPEED, "static-thresh": "100", "crf": "8", "b": "4M"}),
     ".gif": ("gif", "pal8", 20, {}),
 }
 
@@ -65,26 +62,24 @@ def video_writer(path: Path, size: tuple[int, int]) -> Iterator[Callable[[pygame
     pending: Future[None] | None = None
     count, converter = 0, VideoReformatter()
 
-    def encode(data: bytes) -> None:
-        nonlocal palette, count
-        pixels = np.frombuffer(data, np.uint8).reshape(size[1], size[0], 4)
+    def convert(surface: pygame.Surface) -> av.VideoFrame:
+        nonlocal palette
+        pixels = np.asarray(surface.get_buffer()).reshape(size[1], size[0], 4)
         if pixel_format == "pal8":
             rgb = np.ascontiguousarray(pixels[..., 2::-1])
-            frame = (palette := palette or _Palette(rgb)).frame(rgb)
-        else:
-            frame = av.VideoFrame.from_numpy_buffer(pixels, format="bgra")
-            # A plain average is quicker than the default filter.
-            frame = converter.reformat(frame, format=pixel_format, interpolation="AREA")
-        frame.pts, frame.time_base, count = count, Fraction(1, rate), count + 1
-        container.mux(stream.encode(frame))
+            return (palette := palette or _Palette(rgb)).frame(rgb)
+        frame = av.VideoFrame.from_numpy_buffer(pixels, format="bgra")
+        # A plain average is quicker than the default filter.
+        return converter.reformat(frame, format=pixel_format, interpolation="AREA")
 
     def add(surface: pygame.Surface) -> None:
         """One frame is encoded while the next is drawn."""
-        nonlocal pending
-        data = surface.get_buffer().raw
+        nonlocal pending, count
+        frame = convert(surface)
+        frame.pts, frame.time_base, count = count, Fraction(1, rate), count + 1
         if pending:
             pending.result()
-        pending = encoder.submit(encode, data)
+        pending = encoder.submit(lambda: container.mux(stream.encode(frame)))
 
     try:
         with (
