@@ -122,3 +122,15 @@ def test_neat_grows_and_splits_into_species():
     evolve(optimiser, 25)
     population = optimiser.ask()
     assert len(population.families()) > 1 and max(len(graph.biases) for graph in population.networks.graphs) > 1
+
+
+@pytest.mark.parametrize(
+    ("seen", "gains"),
+    [([[2, -1], [-2, 1]], [1, 2]), ([[0, 0.5]], [5, 1]), ([[0, 0]], [1, 1]), ([[np.nan, 1], [np.inf, 1]], [5, 1])],
+)
+def test_balanced_first_weights_make_up_for_small_inputs(seen, gains):
+    optimiser = make(GA, population=4000)
+    optimiser.first_observations = np.array(seen)
+    hidden, output = np.split(optimiser.ask().networks.weights.std(axis=0), [9])
+    assert np.allclose(hidden.reshape(3, 3), np.array([*gains, 0.3]) / np.sqrt(2), rtol=0.05)
+    assert np.allclose(output, np.array([1, 1, 1, 0.3]) / np.sqrt(3), rtol=0.05)

@@ -36,6 +36,14 @@ def test_the_default_recipe_finds_a_lap_early_and_never_gets_worse():
     assert all((np.diff([row.best_return for row in result.history]) >= 0).all() for result in results)
 
 
+def test_balanced_first_weights_lap_in_fewer_generations_than_plain_ones():
+    def generations(init):
+        runs = (train(FIGURE8, {"network.init": init}, seed=seed, stop_on_success=True) for seed in range(30))
+        return np.mean([run.generations for run in runs])
+
+    assert generations("balanced") < 0.7 * generations("normal")
+
+
 def test_trainers_know_nothing_of_cars():
     code = """import sys, trainers; trainers.train('CartPole-v1', generations=1, population=4)
 print([m for m in sys.modules if m.startswith(('neurocar', 'pygame', 'pymunk'))])"""
