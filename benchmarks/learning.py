@@ -118,16 +118,25 @@ def evotorch(seed):
     return seconds_to_lap(search.step)
 
 
-def first_lap(_tracks):
-    def ours(algo, seed):
-        first = trainers.train(FIGURE8, algo=algo, seed=seed, max_seconds=30, stop_on_success=True).first_success
-        return first.seconds if first else np.inf
+def our_first_lap(algo, seed):
+    first = trainers.train(FIGURE8, algo=algo, seed=seed, max_seconds=30, stop_on_success=True).first_success
+    return first.seconds if first else np.inf
 
+
+def first_lap(_tracks):
     usual = np.median([neat_python(seed) for seed in SEEDS])
     row("first lap, neat-python's usual loop", f"{usual:.2f} s")
-    times = {algo: [ours(algo, seed) for seed in SEEDS] for algo in ("ga", "es", "cma", "neat")}
+    times = {algo: [our_first_lap(algo, seed) for seed in SEEDS] for algo in ("ga", "es", "cma", "neat")}
     if importlib.util.find_spec("evotorch"):
         times["EvoTorch's PGPE on our batch engine"] = [evotorch(seed) for seed in SEEDS]
     for name, seconds in times.items():
         figure = f"{np.median(seconds):.3f} s ({np.isfinite(seconds).sum()} of {len(SEEDS)} lap)"
         row(f"first lap, {name}", figure, f"{usual / np.median(seconds):.2g}x sooner")
+
+
+def first_lap_widely(_tracks):
+    """Ten seeds leave much to luck. These were not used in tuning."""
+    seeds = range(5000, 5100)
+    usual, ours = np.transpose([(neat_python(seed), our_first_lap("ga", seed)) for seed in seeds])
+    figure = f"{np.median(ours):.3f} s against {np.median(usual):.2f} s"
+    row(f"first lap, ga, {len(seeds)} other seeds", figure, f"{np.median(usual) / np.median(ours):.2g}x sooner")

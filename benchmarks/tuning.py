@@ -13,14 +13,34 @@ import trainers
 FIRST_SEED = 100
 # The budget in steps, and the values tried beside the defaults. RL runs stop once their champion laps.
 SEARCHES = {
-    "ga": (5_000_000, {"network.init_scale": [0.3, 2], "network.init_bias": [0, 1], "population": [64, 128, 512]}),
+    "ga": (
+        5_000_000,
+        {
+            "network.init": ["normal"],
+            "network.init_scale": [0.3, 2],
+            "network.init_bias": [0, 1],
+            "population": [64, 128, 512],
+        },
+    ),
     "es": (
         5_000_000,
-        {"es.sigma": [0.1, 0.6], "es.learning_rate": [0.03, 0.3], "population": [48, 256], "network.init_scale": [0.3]},
+        {
+            "network.init": ["normal"],
+            "es.sigma": [0.1, 0.6],
+            "es.learning_rate": [0.03, 0.3],
+            "population": [48, 256],
+            "network.init_scale": [0.3],
+        },
     ),
     "cma": (
         5_000_000,
-        {"cma.sigma": [0.15, 1], "cma.diagonal": [True], "population": [32, 192], "network.init_scale": [0.3, 2]},
+        {
+            "network.init": ["normal"],
+            "cma.sigma": [0.15, 1],
+            "cma.diagonal": [True],
+            "population": [32, 192],
+            "network.init_scale": [0.3, 2],
+        },
     ),
     "neat": (
         5_000_000,
