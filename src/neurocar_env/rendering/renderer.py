@@ -69,7 +69,8 @@ class Renderer:
     def draw_traffic(self, surface: pygame.Surface, camera: Camera, now: Snapshot, car: int) -> None:
         """The traffic that this car meets."""
         centres = now.traffic[car][~np.isnan(now.traffic[car, :, 0])]
-        self.draw_cars(surface, camera, now.car, np.pad(centres, ((0, 0), (0, 1))), _TRAFFIC, outline=_GLASS)
+        if len(centres):
+            self.draw_cars(surface, camera, now.car, np.pad(centres, ((0, 0), (0, 1))), _TRAFFIC, outline=_GLASS)
 
     def draw_rays(self, surface: pygame.Surface, camera: Camera, poses: np.ndarray, ends: np.ndarray) -> None:
         """`ends` is (cars, rays, 2). A few cars' rays get a dot at the end."""
