@@ -44,6 +44,12 @@ def test_balanced_first_weights_lap_in_fewer_generations_than_plain_ones():
     assert generations("balanced") < 0.7 * generations("normal")
 
 
+def test_training_and_validation_spaces_that_differ_are_named():
+    envs = Envs([EnvFactory(FIGURE8, {"rays": [0, 45]}, native=True)], validation=VARIED)
+    with pytest.raises(ValueError, match="takes 6 inputs"):
+        train(envs, generations=1)
+
+
 def test_trainers_know_nothing_of_cars():
     code = """import sys, trainers; trainers.train('CartPole-v1', generations=1, population=4)
 print([m for m in sys.modules if m.startswith(('neurocar', 'pygame', 'pymunk'))])"""

@@ -48,6 +48,8 @@ class Renderer:
         """One colour, or one for each car. From afar, cars are drawn larger than life."""
         length = max(car.length * camera.scale, _LEAST_CAR_PIXELS)
         visible = camera.sees(poses[:, :2], length)
+        if not visible.any():
+            return
         colours = np.broadcast_to(colours, (len(poses), 3))[visible].tolist()
         centres, turns = camera.to_pixels(poses[visible, :2]) @ [1, 1j], np.exp(-1j * poses[visible, 2])
 
@@ -69,8 +71,7 @@ class Renderer:
     def draw_traffic(self, surface: pygame.Surface, camera: Camera, now: Snapshot, car: int) -> None:
         """The traffic that this car meets."""
         centres = now.traffic[car][~np.isnan(now.traffic[car, :, 0])]
-        if len(centres):
-            self.draw_cars(surface, camera, now.car, np.pad(centres, ((0, 0), (0, 1))), _TRAFFIC, outline=_GLASS)
+        self.draw_cars(surface, camera, now.car, np.pad(centres, ((0, 0), (0, 1))), _TRAFFIC, outline=_GLASS)
 
     def draw_rays(self, surface: pygame.Surface, camera: Camera, poses: np.ndarray, ends: np.ndarray) -> None:
         """`ends` is (cars, rays, 2). A few cars' rays get a dot at the end."""

@@ -1,5 +1,6 @@
 """Evolution as a learner: ask, play, choose contenders, tell; all of it a few steps at a time."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ class Evolution:
         self._kind, self._ledger, self._contenders, self._groups = kind, ledger, contenders, len(envs.groups)
         self.config, self.changes, self.generation = config, list(config.changes), 1
         self.evaluator: Evaluator = ShardedEvaluator(envs.groups, cluster) if cluster else LocalEvaluator(envs.groups)
+        self._make_first_group = envs.groups[0]
         self._applied = 0  # how many of the changes have taken effect
         self._kept: dict[tuple[int, int], tuple[float, float]] = {}  # by id and group: elites' return and success
         self.begun, self._began_at, self.steps = False, 0.0, 0
@@ -46,8 +48,6 @@ class Evolution:
         self._validates = (
             self._varies or contenders.varies or self._groups > 1 or describe(probes[0]) != contenders.about
         )
-        seeds = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + _STARTS_SAMPLED)
-        self._first_observations = [probes[0].reset(seed=seed)[0] for seed in seeds]
         self._new_population(config.start_from)
         for probe in probes:
             self.optimiser.layout.check_fits(probe.single_observation_space, probe.single_action_space)
@@ -67,9 +67,15 @@ class Evolution:
         # Each new population of a run is a different one.
         seeded = self.config.model_copy(update={"seed": self.config.seed + (self._applied << 64)})
         optimiser = self._kind(layout, seeded, start.network if start else None)
-        optimiser.first_observations = np.vstack(self._first_observations)
+        if network.init == "balanced" and not start:
+            optimiser.first_observations = self._sample_starts(layout)
         optimiser.ask()
         self.optimiser, self._kept = optimiser, {}
+
+    def _sample_starts(self, layout: Layout) -> np.ndarray:
+        with contextlib.closing(self._make_first_group(1)) as env:
+            layout.check_fits(env.single_observation_space, env.single_action_space)
+            return np.vstack([env.reset(seed=FIRST_TRAINING_SEED + index)[0] for index in range(_STARTS_SAMPLED)])
 
     @property
     def population(self) -> Population:

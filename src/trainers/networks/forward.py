@@ -1,8 +1,5 @@
 """Networks made ready to turn a batch of observations into a batch of actions."""
 
-import functools
-from collections.abc import Callable
-
 import numpy as np
 
 from ncbase.kernels import unchecked
@@ -15,11 +12,6 @@ from trainers.networks.layout import ACTIVATIONS, MAX_NEURONS
 
 _WEIGHTS_A_THREAD = 30_000  # less work than this does not repay waking a thread
 _FLOAT32 = np.dtype(np.float32)
-
-
-@functools.cache
-def _forward_float32() -> Callable[[int, int, np.ndarray], None]:
-    return unchecked(forward, 0, 0, np.empty((1, 1), _FLOAT32))
 
 
 class Forward:
@@ -50,7 +42,7 @@ class Forward:
             **networks.kernel_fields(count),
         )
         self._address, self._kernel = self._job.address, forward_kernel()
-        self._run = _forward_float32()
+        self._run = unchecked(forward, 0, 0, np.empty((1, 1), _FLOAT32))
         self._networks, self._cost = networks, layout.weight_count * (1 if isinstance(networks, Dense) else 8)
         self.narrow(np.arange(count))
 
