@@ -24,7 +24,7 @@ def seconds(*arguments, repeats=1, **variables):
 
 
 def commands(_tracks):
-    neurocar = "-m", "neurocar_app"
+    neurocar = "-m", "neurocar"
     first_step = "import neurocar_env, gymnasium as g; e = g.make('NeuroCar-Figure8-v0'); e.reset(); e.step([0, 1])"
     with tempfile.TemporaryDirectory() as scratch:
         run, cache = Path(scratch, "run"), {"NUMBA_CACHE_DIR": str(Path(scratch, "cache"))}
@@ -48,10 +48,10 @@ def viewer(_tracks):
     """Frames with no cap, drawn off screen unless there is a display."""
     if "DISPLAY" not in os.environ:
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-    from neurocar_app.request import Request
-    from neurocar_app.runs import open_training
-    from neurocar_app.viewer.watch import WatchPage
-    from neurocar_app.viewer.window import Window
+    from neurocar.request import Request
+    from neurocar.runs import open_training
+    from neurocar.viewer.watch import WatchPage
+    from neurocar.viewer.window import Window
 
     for cars, speed, rate, follow in ((500, 1, 60, False), (500, 1, 60, True), (256, 64, 30, False)):
         with tempfile.TemporaryDirectory() as run, open_training(Request(population=cars, out=Path(run))) as training:

@@ -3,10 +3,10 @@
 import argparse
 
 import trainers
-from neurocar_app.request import Request
-from neurocar_app.runs import resolve
-from neurocar_app.scoring import score
-from neurocar_app.worlds import World
+from neurocar.request import Request
+from neurocar.runs import resolve
+from neurocar.scoring import score
+from neurocar.worlds import World
 
 UNTIL_A_LAP = ["stop_on_success=true"]
 # The number of seeds, and the run.

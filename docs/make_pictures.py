@@ -10,14 +10,14 @@ import pygame
 from PIL import Image
 
 import neurocar_env
-from neurocar_app.encoder import canvas, frame_rate, video_writer
-from neurocar_app.request import Request
-from neurocar_app.runs import open_training
-from neurocar_app.viewer import theme
-from neurocar_app.viewer.population_scene import PopulationScene
-from neurocar_app.viewer.scene import View
-from neurocar_app.viewer.watch import WatchPage
-from neurocar_app.viewer.window import Window
+from neurocar.media.encoder import canvas, frame_rate, video_writer
+from neurocar.request import Request
+from neurocar.runs import open_training
+from neurocar.viewer import theme
+from neurocar.viewer.population_scene import PopulationScene
+from neurocar.viewer.scene import View
+from neurocar.viewer.watch import WatchPage
+from neurocar.viewer.window import Window
 
 PICTURES = Path(__file__).parent / "pictures"
 SEED, LATE_GENERATION = 3, 80

@@ -15,7 +15,7 @@ import numpy as np
 import shapely
 
 import neurocar_env
-from neurocar_app.cli import main
+from neurocar.cli import main
 
 ROOT = Path(__file__).parent.parent
 FIGURE8, HIGHWAY, RANDOM = (f"NeuroCar-{name}-v0" for name in ("Figure8", "Highway", "Random"))
@@ -94,7 +94,7 @@ def neurocar(*arguments, status=0):
 
 
 def command(*arguments):
-    return [sys.executable, "-m", "neurocar_app", *map(str, arguments)]
+    return [sys.executable, "-m", "neurocar", *map(str, arguments)]
 
 
 def python(code, *arguments, cwd=None, **environment):

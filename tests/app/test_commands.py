@@ -6,7 +6,7 @@ from PIL import Image
 from support import REAL_TRACKS, fingerprint, neurocar, python
 
 import trainers
-from neurocar_app.drivers import SHIPPED
+from neurocar.drivers import SHIPPED
 from neurocar_env import load_track
 
 
@@ -137,7 +137,7 @@ def test_track_lists_describes_and_draws():
 
 def test_help_needs_no_heavy_import():
     assert (
-        python("import sys, neurocar_app.cli; print({'numpy', 'gymnasium', 'numba', 'pydantic'} & set(sys.modules))")
+        python("import sys, neurocar.cli; print({'numpy', 'gymnasium', 'numba', 'pydantic'} & set(sys.modules))")
         == "set()"
     )
 

@@ -54,8 +54,8 @@ def test_a_comparison_survives_a_failure_and_carries_on(tmp_path, monkeypatch):
 
 
 def test_spreadsheets_see_names_as_text():
-    from neurocar_app.comparison.entries import Entry
-    from neurocar_app.comparison.summary import Comparison
+    from neurocar.comparison.entries import Entry
+    from neurocar.comparison.summary import Comparison
 
     assert "\n'=1+1,0," in Comparison("", "", [Entry("=1+1", 0, mean_return=-2.0)], []).csv()
 

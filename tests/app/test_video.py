@@ -4,11 +4,11 @@ import pygame
 import pytest
 from support import neurocar, python, sized
 
-from neurocar_app.drivers import load_driver
-from neurocar_app.encoder import canvas, video_writer
-from neurocar_app.request import Request
-from neurocar_app.viewer.race_scene import RaceScene, line_up
-from neurocar_app.viewer.scene import View
+from neurocar.drivers import load_driver
+from neurocar.media.encoder import canvas, video_writer
+from neurocar.request import Request
+from neurocar.viewer.race_scene import RaceScene, line_up
+from neurocar.viewer.scene import View
 
 
 def decoded(path):
@@ -66,7 +66,7 @@ def test_a_failed_video_leaves_the_old_file(tmp_path):
 def test_memory_stays_flat_while_recording(tmp_path, ending):
     code = f"""
 import pathlib, psutil
-from neurocar_app.encoder import canvas, video_writer
+from neurocar.media.encoder import canvas, video_writer
 surface, used = canvas((320, 180)), []
 with video_writer(pathlib.Path("a.{ending}"), (320, 180)) as add:
     for frame in range({sized(2000, 18_000)}):

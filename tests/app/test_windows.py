@@ -11,14 +11,14 @@ import pytest
 from support import command, fingerprint, neurocar, sized
 
 import trainers
-from neurocar_app.drivers import load_driver, load_field
-from neurocar_app.request import Request
-from neurocar_app.runs import open_training
-from neurocar_app.viewer.editor import EditorPage
-from neurocar_app.viewer.playback import DrivePage, RacePage
-from neurocar_app.viewer.race_scene import line_up
-from neurocar_app.viewer.watch import WatchPage
-from neurocar_app.viewer.window import Window
+from neurocar.drivers import load_driver, load_field
+from neurocar.request import Request
+from neurocar.runs import open_training
+from neurocar.viewer.editor import EditorPage
+from neurocar.viewer.playback import DrivePage, RacePage
+from neurocar.viewer.race_scene import line_up
+from neurocar.viewer.watch import WatchPage
+from neurocar.viewer.window import Window
 from neurocar_env import load_track
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from support import FIGURE8, RANDOM, parked, python, sized
 
 import neurocar_env
-from ncbase.threads import set_threads
+from neurocar_base.simd.threads import set_threads
 
 SENSORS = ["distance", "proximity", "hit", "speed", "velocity", "steering", "yaw_rate", "lookahead"]
 every_id = pytest.mark.parametrize("env_id", neurocar_env.IDS)

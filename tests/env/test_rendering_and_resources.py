@@ -63,13 +63,13 @@ def test_resets_and_closes_leak_nothing():
 
 
 def test_an_edit_to_a_callee_is_never_hidden_by_the_cache(tmp_path):
-    shutil.copytree(ROOT / "src" / "ncbase", tmp_path / "ncbase", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "neurocar_base", tmp_path / "neurocar_base", ignore=shutil.ignore_patterns("__pycache__"))
     (tmp_path / "caller.py").write_text(
-        "from ncbase.kernels import compiled\nfrom callee import value\n@compiled\ndef outer(): return value()"
+        "from neurocar_base.simd.kernels import compiled\nfrom callee import value\n@compiled\ndef outer(): return value()"
     )
     report = "from caller import outer; print(outer(), sum(outer.stats.cache_hits.values()))"
     for number, expected in ((1, "1 0"), (1, "1 1"), (22, "22 0")):
         (tmp_path / "callee.py").write_text(
-            f"from ncbase.kernels import inlined\n@inlined\ndef value(): return {number}"
+            f"from neurocar_base.simd.kernels import inlined\n@inlined\ndef value(): return {number}"
         )
         assert python(report, cwd=tmp_path) == expected

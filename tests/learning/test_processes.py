@@ -123,7 +123,7 @@ with multiprocessing.get_context("spawn").Pool(1) as pool:
 def test_a_missing_extra_says_how_to_get_it(tmp_path, missing, arguments, extra):
     code = f"""
 import sys
-from neurocar_app.cli import main
+from neurocar.cli import main
 sys.modules["{missing}"], sys.stderr = None, sys.stdout
 try:
     main()

@@ -1,0 +1,3 @@
+from neurocar.cli import main
+
+main()

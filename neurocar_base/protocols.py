@@ -1,0 +1,148 @@
+"""What an environment can declare beyond Gymnasium's API, and what a policy is.
+
+Capabilities belong to the *core*: the environment under all its wrappers. Wrappers keep those that they cannot break
+(splits, portable options, drawing, telemetry). A promise that they may break is asked for through `promises`.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import SyncVectorEnv, VectorEnv
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
+
+# Gymnasium leaves the types of observations, actions and info to each environment.
+Observation: TypeAlias = Any
+Action: TypeAlias = Any
+Info: TypeAlias = dict[str, Any]
+SingleEnv: TypeAlias = gymnasium.Env[Observation, Action]
+AnyEnv: TypeAlias = SingleEnv | VectorEnv
+
+Policy: TypeAlias = Callable[[Observation], Action]
+Split: TypeAlias = Literal["train", "validation", "test"]
+Options: TypeAlias = dict[str, object]
+
+
+@runtime_checkable
+class Resets(Protocol):
+    """A policy with a memory."""
+
+    def reset(self) -> object:
+        """Forget the last episode. It is called before each one."""
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What holds for every instance of an environment's class."""
+
+    # Its vector form takes a list of seeds and an `autoreset_mode`, and with that disabled lets finished episodes idle.
+    parks_finished: bool = False
+    # Returns go on rising after the first success, so a run does not stop there by itself.
+    improves_after_success: bool = False
+    # The option that chooses the place, such as a track, and those that only describe that place.
+    place_option: str | None = None
+    place_details: tuple[str, ...] = ()
+    # The options that give it a Discrete action space.
+    discrete_actions: Mapping[str, object] = field(default_factory=dict)
+
+
+@runtime_checkable
+class HasTraits(Protocol):
+    """A class that can be asked about before anything is built."""
+
+    @classmethod
+    def traits(cls) -> Traits:
+        """The same for its single and its vector form."""
+
+
+@runtime_checkable
+class HasSplits(Protocol):
+    """Keeps separate scenarios for training, validation and tests. Its constructor takes `split`."""
+
+    def use_split(self, split: Split) -> None:
+        """Take scenarios from this split after the next reset. If it is the present one, nothing changes."""
+
+
+@runtime_checkable
+class Portable(Protocol):
+    """Can say how to build it again elsewhere, with no file of the user's."""
+
+    def portable_options(self) -> Options:
+        """Every option that was given, but for the split and the modes of rendering and autoreset, as plain data."""
+
+    def filed_options(self, keep: Callable[[str, str], str]) -> Options:
+        """The options that hold bulky data of the user's own, with a path in place of each piece.
+
+        `keep(file name, text)` stores a piece and returns its path. Those paths build exactly the same environment.
+        """
+
+
+@runtime_checkable
+class Labelled(Protocol):
+    """Names each observed value and each control."""
+
+    observation_labels: list[str]
+    action_labels: list[str]
+
+
+@runtime_checkable
+class HasTelemetry(Protocol):
+    """Reports its state by name."""
+
+    def telemetry(self) -> Mapping[str, float | np.ndarray]:
+        """A number for each name; in a vector environment, an array with one for each sub-environment."""
+
+
+@runtime_checkable
+class Drawable(Protocol):
+    """Gives what a picture needs, without advancing anything."""
+
+    def snapshot(self) -> object:
+        """Plain data on every episode at this moment."""
+
+    def ray_ends(self) -> np.ndarray:
+        """(episodes, rays, 2): where each ray stops."""
+
+
+@runtime_checkable
+class CountsScenarios(Protocol):
+    """A promise: consecutive seeds go round a fixed number of episodes."""
+
+    def scenario_count(self) -> int | None:
+        """1 if every seed gives the same episode; None if there is no end of them."""
+
+
+def cores_of(env: AnyEnv) -> list[AnyEnv]:
+    """What is under the wrappers: one environment, or each of those in a SyncVectorEnv."""
+    base = env.unwrapped
+    return [single.unwrapped for single in base.envs] if isinstance(base, SyncVectorEnv) else [base]
+
+
+def layers_of(env: AnyEnv) -> list[AnyEnv]:
+    """The wrappers that may change an episode, outermost first, and then the core."""
+    if isinstance(env, SyncVectorEnv):
+        return layers_of(env.envs[0])
+    if not isinstance(env, gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
+        return [env]
+    passive = isinstance(env, Passive) or type(env) in (OrderEnforcing, PassiveEnvChecker)
+    return layers_of(env.env) if passive else [env, *layers_of(env.env)]
+
+
+class Passive:
+    """Marks a wrapper that changes nothing in an episode."""
+
+
+def promises(env: AnyEnv, method: Callable[..., object]) -> bool:
+    """Whether a protocol's method speaks for `env`. A wrapper or a subclass does not inherit it."""
+    layers = layers_of(env)
+    return len(layers) == 1 and method.__name__ in vars(type(layers[0]))
+
+
+def scenario_count(env: AnyEnv) -> int | None:
+    """How many different episodes `env` has, if it promises a number."""
+    core = cores_of(env)[0]
+    if isinstance(core, CountsScenarios) and promises(env, CountsScenarios.scenario_count):
+        return core.scenario_count()
+    return None

@@ -1,0 +1,76 @@
+"""Frozen, validated settings whose errors are one readable line."""
+
+import difflib
+import reprlib
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Self, TypeVar
+
+import pydantic
+
+from neurocar_base.errors import InputError
+
+_Value = TypeVar("_Value")
+
+
+def _none_from_text(value: Any) -> Any:
+    return None if isinstance(value, str) and value.lower() == "none" else value
+
+
+# TOML has no null, so the word "none" stands for it.
+OrNone = Annotated[_Value | None, pydantic.BeforeValidator(_none_from_text)]
+
+
+def suggestion(name: str, valid: Iterable[str]) -> str:
+    """The end of an error about an unknown name: the nearest valid one, or all of them."""
+    names = {known.lower(): known for known in valid}
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5 if len(names) < 12 else 0)
+    return f"did you mean {names[nearest[0]]!r}?" if nearest else f"choose from {', '.join(names.values())}"
+
+
+class Settings(pydantic.BaseModel):
+    """Base of every group of options. Unknown keys, NaN and infinity are errors."""
+
+    model_config = pydantic.ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
+    )
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """Validate, or raise an InputError that names the first option at fault."""
+        try:
+            return cls.model_validate(dict(values))
+        except pydantic.ValidationError as error:
+            raise InputError(cls._explain(error.errors()[0])) from None
+
+    @classmethod
+    def dotted_keys(cls) -> list[str]:
+        keys = []
+        for name, field in cls.model_fields.items():
+            keys.append(name)
+            if isinstance(field.annotation, type) and issubclass(field.annotation, Settings):
+                keys += [f"{name}.{key}" for key in field.annotation.dotted_keys()]
+        return keys
+
+    @classmethod
+    def _explain(cls, fault: Any) -> str:
+        key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+        if fault["type"] == "extra_forbidden":
+            return f"unknown option {key!r}; {suggestion(key, cls.dotted_keys())}"
+        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        if isinstance(fault["input"], dict) and fault["type"] == "value_error":
+            return f"{key}: {reason}" if key else reason
+        return f"option {key!r} cannot be {reprlib.repr(fault['input'])}: {reason}"
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, table by table. A key of `changes` may be dotted."""
+    result = dict(base)
+    for key, value in changes.items():
+        head, _, rest = key.partition(".")
+        if rest:
+            value = {rest: value}
+        if isinstance(value, Mapping):
+            below = result.get(head)
+            value = merged(below if isinstance(below, Mapping) else {}, value)
+        result[head] = value
+    return result

@@ -1,0 +1,1 @@
+"""Vector types, records and threads for Numba kernels. docs/development.md has a primer."""

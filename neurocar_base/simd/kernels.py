@@ -1,0 +1,140 @@
+"""Compiling with Numba, and keeping the result on disk only for as long as its sources are unchanged."""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from neurocar_base.simd.lanes import ALL_LANES, WIDTH, Lanes, fma, load_halves, lowest_bit, maximum, minimum, unzip
+from neurocar_base.simd.structs import pointer_at
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_DOUBLES = types.CPointer(types.float64)
+_OPTIONS = {"error_model": "numpy"}
+_CALLEE_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def inlined(function: Function) -> Function:
+    """A piece of a kernel, merged into its callers. Python cannot call it."""
+    return numba.njit(forceinline=True, **_CALLEE_OPTIONS)(function)
+
+
+def called(function: Function) -> Function:
+    """A piece of a kernel that runs rarely. Python cannot call it."""
+    return numba.njit(**_CALLEE_OPTIONS)(function)
+
+
+@functools.cache
+def _digest(folder: Path) -> str:
+    sources = sorted([*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")])
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+def _cached(compiler: Callable[..., Any], function: Any, **options: Any) -> Any:
+    # Numba notices edits to the function's own file only. The name decides the cache file, so a digest of
+    # everything that it may call (its own folder, and this one) goes into the name.
+    function.__qualname__ = f"{function.__name__}_{_digest(Path(function.__code__.co_filename).parent)}"
+    try:
+        return compiler(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:  # nowhere to write a cache
+        return compiler(**_OPTIONS, **options)(function)
+
+
+def compiled(function: Function, **options: Any) -> Function:
+    """A function that Python calls. It may call compiled code of its own folder and of `neurocar_base`."""
+    return _cached(numba.njit, function, no_cfunc_wrapper=True, **options)
+
+
+def per_step(function: Function) -> Function:
+    """A `compiled` function that makes no arrays. Passing it one then costs no allocation."""
+    return compiled(function, _nrt=False)
+
+
+def unchecked(function: Function, *examples: Any) -> Function:
+    """A `compiled` function without its test of the arguments' types, which is half of a short call's cost.
+
+    Arrays must have the dtype, number of dimensions and layout of their examples.
+    """
+    dispatcher: Any = function
+    return dispatcher.compile(tuple(map(numba.typeof, examples)))
+
+
+def range_kernel(function: Callable[[int, int, int], None]) -> Callable[[], int]:
+    """Turn `function(context_address, first, last)` into a getter of its machine code's address.
+
+    Callers go through the address, so a large kernel is compiled once however many entry points it has.
+    """
+    signature = types.void(types.int64, types.int64, types.int64)
+    build = functools.cache(lambda: _cached(functools.partial(numba.cfunc, signature), function, _nrt=False))
+    return lambda: build().address
+
+
+@intrinsic
+def call_kernel(_typing: Any, kernel: Any, context: Any, first: Any, last: Any) -> Any:
+    """Run a `range_kernel` from compiled code."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        function_type = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * 3)
+        builder.call(builder.inttoptr(args[0], function_type.as_pointer()), args[1:])
+
+    return types.void(*[types.int64] * 4), emit
+
+
+@inlined
+def clip(values: Lanes, low: Any, high: Any) -> Lanes:
+    return minimum(maximum(values, low), high)
+
+
+@inlined
+def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
+    """Horner's rule; the highest power's coefficient comes first."""
+    total = fma(x, coefficients[0], coefficients[1])
+    for index in range(2, len(coefficients)):
+        total = fma(total, x, coefficients[index])
+    return total
+
+
+@inlined
+def _two_records(addresses: Any, lane: int) -> Lanes:
+    return load_halves(pointer_at(_DOUBLES, addresses[lane]), 0, pointer_at(_DOUBLES, addresses[lane + 1]), 0)
+
+
+@inlined
+def _unzip_four(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Of the four in a row, items 0, 4, 8...; 1, 5, 9...; and so on."""
+    (low_even, low_odd), (high_even, high_odd) = unzip(a, b), unzip(c, d)
+    (first, third), (second, fourth) = unzip(low_even, high_even), unzip(low_odd, high_odd)
+    return first, second, third, fourth
+
+
+@inlined
+def gather_records(addresses: Any) -> tuple[Lanes, ...]:
+    """From sixteen records of eight doubles, each field as lanes. Shuffles are quicker than gather instructions."""
+    even_a, odd_a = unzip(_two_records(addresses, 0), _two_records(addresses, 2))
+    even_b, odd_b = unzip(_two_records(addresses, 4), _two_records(addresses, 6))
+    even_c, odd_c = unzip(_two_records(addresses, 8), _two_records(addresses, 10))
+    even_d, odd_d = unzip(_two_records(addresses, 12), _two_records(addresses, 14))
+    even, odd = _unzip_four(even_a, even_b, even_c, even_d), _unzip_four(odd_a, odd_b, odd_c, odd_d)
+    return even[0], odd[0], even[1], odd[1], even[2], odd[2], even[3], odd[3]
+
+
+@inlined
+def transpose_into(target: Any, start: int, rows: Any, size: int, lanes: int) -> None:
+    """From `size` rows with one lane an item, write the items in `lanes` as `size` consecutive values each."""
+    if lanes == ALL_LANES:
+        for row in range(size):
+            for lane in range(WIDTH):
+                target[start + lane * size + row] = rows[row * WIDTH + lane]
+        return
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        for row in range(size):
+            target[start + lane * size + row] = rows[row * WIDTH + lane]

@@ -1,0 +1,64 @@
+"""Track driving as Gymnasium environments. Importing this package registers the ids in `IDS`."""
+
+from typing import TYPE_CHECKING
+
+import gymnasium
+
+from neurocar_base.imports import lazy_names
+
+if TYPE_CHECKING:
+    from neurocar_env.config import Car, Config
+    from neurocar_env.driver import RuleBasedDriver
+    from neurocar_env.rendering.camera import Camera
+    from neurocar_env.rendering.renderer import Renderer
+    from neurocar_env.rendering.text import draw_plate, draw_text, text_image
+    from neurocar_env.snapshot import Snapshot
+    from neurocar_env.tracks.catalogue import BUILT_IN_NAMES, is_built_in, load_track
+    from neurocar_env.tracks.reference import reference_lap, reference_lap_time
+    from neurocar_env.tracks.track import Track
+
+__all__ = [
+    "BUILT_IN_NAMES",
+    "IDS",
+    "STEPS_PER_SECOND",
+    "Camera",
+    "Car",
+    "Config",
+    "Renderer",
+    "RuleBasedDriver",
+    "Snapshot",
+    "Track",
+    "draw_plate",
+    "draw_text",
+    "is_built_in",
+    "load_track",
+    "reference_lap",
+    "reference_lap_time",
+    "text_image",
+]
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "config": "Car Config",
+        "driver": "RuleBasedDriver",
+        "rendering.camera": "Camera",
+        "rendering.renderer": "Renderer",
+        "rendering.text": "draw_plate draw_text text_image",
+        "snapshot": "Snapshot",
+        "tracks.catalogue": "BUILT_IN_NAMES is_built_in load_track",
+        "tracks.reference": "reference_lap reference_lap_time",
+        "tracks.track": "Track",
+    },
+)
+
+STEPS_PER_SECOND = 30
+# Each id, and the track that it stands for.
+IDS = {f"NeuroCar-{name}-v0": name.lower() for name in ("Figure8", "Oval", "Circuit", "Random", "Highway")}
+
+for _id, _track in IDS.items():
+    gymnasium.register(
+        _id,
+        entry_point="neurocar_env.env:DrivingEnv",
+        vector_entry_point="neurocar_env.vector_env:DrivingVectorEnv",
+        kwargs={"track": _track},
+    )

@@ -1,0 +1,173 @@
+"""The memory that compiled code works on."""
+
+from neurocar_base.simd.structs import Bytes, Floats32, Floats64, Ints32, PerLane, Struct, Words
+from neurocar_env import STEPS_PER_SECOND
+
+STEP_SECONDS = 1 / STEPS_PER_SECOND
+
+# Cars.outcome. UNUSED pads the last pack; a PENDING car starts a new episode in the next call.
+UNUSED, PENDING, RUNNING, FINISHED, CRASHED, STALLED, TIMED_OUT, CUT_SHORT = map(float, range(-2, 6))
+
+# World.job: the parts of a step to carry out. Every job but a lone PUSH starts pending cars and observes.
+# TOUCHED passes on a contact that pymunk found.
+PUSH, MOVE, FOLLOW, JUDGE, TOUCHED = 1, 2, 4, 8, 16
+
+
+class Cars(Struct):
+    """A pack of sixteen cars, one a lane."""
+
+    outcome: PerLane
+    x: PerLane  # m
+    y: PerLane
+    heading: PerLane  # rad
+    cos: PerLane  # of the heading
+    sin: PerLane
+    vx: PerLane  # m/s, in the world's frame
+    vy: PerLane
+    yaw_rate: PerLane  # rad/s
+    steering: PerLane  # rad
+    contact: PerLane  # 1 once the car has touched something
+    track: PerLane  # index into World.tracks
+    track_x: PerLane  # m: that track's origin
+    track_y: PerLane
+    arc: PerLane  # m along the centre line, within the lap
+    origin: PerLane  # arc less the distance covered since the start
+    best: PerLane  # m: the farthest distance covered
+    mark: PerLane  # m: `best` when it last counted as new progress
+    mark_step: PerLane
+    steps: PerLane
+    step_limit: PerLane
+    lap_length: PerLane  # m
+    laps_done: PerLane
+    lap_start_step: PerLane
+    lap_time: PerLane  # s
+    time_limit: PerLane  # s
+    # The batch step does not touch the rest on an ordinary step, so it stays out of the cache.
+    checkpoint_gap: PerLane  # m
+    clock: PerLane  # s that the traffic has been moving
+    passed: PerLane  # traffic left behind
+    force_x: PerLane  # N, for pymunk
+    force_y: PerLane
+    torque: PerLane  # N m
+
+
+class Node(Struct):
+    """A point of a centre line: eight doubles, which is one cache line."""
+
+    x: float
+    y: float
+    cos: float
+    sin: float
+    curvature: float  # 1/m
+    right: float  # m to the edge
+    left: float
+    arc: float  # m along the line
+
+
+class Turning(Struct):
+    """Radians that the centre line has turned up to a node."""
+
+    net: float  # left less right
+    total: float  # left plus right
+
+
+class Road(Struct):
+    """One track's tables."""
+
+    nodes: Node  # a loop repeats its first at the end
+    turning: Turning  # goes on past the lap's end, as far as the look-ahead sees
+    last_node: int
+    spacing: float  # m between nodes
+    nodes_per_metre: float
+    length: float
+    closed: int
+    reach: float  # m that a car can be ahead of its node, or behind it, after one step
+    time_limit: float  # s
+    step_limit: float
+    checkpoint_gap: float  # m
+    # Walls; see wall_index.py.
+    origin_x: float
+    origin_y: float
+    wall_x: Floats32  # m from the origin
+    wall_y: Floats32
+    grid_x: float  # m: the grid's lowest corner
+    grid_y: float
+    cells_per_metre: float
+    tile_columns: int
+    last_column: int  # of cells
+    last_row: int
+    tiles: Ints32
+    cells: Ints32
+    list_starts: Ints32
+    runs: Ints32
+    # Traffic; see traffic.py.
+    lanes: Floats64  # m: the y of each lane's centre
+    lane_count: int
+    traffic_rows: int
+
+
+class Fan(Struct):
+    """Five rays, in the car's frame."""
+
+    cos: float  # of their middle
+    sin: float
+    facing: float  # 1 if they point ahead, -1 if behind
+    rows: Ints32  # each ray's place among all
+    slopes: Floats32  # y / x
+    scales: Floats32  # |x| / distance
+
+
+class World(Struct):
+    """Everything that one call of the kernel needs."""
+
+    job: int
+    autoreset: int
+    count: int
+    cars: Cars
+    tracks: Road
+    track_count: int
+    seeds: Words
+    episodes: Words  # how many each car has started since it was seeded
+    salt: int  # keeps the splits' scenarios apart
+    random_start: int
+    # The car.
+    substep: float  # s
+    half_length: float
+    half_width: float
+    half_wheelbase: float
+    mass: float
+    inertia: float
+    axle_grip: float  # N
+    axle_stiffness: float  # N/rad
+    drive_force: float
+    brake_force: float
+    reverse_force: float
+    drag: float
+    top_speed: float
+    max_steering: float
+    steering_rate: float
+    # The race.
+    laps: float  # infinite for a race against the clock
+    stall_steps: float
+    max_steps: float
+    reward_kind: int
+    # Traffic.
+    traffic: Floats32  # for each car, every slot's x at time 0 and then every slot's y
+    traffic_slots: int
+    traffic_speed: float
+    row_gap: float
+    # Sensors.
+    ray_count: int
+    fans: Fan
+    fan_count: int
+    ray_range: float
+    sensors: Ints32
+    sensor_count: int
+    observation_size: int
+    last_observations: Floats32  # of parked cars
+    # In and out.
+    action_kind: int
+    controls: Floats32  # steering and throttle, car by car
+    observations: Floats32
+    numbers: Floats64  # rows of `count`: reward, progress, lap time, and with traffic the cars passed
+    flags: Bytes  # rows of `count`: terminated, truncated, success, crashed

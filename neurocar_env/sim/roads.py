@@ -1,0 +1,73 @@
+"""A track's tables, laid out for the kernel."""
+
+import functools
+import math
+
+import numpy as np
+
+from neurocar_base.simd.structs import Records
+from neurocar_env import STEPS_PER_SECOND
+from neurocar_env.config import Config
+from neurocar_env.sim import traffic
+from neurocar_env.sim.records import Node, Road, Turning
+from neurocar_env.sim.rules import CHECKPOINT_GAP
+from neurocar_env.sim.sensors import STATIONS
+from neurocar_env.sim.wall_index import index_walls
+from neurocar_env.tracks.geometry import wrap_angle
+from neurocar_env.tracks.track import Track
+
+_SLOWEST_SHARE = 8.85 / 39  # of top speed: the average that just meets the default time limit
+_SHORTEST_LIMIT = 20  # s
+_TRAFFIC_SHARE = 0.6  # of the road's length; a fast car can pass it all before the finish
+
+
+def time_limit_on(track: Track, config: Config) -> float:
+    if config.time_limit is not None:
+        return config.time_limit
+    distance = track.length * (config.laps or 1)
+    return float(max(round(distance / (_SLOWEST_SHARE * config.car.top_speed)), _SHORTEST_LIMIT))
+
+
+def traffic_rows(track: Track, config: Config) -> int:
+    rows = int(_TRAFFIC_SHARE * track.length / (traffic.ROW_GAP * config.car.length))
+    return max(rows, len(track.lanes)) if track.lanes else 0
+
+
+def lay_out(tracks: tuple[Track, ...], config: Config, substep: float, fan_spread: float) -> Records:
+    roads = Records(Road, len(tracks))
+    for index, track in enumerate(tracks):
+        limit = time_limit_on(track, config)
+        roads.set(
+            index,
+            last_node=len(track.centerline) - (not track.closed),
+            spacing=track.spacing,
+            nodes_per_metre=1 / track.spacing,
+            length=track.length,
+            closed=track.closed,
+            reach=1.5 * (track.spacing + config.car.top_speed * substep),
+            time_limit=limit,
+            step_limit=math.ceil(limit * STEPS_PER_SECOND - 1e-9),
+            checkpoint_gap=track.length / max(round(track.length / CHECKPOINT_GAP), 1),
+            lanes=np.array(track.lanes) * track.width,
+            lane_count=len(track.lanes),
+            traffic_rows=traffic_rows(track, config),
+            **_line_tables(track),
+            **index_walls(track, fan_spread, config.ray_range, config.car.radius),
+        )
+    return roads
+
+
+@functools.lru_cache(maxsize=1500)
+def _line_tables(track: Track) -> dict[str, np.ndarray]:
+    count = len(track.centerline)
+    rows = np.arange(count + int(STATIONS[-1] / track.spacing) + 3)
+    rows = rows % count if track.closed else np.minimum(rows, count - 1)
+    turning, turns = Records(Turning, len(rows)).array, wrap_angle(np.diff(track.headings[rows], prepend=0))
+    turning["net"], turning["total"] = np.cumsum(turns), np.cumsum(np.abs(turns))
+    nodes, rows = Records(Node, count + 1).array, rows[: count + 1]
+    nodes["x"], nodes["y"] = track.centerline[rows].T
+    nodes["right"], nodes["left"] = track.sides[rows].T
+    nodes["cos"], nodes["sin"] = np.cos(track.headings[rows]), np.sin(track.headings[rows])
+    nodes["curvature"] = track.curvature[rows]
+    nodes["arc"] = np.arange(count + 1) * track.spacing
+    return {"nodes": nodes, "turning": turning}

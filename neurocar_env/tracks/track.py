@@ -1,0 +1,249 @@
+"""A road: a centre line with a width on each side."""
+
+import hashlib
+import re
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+from neurocar_base.errors import InputError
+from neurocar_base.files import PathLike, write_text
+from neurocar_env.tracks import fitting, geometry
+
+FORMAT_VERSION = 1
+MAX_POINTS = 1_000_000
+MAX_LENGTH = 200_000.0  # m
+_MAX_WIDTHS_LONG = 50_000  # length over width, which sets the number of nodes
+_WIDTH_RANGE = (0.2, 200.0)  # m
+_WALL_TOLERANCE = 1 / 200  # of the road's width
+_FARTHEST = 1e8  # m from the origin
+_STAMP = re.compile(r"neurocar-track format=(\d+) closed=(true|false)", re.IGNORECASE)
+
+
+class Track:
+    """An immutable road, driven in the order of its points.
+
+    Args:
+        points: (n, 2) positions along the middle of the road.
+        widths: in the points' unit. One total width, (n,) total widths, or (n, 2) widths to the right and
+            left. Without them the road is 10.5 m wide.
+        closed: whether it is a loop. Guessed if None.
+        scale: multiplies points and widths. If None, a scale model is enlarged to fit the standard car.
+        road_width: a total width in metres, after scaling, that replaces `widths`.
+        lanes: for a straight road with traffic, the centre of each lane as a share of the road's width.
+    """
+
+    def __init__(
+        self,
+        points: ArrayLike,
+        widths: ArrayLike | None = None,
+        *,
+        closed: bool | None = None,
+        scale: float | None = None,
+        road_width: float | None = None,
+        name: str = "track",
+        lanes: tuple[float, ...] = (),
+    ) -> None:
+        self.name, self.lanes = str(name), tuple(lanes)
+        given, sides = _checked(points, widths, self.name)
+        self._source: dict[str, Any] = {
+            "points": given,
+            "widths": sides,
+            "closed": closed,
+            "scale": scale,
+            "road_width": road_width,
+        }
+        usual_width = fitting.DEFAULT_WIDTH if sides is None else float(np.median(sides.sum(axis=1)))
+        self.closed = fitting.looks_closed(given, usual_width) if closed is None else bool(closed)
+        if self.closed and np.hypot(*(given[-1] - given[0])) < 1e-9 * np.ptp(given, axis=0).max():
+            given, sides = given[:-1], None if sides is None else sides[:-1]
+        if self.closed and len(given) < 3:
+            raise InputError(f"{name}: too few points: a loop needs 3 different ones, and has {len(given)}")
+        self.scale = fitting.fitting_scale(given, sides, self.closed) if scale is None else float(scale)
+        if sides is None or road_width is not None:
+            sides = np.full((len(given), 2), (fitting.DEFAULT_WIDTH if road_width is None else road_width) / 2)
+        else:
+            sides = sides * self.scale
+        self._points, self._sides = given * self.scale, sides
+        self._check_size()
+        line = fitting.keep_off_the_edges(self._points, self._sides, self.closed)
+        self._rows = _read_only(geometry.smooth_line(*line, self.closed))
+        self.length = float(geometry.arc_lengths(self._rows, self.closed)[-1])
+
+    def _check_size(self) -> None:
+        length = geometry.arc_lengths(self._points, self.closed)[-1]
+        widths = self._sides.sum(axis=1)
+        usual = np.median(widths)
+        if not self.scale > 0 or not np.abs(self._points).max() < _FARTHEST:
+            raise InputError(f"{self.name}: scale must be positive, and points within {_FARTHEST:g} m of 0")
+        if not _WIDTH_RANGE[0] <= widths.min() <= widths.max() <= _WIDTH_RANGE[1]:
+            raise InputError(
+                f"{self.name}: the road is {widths.min():.3g} to {widths.max():.3g} m wide; "
+                f"the limits are {_WIDTH_RANGE[0]:g} and {_WIDTH_RANGE[1]:g} m"
+            )
+        longest = min(MAX_LENGTH, _MAX_WIDTHS_LONG * usual)
+        if length > longest:
+            raise InputError(f"{self.name} is {length / 1000:.0f} km long; the limit is {longest / 1000:g} km")
+        if length < (3 if self.closed else 1) * usual:
+            raise InputError(f"{self.name} is {length:.3g} m long: too short for a road {usual:.3g} m wide")
+
+    @property
+    def centerline(self) -> np.ndarray:
+        """(n, 2) evenly spaced points. A loop does not repeat its first."""
+        return self._rows[:, :2]
+
+    @property
+    def sides(self) -> np.ndarray:
+        """(n, 2) distances from the centre line to the right and left edges."""
+        return self._rows[:, 2:]
+
+    @property
+    def widths(self) -> np.ndarray:
+        return self.sides.sum(axis=1)
+
+    @cached_property
+    def width(self) -> float:
+        """The median width."""
+        return float(np.median(self.widths))
+
+    @property
+    def spacing(self) -> float:
+        return self.length / (len(self._rows) - (not self.closed))
+
+    @property
+    def run_off(self) -> float:
+        """Metres of road beyond each end of an open track. With traffic the end stays out of sight."""
+        return 80.0 if self.lanes else 10.0
+
+    @cached_property
+    def headings(self) -> np.ndarray:
+        return _read_only(geometry.headings(self.centerline, self.closed))
+
+    @cached_property
+    def curvature(self) -> np.ndarray:
+        """1/m at each point of the centre line; positive bends left."""
+        angles, lengths = geometry.turns(self.centerline, self.closed)
+        return _read_only(angles / lengths)
+
+    @cached_property
+    def surface(self) -> shapely.Polygon:
+        return geometry.road_surface(self._rows, self.headings, self.closed, self.run_off)
+
+    @cached_property
+    def outlines(self) -> list[np.ndarray]:
+        """The walls as rings, outer one first, with the road on their left and first corners repeated."""
+        from neurocar_env.tracks.outline import simplified  # Numba is slow to import
+
+        edges = (shapely.get_coordinates(ring) for ring in shapely.get_rings(self.surface))
+        rings = (simplified(edge, self.width * _WALL_TOLERANCE) for edge in edges)
+        return [(ring - self.origin).astype(np.float32) + self.origin for ring in rings]
+
+    @cached_property
+    def origin(self) -> np.ndarray:
+        """A point amid the track. Measured from it, every wall corner is exact in single precision."""
+        return np.round((self.centerline.min(axis=0) + self.centerline.max(axis=0)) / 2)
+
+    @cached_property
+    def walls(self) -> np.ndarray:
+        """(m, 4) segments: x0, y0, x1, y1."""
+        return _read_only(np.vstack([np.hstack([ring[:-1], ring[1:]]) for ring in self.outlines]))
+
+    def replace(self, **changes: Any) -> "Track":
+        """A copy with other constructor arguments."""
+        return Track(**{**self._source, "name": self.name, "lanes": self.lanes, **changes})
+
+    def mirrored(self) -> "Track":
+        """The mirror image: y is negated, and left turns become right turns."""
+        sides = self._source["widths"]
+        return self.replace(
+            points=self._source["points"] * [1, -1],
+            widths=None if sides is None else sides[:, ::-1],
+            lanes=tuple(-lane for lane in self.lanes),
+            name=f"{self.name} (mirrored)",
+        )
+
+    def reversed(self) -> "Track":
+        """The same road driven the other way. A loop keeps its start line."""
+        if self.lanes:
+            return self  # a straight road is the same from either end
+        order = np.arange(len(self._points))[::-1]
+        order = np.roll(order, 1) if self.closed else order
+        sides = self._source["widths"]
+        return self.replace(
+            points=self._source["points"][order],
+            widths=None if sides is None else sides[order, ::-1],
+            closed=self.closed,
+            scale=self.scale,
+            name=f"{self.name} (reversed)",
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that the `track` option accepts in place of this track."""
+        plain = {key: np.asarray(value).tolist() for key, value in self._source.items()}
+        return {**plain, "name": self.name, "lanes": list(self.lanes)}
+
+    def save(self, path: PathLike) -> None:
+        """Write a CSV file, at full size, that loads as the same road."""
+        stamp = f"# neurocar-track format={FORMAT_VERSION} closed={str(self.closed).lower()}"
+        rows = (",".join(map(repr, row)) for row in np.hstack([self._points, self._sides]).tolist())
+        write_text(path, "\n".join([stamp, "# x_m,y_m,w_tr_right_m,w_tr_left_m", *rows, ""]))
+
+    @cached_property
+    def _digest(self) -> bytes:
+        return hashlib.sha256(self._rows.tobytes() + repr((self.closed, self.lanes)).encode()).digest()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Track) and self._digest == other._digest
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+    def __deepcopy__(self, _memo: Any) -> "Track":
+        return self
+
+    def __repr__(self) -> str:
+        return f"<Track {self.name!r}: {self.length:.0f} m, {'closed' if self.closed else 'open'}>"
+
+
+def stamped_options(text: str, source: str) -> dict[str, Any]:
+    """What the first line of a file written by `Track.save` says, as constructor arguments."""
+    stamp = _STAMP.search(text[:1000])
+    if stamp is None:
+        return {}
+    if int(stamp[1]) > FORMAT_VERSION:
+        raise InputError(f"{source} has track format {stamp[1]}, newer than this NeuroCar reads; upgrade it")
+    return {"closed": stamp[2].lower() == "true", "scale": 1.0}
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array
+
+
+def _checked(points: ArrayLike, widths: ArrayLike | None, name: str) -> tuple[np.ndarray, np.ndarray | None]:
+    """The points without immediate repeats, and their right and left widths."""
+    try:
+        line = np.array(points, dtype=float)
+        sides = None if widths is None else np.array(widths, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name}: points and widths must be arrays of numbers ({error})") from None
+    if line.ndim != 2 or line.shape[1] != 2:
+        raise InputError(f"{name}: points must have shape (n, 2), not {line.shape}")
+    if len(line) > MAX_POINTS:
+        raise InputError(f"{name} has {len(line):,} points; the limit is {MAX_POINTS:,}")
+    if not np.isfinite(line).all():
+        raise InputError(f"{name}: point {np.argwhere(~np.isfinite(line))[0, 0] + 1} is not a finite number")
+    if sides is not None:
+        if sides.shape not in ((), (len(line),), line.shape):
+            raise InputError(f"{name}: widths must be one number, or have shape (n,) or (n, 2), not {sides.shape}")
+        sides = sides if sides.ndim == 2 else np.broadcast_to(sides[..., None] / 2, line.shape)
+        usable = np.isfinite(sides).all(axis=1) & (sides >= 0).all(axis=1) & (sides > 0).any(axis=1)
+        if not usable.all():
+            raise InputError(f"{name}: the width at point {np.argmin(usable) + 1} is not a positive number")
+    fresh = np.diff(line, axis=0, prepend=np.full((1, 2), np.inf)).any(axis=1)
+    if fresh.sum() < 2:
+        raise InputError(f"{name}: too few points: a track needs 2 different ones, and has {fresh.sum()}")
+    return line[fresh], None if sides is None else sides[fresh]

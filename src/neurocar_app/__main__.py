@@ -1,3 +1,0 @@
-from neurocar_app.cli import main
-
-main()

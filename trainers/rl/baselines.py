@@ -1,0 +1,193 @@
+"""PPO, SAC and DQN as agents, whose policies export as ordinary networks."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import VectorEnv
+
+from neurocar_base.errors import InputError
+from trainers.config import TrainConfig
+from trainers.global_random import borrowed_generators
+from trainers.networks.batches import Dense
+from trainers.networks.layout import Layout
+from trainers.rl.adapter import SB3VecEnv
+
+# isort: split
+# The adapter's import has said what to do if these are missing.
+import stable_baselines3 as sb3
+import torch
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecNormalize
+
+_WARM_UP_STEPS = 2000  # of random actions, for the off-policy learners
+
+
+class Baseline(ABC):
+    """Observations and rewards are normalised; the observations' normaliser goes into the champion."""
+
+    default_steps: ClassVar[int]
+    action_spaces: ClassVar[tuple[type, ...]]
+    activation: ClassVar[str] = "relu"
+
+    def __init__(self, make_env: Callable[[int], VectorEnv], config: TrainConfig) -> None:
+        self.settings: Any = getattr(config, type(self).__name__.lower())
+        self._seed, self._threads, self._rounds = config.seed, config.threads or 1, 0
+        env = make_env(self.settings.envs)
+        if not isinstance(env.single_action_space, self.action_spaces):
+            kinds = " or ".join(kind.__name__ for kind in self.action_spaces)
+            raise InputError(f"{config.algo} needs {kinds} actions, and the environment has {env.single_action_space}")
+        self.squashed = isinstance(env.single_action_space, spaces.Box) and self.squashes()
+        outputs = "tanh" if self.squashed else "linear"
+        shape: dict[str, Any] = {"hidden": self.settings.hidden, "activation": self.activation, "outputs": outputs}
+        self._layout = Layout.for_spaces(env.single_observation_space, env.single_action_space, **shape)
+        self.env = VecNormalize(SB3VecEnv(env), gamma=self.settings.gamma)
+        shared = self.settings.model_dump(include={"learning_rate", "gamma", "batch_size"})
+        with self._own_randomness():
+            kind, arguments = self.recipe()
+            try:
+                self.model = kind(
+                    "MlpPolicy",
+                    self.env,
+                    seed=self._seed % 2**32,
+                    device="cpu",
+                    **{**shared, **arguments, **self.settings.options},
+                )
+            except (TypeError, ValueError, AssertionError) as error:
+                raise InputError(f"Stable-Baselines3 refuses the {config.algo} settings: {error}") from None
+        self.model.set_logger(Logger(None, []))
+
+    def squashes(self) -> bool:
+        """Whether Box actions go through tanh; otherwise they are clipped."""
+        return True
+
+    @abstractmethod
+    def recipe(self) -> tuple[Any, dict[str, Any]]:
+        """The Stable-Baselines3 class, and its own arguments."""
+
+    @abstractmethod
+    def actor(self) -> list[Any]:
+        """The modules that lead from an observation to the action."""
+
+    @contextlib.contextmanager
+    def _own_randomness(self) -> Iterator[None]:
+        seed, threads = (
+            int(np.random.default_rng([self._seed, self._rounds]).integers(2**63)),
+            torch.get_num_threads(),
+        )
+        with borrowed_generators(seed), torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            torch.set_num_threads(self._threads)
+            try:
+                yield
+            finally:
+                torch.set_num_threads(threads)
+
+    def learn(self) -> None:
+        self._rounds += 1
+        with self._own_randomness():
+            self.model.learn(self.settings.round_steps, reset_num_timesteps=False, log_interval=None)
+
+    def network(self) -> Dense:
+        linear = [layer for module in self.actor() for layer in module.modules() if isinstance(layer, torch.nn.Linear)]
+        seen: Any = self.env.obs_rms
+        normaliser = {
+            "shift": seen.mean.tolist(),
+            "scale": (1 / np.sqrt(seen.var + self.env.epsilon)).tolist(),
+            "clip": self.env.clip_obs,
+        }
+        layers = [(layer.weight.detach().numpy(), layer.bias.detach().numpy()) for layer in linear]
+        return Dense.from_layers(Layout.parse({**self._layout.model_dump(), **normaliser}), layers)
+
+    def get_state(self) -> dict[str, Any]:
+        """Networks and normalisers. The optimiser's moments and the replay buffer start afresh on resume."""
+        return {
+            "weights": {name: tensor.numpy() for name, tensor in self.model.policy.state_dict().items()},
+            "normalisers": [vars(self.env.obs_rms), vars(self.env.ret_rms)],
+            "steps": self.model.num_timesteps,
+            "rounds": self._rounds,
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.model.policy.load_state_dict({name: torch.from_numpy(array) for name, array in state["weights"].items()})
+        for normaliser, stored in zip((self.env.obs_rms, self.env.ret_rms), state["normalisers"], strict=True):
+            vars(normaliser).update({name: stored[name] for name in ("mean", "var", "count")})
+        self.model.num_timesteps, self._rounds = int(state["steps"]), int(state["rounds"])
+        self.model.learning_starts = self.model.num_timesteps + _WARM_UP_STEPS
+        self.env.seed(self._seed + self._rounds)
+
+
+class PPO(Baseline):
+    default_steps = 1_000_000
+    action_spaces = (spaces.Box, spaces.Discrete, spaces.MultiBinary)
+    activation = "tanh"
+
+    def squashes(self) -> bool:
+        # With fresh noise each step and clipped actions, the throttle sticks at full and braking is never tried.
+        return self.settings.noise_steps > 0
+
+    def recipe(self) -> tuple[Any, dict[str, Any]]:
+        policy = {"net_arch": list(self.settings.hidden), "log_std_init": self.settings.log_std_init}
+        return sb3.PPO, {
+            "n_steps": self.settings.rollout_steps,
+            "n_epochs": self.settings.epochs,
+            "gae_lambda": self.settings.gae_lambda,
+            "use_sde": self.squashed,
+            "sde_sample_freq": self.settings.noise_steps,
+            "policy_kwargs": {**policy, "squash_output": self.squashed},
+        }
+
+    def actor(self) -> list[Any]:
+        return [self.model.policy.mlp_extractor.policy_net, self.model.policy.action_net]
+
+
+def _off_policy_arguments(settings: Any) -> dict[str, Any]:
+    return {
+        "gradient_steps": settings.gradient_steps,
+        "n_steps": settings.return_steps,
+        "train_freq": 1,
+        "buffer_size": 300_000,
+        "learning_starts": _WARM_UP_STEPS,
+        "policy_kwargs": {"net_arch": list(settings.hidden)},
+    }
+
+
+class SAC(Baseline):
+    default_steps = 200_000
+    action_spaces = (spaces.Box,)
+
+    def recipe(self) -> tuple[Any, dict[str, Any]]:
+        settings = self.settings
+        entropy = {
+            "ent_coef": f"auto_{settings.first_entropy}",
+            "target_entropy": settings.target_entropy * len(self._layout.outputs),
+        }
+        return sb3.SAC, {**_off_policy_arguments(settings), **entropy, "tau": settings.tau}
+
+    def actor(self) -> list[Any]:
+        return [self.model.actor.latent_pi, self.model.actor.mu]
+
+
+class DQN(Baseline):
+    default_steps = 400_000
+    action_spaces = (spaces.Discrete,)
+
+    def recipe(self) -> tuple[Any, dict[str, Any]]:
+        return sb3.DQN, {
+            **_off_policy_arguments(self.settings),
+            "target_update_interval": self.settings.target_interval,
+        }
+
+    def learn(self) -> None:
+        # The library's schedule would start again with every round.
+        settings = self.settings
+        self.model.exploration_schedule = lambda _: max(
+            1 - self.model.num_timesteps / settings.exploration_steps, settings.final_exploration
+        )
+        super().learn()
+
+    def actor(self) -> list[Any]:
+        return [self.model.q_net.q_net]
