@@ -1,62 +1,172 @@
-"""Finding a champion by the name that the user gave, and the world that it drives in."""
+"""Finding a driver by whatever the user gave, and the environment that it drives in."""
 
+import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
-from neurocar.request import Request
-from neurocar.worlds import World, parse_assignments
+import neurocar_env
+from neurocar.experiments import EnvChoice, TrackLike, Wrappers, driving_core
 from neurocar_base.errors import InputError
-from trainers import Champion, RunFolder, load_champion
+from neurocar_base.files import PathLike
+from neurocar_base.naming import as_name, load
+from neurocar_base.protocols import Action, Observation, Options, Policy, Resets, SingleEnv
+from trainers import Champion, EnvDescription, Result, RunFolder, Trained, as_policy, load_champion
+from trainers.environments.description import EnvLike, wrapper_names
+from trainers.environments.labels import spaces_of
+from trainers.environments.sources import short_id
+from trainers.policies.champion import CHAMPION_FILE, SHIPPED, champion_path
+from trainers.policies.policy import Predicts
 
-SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "champions").glob("*.npz"))}
+RULE_BASED = "rule-based"
+# What a policy's inputs and outputs mean. With the car, they make a driver its own in another's race.
+SENSES = ("rays", "ray_range", "observe", "actions")
 _MOST_OF_HALL = 10
+
+DriverLike: TypeAlias = "PathLike | Result | Policy | Predicts | Driver"
 
 
 @dataclass(frozen=True)
 class Driver:
+    """A policy with its name and its environment. Calling it calls the policy.
+
+    Attributes:
+        name: for standings and tables.
+        env: where it drives.
+        policy: None for the rule-based driver, which is made for each environment.
+    """
+
     name: str
-    champion: Champion
-    world: World
+    env: EnvDescription
+    policy: Policy | None
+
+    @property
+    def champion(self) -> Champion | None:
+        """Its network, if it is one."""
+        return self.policy if isinstance(self.policy, Champion) else None
+
+    def __call__(self, observation: Observation) -> Action:
+        if self.policy is None:
+            raise InputError("the rule-based driver reads the car's position; get it from driver.policy_for(env)")
+        return self.policy(observation)
+
+    def reset(self) -> None:
+        """Tell a policy with a memory that an episode begins."""
+        if isinstance(self.policy, Resets):
+            self.policy.reset()
+
+    def policy_for(self, env: SingleEnv) -> Policy:
+        """What drives `env`, or an InputError that says why it cannot."""
+        if isinstance(self.policy, Trained):
+            self.policy.check_fits(env)
+        if self.policy is not None:
+            return self.policy
+        if not suits_rule_based(env):
+            raise InputError("the rule-based driver needs one of NeuroCar's environments, with its own actions")
+        return neurocar_env.RuleBasedDriver(env)
+
+    def env_in(self, world: EnvDescription) -> EnvDescription:
+        """The race that `world` describes, with this driver's own sensors, actions, car and wrappers."""
+        if self.env.factory or self.env == world:
+            return self.env
+        race = world.options
+        if world.factory or short_id(world.id or "") != short_id(self.env.id or ""):  # the id itself sets options
+            with world.single("test") as env:
+                core = driving_core(env)
+                race = {**race, **(core.portable_options() if core else {})}
+        shared = neurocar_env.Config.model_fields.keys() - {*SENSES, "car"}
+        own = {key: value for key, value in self.env.options.items() if key not in shared}
+        return replace(self.env, options={**{key: value for key, value in race.items() if key in shared}, **own})
 
 
-def champion_path(run: str) -> Path:
-    """A file or folder of that name wins over a shipped champion."""
-    path = Path(run).expanduser()
-    if run in SHIPPED and not (path.is_file() or (path / "champion.npz").exists()):
-        return SHIPPED[run]
-    if not path.exists():
-        raise InputError(
-            f"no run folder or champion file is named {run!r}; the shipped champions are {', '.join(SHIPPED)}"
+def suits_rule_based(env: SingleEnv) -> bool:
+    """Whether there is a car, and no wrapper changes its action space."""
+    return driving_core(env) is not None and spaces_of(env)[1] == spaces_of(env.unwrapped)[1]
+
+
+def load_driver(
+    driver: DriverLike,
+    *,
+    env: "EnvLike | None" = None,
+    preset: PathLike | None = None,
+    track: TrackLike | None = None,
+    wrapper: Wrappers | None = None,
+    settings: Options | None = None,
+) -> Driver:
+    """Find a driver. The result is a callable from an observation to an action. No file is ever unpickled.
+
+    Args:
+        driver: a run folder; a champion file; a shipped name; "rule-based"; what `train` returned; any policy, that
+            is a callable with an optional `reset`, or a model with `predict`; or `module:name` of one.
+        env: an id, or a function that makes the environment. A champion's default is the one that it was trained in,
+            and a policy's is the figure-eight.
+        preset: take the environment from this preset.
+        track: a built-in track, a file or a `Track`.
+        wrapper: one or a list. Those of a stored champion must be given again.
+        settings: the environment's options, such as `{"env.laps": 2}`.
+    """
+    return placed(
+        identified(driver), EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
+    )
+
+
+def identified(driver: DriverLike) -> Driver:
+    """The driver in its own environment, which for a bare policy is left open."""
+    if isinstance(driver, Driver):
+        return driver
+    if isinstance(driver, Result):
+        if driver.champion is None:
+            raise InputError("the run has no champion: it was interrupted in its first generation")
+        return Driver(
+            driver.folder.resolve().name if driver.folder else "champion",
+            _for_testing(driver.champion),
+            driver.champion,
         )
-    if path.is_dir() and not (path / "champion.npz").exists():
-        raise InputError(f"{run} has no champion yet")
-    return path
+    if isinstance(driver, Trained):
+        return Driver("champion", _for_testing(driver), driver)
+    if not isinstance(driver, str | os.PathLike):
+        name = as_name(driver if callable(driver) else type(driver)).rpartition(":")[2].rpartition(">.")[2]
+        return Driver(name, EnvDescription(), as_policy(driver, "a driver"))
+    if driver == RULE_BASED and not Path(driver).exists():
+        return Driver(RULE_BASED, EnvDescription(), None)
+    if names_code(driver):
+        return replace(identified(_code_named(str(driver))), name=str(driver))
+    path, champion = champion_path(driver).resolve(), load_champion(driver)
+    return Driver(path.parent.name if path.name == CHAMPION_FILE else path.stem, _for_testing(champion), champion)
 
 
-def env_changes(request: Request) -> dict[str, object]:
-    """The `--set` options of a command that does not train."""
-    changes = parse_assignments(request.assignments)
-    if others := [key for key, value in changes.items() if key != "env" or not isinstance(value, dict)]:
-        raise InputError(f"here --set takes only the environment's options, such as env.laps=2, not {others[0]!r}")
-    return changes.get("env", {})
+def names_code(name: PathLike) -> bool:
+    """Whether it has the form `module:name`, and is no file."""
+    return bool(re.fullmatch(r"[\w.]+:[\w.]+", str(name))) and not Path(name).exists()
 
 
-def world_of(champion: Champion, request: Request) -> World:
-    stored = champion.about.get("env_id") or request.env
-    if stored is None:
+def _code_named(name: str) -> DriverLike:
+    found = load(name, "driver", "driver")
+    return found if isinstance(found, Driver | Trained) else as_policy(found, name)
+
+
+def _for_testing(champion: Trained) -> EnvDescription:
+    """A large pool helps training, and is slow to build: tests keep to the default size."""
+    if not (champion.env.id or champion.env.factory):
+        return EnvDescription()
+    size = champion.env.options.get("pool_size")
+    large = isinstance(size, int) and size > neurocar_env.Config().pool_size
+    return champion.env.without("pool_size") if large else champion.env
+
+
+def placed(driver: Driver, choice: EnvChoice) -> Driver:
+    """The driver under the user's options, checked to fit."""
+    base = driver.env
+    if preset := choice.read_preset():
+        base = replace(preset.env, wrappers=preset.env.wrappers or base.wrappers, factory=base.factory)
+    elif isinstance(driver.policy, Trained) and base == EnvDescription() and choice.env is None:
         raise InputError("the champion does not name its environment; give --env")
-    world = World(stored, champion.about.get("env_options", {})).for_testing()
-    world = world.as_requested(request, env_changes(request))
-    with world.make(split="test") as env:
-        champion.check_fits(env)
-    return world
-
-
-def load_driver(run: str, request: Request) -> Driver:
-    path = champion_path(run)
-    champion = load_champion(path)
-    name = path.resolve().parent.name if path.name == "champion.npz" else path.resolve().name.removesuffix(".npz")
-    return Driver(name, champion, world_of(champion, request))
+    driver = replace(driver, env=choice.applied_to(base))
+    with driver.env.single("test") as env:
+        driver.policy_for(env)
+    return driver
 
 
 def hall_of_fame(folder: Path, best: Driver) -> list[Driver]:
@@ -64,23 +174,42 @@ def hall_of_fame(folder: Path, best: Driver) -> list[Driver]:
     files = list(RunFolder(folder).hall_of_fame().values())
     picks = sorted({round(len(files) ** (step / 30)) - 1 for step in range(31)}) if files else []
     earlier = {champion.about["generation"]: champion for champion in (load_champion(files[pick]) for pick in picks)}
-    earlier.pop(best.champion.about.get("generation"), None)
+    if best.champion:
+        earlier.pop(best.champion.about.get("generation", 0), None)
     found = sorted(earlier.items(), reverse=True)
-    chosen = (
-        found
-        if len(found) < _MOST_OF_HALL
-        else [found[i * (len(found) - 1) // (_MOST_OF_HALL - 2)] for i in range(_MOST_OF_HALL - 1)]
-    )
-    return [best, *(Driver(f"generation {generation}", champion, best.world) for generation, champion in chosen)]
+    if len(found) >= _MOST_OF_HALL:
+        found = [found[i * (len(found) - 1) // (_MOST_OF_HALL - 2)] for i in range(_MOST_OF_HALL - 1)]
+    return [best, *(Driver(f"generation {generation}", best.env, champion) for generation, champion in found)]
 
 
-def load_field(runs: list[str], request: Request) -> list[Driver]:
-    """Who races: the shipped champions, one run's hall of fame, or the champions of several runs."""
-    drivers = [load_driver(run, request) for run in runs or sorted(SHIPPED, reverse=True)]
-    if len(runs) == 1 and champion_path(runs[0]).is_dir():
-        return hall_of_fame(champion_path(runs[0]), replace(drivers[0], name="champion"))
+def run_folder_of(driver: DriverLike) -> Path | None:
+    """The run that a driver stands for, if it stands for one."""
+    if isinstance(driver, Result):
+        return driver.folder
+    if isinstance(driver, str | os.PathLike) and RunFolder(Path(driver).expanduser()).config_file.is_file():
+        return Path(driver).expanduser()
+    return None
+
+
+def load_field(entrants: Sequence[DriverLike], choice: EnvChoice) -> list[Driver]:
+    """Who races: the shipped champions, one run's hall of fame, or several drivers."""
+    entrants = entrants or sorted(SHIPPED, reverse=True)
+    found = [identified(entrant) for entrant in entrants]
+    # A wrapper that some champion was trained with is not forced on the other champions.
+    claimed = {name for driver in found for name in driver.env.wrappers}
+    drivers = []
+    for driver in found:
+        others = claimed - set(driver.env.wrappers) if driver.champion else set()
+        own = [name for name in wrapper_names(choice.wrapper or ()) if name not in others]
+        drivers.append(placed(driver, replace(choice, wrapper=own)))
+    if len(entrants) == 1 and (folder := run_folder_of(entrants[0])):
+        return hall_of_fame(folder, replace(drivers[0], name="champion"))
     names = [driver.name for driver in drivers]
     return [
-        replace(driver, name=run) if names.count(driver.name) > 1 else driver
-        for run, driver in zip(runs or names, drivers, strict=True)
+        driver if names.count(driver.name) == 1 else replace(driver, name=_longer_name(entrant, driver, place))
+        for place, (entrant, driver) in enumerate(zip(entrants, drivers, strict=True), 1)
     ]
+
+
+def _longer_name(entrant: DriverLike, driver: Driver, place: int) -> str:
+    return str(entrant) if isinstance(entrant, str | os.PathLike) else f"{driver.name} {place}"

@@ -1,62 +1,111 @@
-"""A driver's results on the test scenarios, on the pymunk engine."""
+"""A driver's results on the test scenarios."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
 
 import neurocar_env
-from trainers import TEST_SEED, play
+from neurocar.experiments import driving_core
+from neurocar_base.protocols import Policy, SingleEnv, scenario_count
+from trainers import TEST_SEED, Transition, play
 
 TEST_EPISODES = 20
 
 
 @dataclass(frozen=True)
+class EpisodeResult:
+    """One test episode. None stands where the environment has no such thing, or there was no lap."""
+
+    seed: int
+    track: str | None
+    total_reward: float
+    steps: int
+    success: bool
+    crashed: bool | None
+    progress: float | None
+    lap_time: float | None  # s, of the first lap
+    cars_passed: int | None
+
+
+@dataclass(frozen=True)
 class Score:
-    """Means over the episodes; None where the environment has no such thing."""
+    """Means over the test episodes; None where the environment has no such thing."""
 
     episodes: int
     success_rate: float
     mean_return: float
     progress: float | None
-    lap_time: float | None  # of the first lap, over the episodes that have one
-    reference_lap_time: float | None  # on those episodes' tracks
+    lap_time: float | None  # s, of the first lap, over the episodes that have one
+    reference_lap_time: float | None  # s, on those episodes' tracks
     cars_passed: float | None
+    results: list[EpisodeResult] = field(repr=False)
 
 
-def episodes_needed(env: Any) -> int:
-    if env.metadata.get("same_for_every_seed"):
-        return 1
-    world = env.unwrapped
-    only_the_track_varies = hasattr(world, "tracks") and not (
-        world.config.random_start or any(track.lanes for track in world.tracks)
+def score(
+    policy: Policy,
+    env: SingleEnv,
+    episodes: int | None = None,
+    *,
+    reference: bool = True,
+    on_step: Callable[[int, Transition], None] | None = None,
+) -> Score:
+    """Play the test scenarios.
+
+    Args:
+        policy: the driver.
+        env: on the test split.
+        episodes: by default 20, or as many as the environment has different ones.
+        reference: whether to work out the reference laps, which takes up to a second a track.
+        on_step: called after each step, with the episode's number from 0.
+    """
+    core = driving_core(env)
+    results, tracks = [], []
+    for number in range(episodes or min(scenario_count(env) or TEST_EPISODES, TEST_EPISODES)):
+        results.append(_test_episode(policy, env, number, on_step))
+        tracks.append(core.track if core else None)
+    timed = [track for track, result in zip(tracks, results, strict=True) if result.lap_time] or tracks
+    references = (
+        [neurocar_env.reference_lap_time(track, core.config.car) for track in timed] if core and reference else []
     )
-    return min(len(world.tracks), TEST_EPISODES) if only_the_track_varies else TEST_EPISODES
-
-
-def score(policy: Callable[[Any], Any], env: Any, episodes: int | None = None, *, reference: bool = True) -> Score:
-    played, first_laps, tracks = [], [], []
-    for seed in range(TEST_SEED, TEST_SEED + (episodes or episodes_needed(env))):
-        first_laps.append(0.0)
-
-        def note_lap(info: dict[str, Any]) -> None:
-            first_laps[-1] = first_laps[-1] or info.get("lap_time", 0.0)
-
-        played.append(play(policy, env, seed, note_lap))
-        tracks.append(getattr(env.unwrapped, "track", None))
-
-    def mean(values: list[Any]) -> float | None:
-        return float(np.mean(values)) if values else None
-
-    timed = [track for track, lap in zip(tracks, first_laps, strict=True) if lap] or tracks
-    ours = [track for track in timed if reference and isinstance(track, neurocar_env.Track)]
     return Score(
-        episodes=len(played),
-        success_rate=float(np.mean([episode.success for episode in played])),
-        mean_return=float(np.mean([episode.total_reward for episode in played])),
-        progress=mean([episode.info["progress"] for episode in played if "progress" in episode.info]),
-        lap_time=mean([lap for lap in first_laps if lap]),
-        reference_lap_time=mean([neurocar_env.reference_lap_time(track, env.unwrapped.config.car) for track in ours]),
-        cars_passed=mean([episode.info["cars_passed"] for episode in played if "cars_passed" in episode.info]),
+        episodes=len(results),
+        success_rate=float(np.mean([result.success for result in results])),
+        mean_return=float(np.mean([result.total_reward for result in results])),
+        progress=_mean(result.progress for result in results),
+        lap_time=_mean(result.lap_time for result in results),
+        reference_lap_time=_mean(references),
+        cars_passed=_mean(result.cars_passed for result in results),
+        results=results,
     )
+
+
+def _test_episode(
+    policy: Policy, env: SingleEnv, number: int, on_step: Callable[[int, Transition], None] | None
+) -> EpisodeResult:
+    first_lap = 0.0
+
+    def note(step: Transition) -> None:
+        nonlocal first_lap
+        first_lap = first_lap or step.info.get("lap_time", 0.0)
+        if on_step:
+            on_step(number, step)
+
+    episode = play(policy, env, TEST_SEED + number, note)
+    core, info = driving_core(env), episode.info
+    return EpisodeResult(
+        seed=TEST_SEED + number,
+        track=core.track.name if core else None,
+        total_reward=episode.total_reward,
+        steps=episode.steps,
+        success=episode.success,
+        crashed=bool(info["crashed"]) if "crashed" in info else None,
+        progress=float(info["progress"]) if "progress" in info else None,
+        lap_time=float(first_lap) or None,
+        cars_passed=int(info["cars_passed"]) if "cars_passed" in info else None,
+    )
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    present = [value for value in values if value is not None]
+    return float(np.mean(present)) if present else None

@@ -33,11 +33,13 @@ def remove_drafts(folder: Path) -> None:
 
 
 def write_text(path: PathLike, text: str) -> None:
+    """Replace a file with this text, as UTF-8."""
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
 
 
 def read_bytes(path: PathLike, limit_mb: int) -> bytes:
+    """A file's content, or an InputError if it cannot be read or is too large."""
     try:
         with open(path, "rb") as file:
             content = file.read(limit_mb * 2**20 + 1)
@@ -49,4 +51,5 @@ def read_bytes(path: PathLike, limit_mb: int) -> bytes:
 
 
 def decode(content: bytes) -> str:
+    """UTF-8 text, with or without a byte-order mark."""
     return content.decode("utf-8-sig", errors="replace")

@@ -1,59 +1,87 @@
-"""Black-box learners for any Gymnasium environment with flat observations. Higher fitness is better."""
+"""Black-box learners for any Gymnasium environment with flat observations. Higher fitness is better.
+
+Start with `train`. docs/api.md lists every name.
+"""
 
 from typing import TYPE_CHECKING
 
+from neurocar_base.errors import InputError
 from neurocar_base.imports import lazy_names
 
 if TYPE_CHECKING:
-    from trainers.config import TrainConfig, read_config
-    from trainers.envs import EnvFactory, Envs
-    from trainers.episodes import TEST_SEED, Episode, play
+    from neurocar_base.settings import Settings
+    from trainers.environments.description import EnvDescription
+    from trainers.environments.labels import Labels, labels_of
+    from trainers.evaluation.cluster import Cluster, cluster_for
+    from trainers.evaluation.episodes import TEST_SEED, Episode, Transition, play
     from trainers.evolution.cma import CMAES
     from trainers.evolution.es import ES
     from trainers.evolution.ga import GA
+    from trainers.evolution.generation import GenerationView, GroupView
     from trainers.evolution.neat import NEAT
-    from trainers.evolution.optimiser import Optimiser, Population
-    from trainers.learners.evolution import Evolution
-    from trainers.learners.learner import adjustable_settings, is_evolutionary
-    from trainers.lineage import lineage_image
-    from trainers.networks.batches import Dense
-    from trainers.networks.champion import Champion, load_champion
-    from trainers.networks.layout import Layout
-    from trainers.plots import save_plots
-    from trainers.records import Metrics, Result
+    from trainers.evolution.optimiser import Optimiser
+    from trainers.evolution.population import Population
+    from trainers.policies.champion import Champion, CodeChampion, Trained, load_champion
+    from trainers.policies.kinds.dense import Dense
+    from trainers.policies.layout import Layout
+    from trainers.policies.networks import Networks
+    from trainers.policies.policy import as_policy
+    from trainers.reports.lineage import lineage_image
+    from trainers.reports.plots import save_plots
+    from trainers.reports.statistics import Estimate, interquartile_mean
     from trainers.rl.adapter import SB3VecEnv
-    from trainers.run_folder import RunFolder
-    from trainers.sharding import Cluster
-    from trainers.statistics import Estimate, interquartile_mean
-    from trainers.training import Training, check_trainable, train
+    from trainers.rl.baselines import DQN, PPO, SAC
+    from trainers.run.algorithm import find_algorithm
+    from trainers.run.config import TrainConfig
+    from trainers.run.config_file import read_config
+    from trainers.run.configure import configured
+    from trainers.run.folder import RunFolder
+    from trainers.run.learner import Algorithm
+    from trainers.run.metrics import FirstSuccess, Metrics, Result
+    from trainers.run.train import train
+    from trainers.run.training import Training
 
 __all__ = [
     "CMAES",
+    "DQN",
     "ES",
     "GA",
     "NEAT",
+    "PPO",
+    "SAC",
     "TEST_SEED",
+    "Algorithm",
     "Champion",
     "Cluster",
+    "CodeChampion",
     "Dense",
-    "EnvFactory",
-    "Envs",
+    "EnvDescription",
     "Episode",
     "Estimate",
-    "Evolution",
+    "FirstSuccess",
+    "GenerationView",
+    "GroupView",
+    "InputError",
+    "Labels",
     "Layout",
     "Metrics",
+    "Networks",
     "Optimiser",
     "Population",
     "Result",
     "RunFolder",
     "SB3VecEnv",
+    "Settings",
     "TrainConfig",
+    "Trained",
     "Training",
-    "adjustable_settings",
-    "check_trainable",
+    "Transition",
+    "as_policy",
+    "cluster_for",
+    "configured",
+    "find_algorithm",
     "interquartile_mean",
-    "is_evolutionary",
+    "labels_of",
     "lineage_image",
     "load_champion",
     "play",
@@ -64,26 +92,39 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
-        "config": "TrainConfig read_config",
-        "envs": "EnvFactory Envs",
-        "episodes": "TEST_SEED Episode play",
+        "environments.description": "EnvDescription",
+        "environments.labels": "Labels labels_of",
+        "evaluation.cluster": "Cluster cluster_for",
+        "evaluation.episodes": "TEST_SEED Episode Transition play",
         "evolution.cma": "CMAES",
         "evolution.es": "ES",
         "evolution.ga": "GA",
+        "evolution.generation": "GenerationView GroupView",
         "evolution.neat": "NEAT",
-        "evolution.optimiser": "Optimiser Population",
-        "learners.evolution": "Evolution",
-        "learners.learner": "adjustable_settings is_evolutionary",
-        "lineage": "lineage_image",
-        "networks.batches": "Dense",
-        "networks.champion": "Champion load_champion",
-        "networks.layout": "Layout",
-        "plots": "save_plots",
-        "records": "Metrics Result",
+        "evolution.optimiser": "Optimiser",
+        "evolution.population": "Population",
+        "policies.champion": "Champion CodeChampion Trained load_champion",
+        "policies.kinds.dense": "Dense",
+        "policies.layout": "Layout",
+        "policies.networks": "Networks",
+        "policies.policy": "as_policy",
+        "reports.lineage": "lineage_image",
+        "reports.plots": "save_plots",
+        "reports.statistics": "Estimate interquartile_mean",
         "rl.adapter": "SB3VecEnv",
-        "run_folder": "RunFolder",
-        "sharding": "Cluster",
-        "statistics": "Estimate interquartile_mean",
-        "training": "Training check_trainable train",
+        "rl.baselines": "DQN PPO SAC",
+        "run.algorithm": "find_algorithm",
+        "run.config": "Settings TrainConfig",
+        "run.config_file": "read_config",
+        "run.configure": "configured",
+        "run.folder": "RunFolder",
+        "run.learner": "Algorithm",
+        "run.metrics": "FirstSuccess Metrics Result",
+        "run.train": "train",
+        "run.training": "Training",
     },
 )
+
+
+def __dir__() -> list[str]:
+    return __all__

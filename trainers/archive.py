@@ -4,22 +4,25 @@ import json
 import os
 import zipfile
 import zlib
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, replacing
 
-FORMAT_VERSION = 1
+# Plain data and arrays from a file. Whoever reads a part of it checks that part.
+State: TypeAlias = dict[str, Any]
+
+FORMAT_VERSION = 2
 _MAX_UNPACKED_MB = {"champion": 256, "checkpoint": 8192}
 
 
-def save_archive(path: PathLike, kind: str, content: dict[str, Any], *, durable: bool = True) -> None:
+def save_archive(path: PathLike, kind: str, content: State, *, durable: bool = True) -> None:
     """`durable` waits for the disk, so that a power cut cannot leave an empty file in place of the old one."""
-    arrays: dict[str, Any] = {}
+    arrays: dict[str, np.ndarray] = {}
 
-    def set_aside(value: Any) -> Any:
+    def set_aside(value: object) -> object:
         if isinstance(value, np.generic):
             return value.item()
         if not isinstance(value, np.ndarray):
@@ -35,7 +38,8 @@ def save_archive(path: PathLike, kind: str, content: dict[str, Any], *, durable:
             os.fsync(file.fileno())
 
 
-def load_archive(path: PathLike, kind: str) -> dict[str, Any]:
+def load_archive(path: PathLike, kind: str) -> State:
+    """What `save_archive` wrote, in any format so far."""
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
             sizes = [item.file_size for item in zipfile.ZipFile(file).infolist()]

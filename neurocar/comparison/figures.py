@@ -14,6 +14,7 @@ _GRID_POINTS, _LINES_A_ROW = 48, 5
 
 
 def returns_figure(comparison: Comparison) -> Figure:
+    """Each algorithm's validation return, against steps and against seconds."""
     figure = Figure(figsize=(10, 4.2), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
     for column, (axes, unit) in enumerate(zip(panels, ("environment steps", "seconds of training"), strict=True)):
@@ -35,7 +36,8 @@ def returns_figure(comparison: Comparison) -> Figure:
             )
             axes.fill_between(grid, low, high, color=colour, alpha=0.15, linewidth=0)
         for entry, dashes in zip(comparison.baselines, (":", "--"), strict=False):
-            axes.axhline(entry.mean_return, color="#5c636a", linestyle=dashes, linewidth=1, label=entry.algo)
+            if entry.mean_return is not None:
+                axes.axhline(entry.mean_return, color="#5c636a", linestyle=dashes, linewidth=1, label=entry.algo)
         axes.set(xscale="log", xlabel=unit)
         axes.grid(alpha=0.2)
         axes.spines[["top", "right"]].set_visible(False)

@@ -37,6 +37,8 @@ def _section(title: str, note: str, figure: Figure) -> str:
 
 
 def report_html(comparison: Comparison, returns: Figure, lines: Figure | None) -> str:
+    """The page, with its figures inside it."""
+
     def shown(value: float | None, form: str) -> str:
         return "\N{EN DASH}" if value is None else format(value, form)
 

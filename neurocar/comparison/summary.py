@@ -5,7 +5,7 @@ import io
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any
+from pathlib import Path
 
 from neurocar.comparison.entries import Entry
 from trainers import interquartile_mean
@@ -23,10 +23,23 @@ HEADINGS = (
 
 @dataclass(frozen=True)
 class Comparison:
+    """The results of `compare`.
+
+    Attributes:
+        title: who was compared, and where.
+        method: the budgets and tests, in words.
+        runs: an entry for each seed of each algorithm.
+        baselines: the random driver and, for cars, the rule-based driver and the reference lap.
+        drivers: an entry for each ready-made driver.
+        out: the folder that holds the report.
+    """
+
     title: str
     method: str
     runs: list[Entry]
-    baselines: list[Entry]  # the random driver first
+    baselines: list[Entry]
+    drivers: list[Entry]
+    out: Path
 
     def by_algo(self) -> dict[str, list[Entry]]:
         """Keyed by a label that says if an algorithm had other actions than the rest."""
@@ -59,7 +72,7 @@ class Comparison:
                     else "",
                 )
             )
-        for entry in self.baselines:
+        for entry in [*self.drivers, *self.baselines]:
             drove = (
                 (f"{entry.mean_return:.1f}", f"{entry.success_rate:.0%}") if entry.mean_return is not None else ("", "")
             )
@@ -76,17 +89,19 @@ class Comparison:
         return rows
 
     def csv(self) -> str:
+        """The text of results.csv: a row for each run, driver and baseline."""
         columns = [column.name for column in fields(Entry) if column.name not in ("curve", "trace")]
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows(
-            [_as_text(getattr(entry, column)) for column in columns] for entry in [*self.runs, *self.baselines]
+            [_as_text(getattr(entry, column)) for column in columns]
+            for entry in [*self.runs, *self.drivers, *self.baselines]
         )
         return text.getvalue()
 
 
-def _as_text(value: Any) -> Any:
+def _as_text(value: object) -> object:
     """Spreadsheets run a cell that starts like a formula."""
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
 
@@ -95,7 +110,7 @@ def _short_count(count: float) -> str:
     return f"{count / 1e6:.1f}M" if count >= 1e6 else f"{count / 1e3:.0f}k" if count >= 1e4 else f"{count:.0f}"
 
 
-def _estimate(values: list[Any], write: Callable[[float], str]) -> str:
+def _estimate(values: list[float | None], write: Callable[[float], str]) -> str:
     estimate = interquartile_mean([math.inf if value is None else value for value in values])
     value, low, high = ("never" if math.isinf(number) else write(number) for number in estimate)
     return value if low == high else f"{value} [{low}, {high}]"

@@ -16,8 +16,8 @@ from support import FIGURE8, python
 import trainers
 from trainers import Champion, Dense, Layout, TrainConfig, load_champion
 from trainers.evolution.neat_genomes import library_config, to_graph
-from trainers.networks.batches import Graphs
-from trainers.networks.forward import Forward
+from trainers.policies.batches import Graphs
+from trainers.policies.forward import Forward
 
 FUNCTIONS = {
     "tanh": np.tanh,

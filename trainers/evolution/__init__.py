@@ -1,1 +1,1 @@
-"""Ask/tell optimisers and their operators."""
+"""Ask/tell optimisers, and the learner that plays their generations."""

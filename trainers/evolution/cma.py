@@ -7,7 +7,10 @@ import cmaes
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from trainers.evolution.optimiser import Optimiser, Population
+from neurocar_base.settings import OrNone, Positive, Settings
+from trainers.archive import State
+from trainers.evolution.optimiser import Optimiser
+from trainers.evolution.population import Population
 
 _MOST_WEIGHTS_FOR_FULL = 400
 _LEARNT = ("_mean", "_sigma", "_C", "_D", "_B", "_pc", "_p_sigma", "_g")  # the library's fields that change
@@ -23,17 +26,27 @@ def _one_blas_thread() -> Any:
     return _libraries().limit(limits=1, user_api="blas")
 
 
+class CMASettings(Settings):
+    """The `[cma]` table."""
+
+    sigma: Positive = 0.5
+    diagonal: OrNone[bool] = None  # default: above 400 weights
+
+
 class CMAES(Optimiser):
     """The population is the distribution's mean, then samples of it."""
 
+    table = "cma"
+    settings_class = CMASettings
+    settings: CMASettings
     default_population = 96
     least_population = 7
 
     def _build(self, mean: np.ndarray) -> None:
-        diagonal = self.config.cma.diagonal
+        diagonal = self.settings.diagonal
         self._diagonal = len(mean) > _MOST_WEIGHTS_FOR_FULL if diagonal is None else diagonal
         kind = cmaes.SepCMA if self._diagonal else cmaes.CMA
-        self._search: Any = kind(mean, self.config.cma.sigma, population_size=self.size - 1)
+        self._search: Any = kind(mean, self.settings.sigma, population_size=self.size - 1)
 
     def first(self) -> Population:
         self._build(self.starting_weights(1)[0].astype(float))
@@ -53,12 +66,12 @@ class CMAES(Optimiser):
             self._search.tell(list(zip(self._samples, -fitness[1:], strict=True)))
         return self._sample()
 
-    def get_state(self) -> dict[str, Any]:
+    def get_state(self) -> State:
         state = super().get_state()
         learnt = {name: value for name, value in vars(self._search).items() if name in _LEARNT}
         return {**state, "samples": self._samples, "search": learnt}
 
-    def set_state(self, state: dict[str, Any]) -> None:
+    def set_state(self, state: State) -> None:
         super().set_state(state)
         self._build(state["search"]["_mean"])
         vars(self._search).update({name: state["search"][name] for name in _LEARNT if hasattr(self._search, name)})

@@ -1,11 +1,15 @@
 """An evolution strategy: mirrored samples, ranks for fitness, and Adam steps along the estimated gradient."""
 
-from typing import Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import Field
 
-from trainers.evolution.optimiser import Optimiser, Population
-from trainers.networks.batches import Dense
+from neurocar_base.settings import Positive, Settings, Share
+from trainers.archive import State
+from trainers.evolution.optimiser import Optimiser
+from trainers.evolution.population import Population
+from trainers.policies.kinds.dense import Dense
 
 _BETAS = np.array([[0.9], [0.999]])
 
@@ -16,9 +20,21 @@ def centred_ranks(fitness: np.ndarray) -> np.ndarray:
     return (np.cumsum(counts) - (counts + 1) / 2)[level] / max(len(fitness) - 1, 1) - 0.5
 
 
+class ESSettings(Settings):
+    """The `[es]` table."""
+
+    sigma: Positive = 0.3
+    learning_rate: Positive = 0.1
+    weight_decay: Share = 0.0
+    decay: Annotated[float, Field(gt=0, le=1)] = 1.0  # of sigma and learning rate, each generation
+
+
 class ES(Optimiser):
     """The population is the centre (twice, if its size is even), then pairs on opposite sides of it."""
 
+    table = "es"
+    settings_class = ESSettings
+    settings: ESSettings
     default_population = 128
     least_population = 3
     adjustable: ClassVar[dict[str, str]] = {"population": "population", "mutation_strength": "es.sigma"}
@@ -28,17 +44,19 @@ class ES(Optimiser):
         return self._around(self.starting_weights(1)[0])
 
     def _decay(self) -> float:
-        return self.config.es.decay ** (self.generation - 1)
+        return self.settings.decay ** (self.generation - 1)
 
     def _around(self, centre: np.ndarray) -> Population:
         pairs = (self.size - 1) // 2
-        noise = self.config.es.sigma * self._decay() * self.rng.standard_normal((pairs, len(centre)), np.float32)
+        noise = self.settings.sigma * self._decay() * self.rng.standard_normal((pairs, len(centre)), np.float32)
         centres = np.tile(centre, (self.size - 2 * pairs, 1))
         return self.unrelated(np.vstack([centres, centre + noise, centre - noise]), centres=len(centres))
 
     def breed(self, population: Population, fitness: np.ndarray) -> Population:
         assert isinstance(population.networks, Dense)
-        config, weights, samples = self.config.es, population.networks.weights, ~population.elite
+        config = self.settings
+        weights = population.networks.weights
+        samples = ~population.elite
         centre = weights[0].astype(float)
         # Adam ignores the gradient's scale. einsum, unlike BLAS, sums alike on any number of threads.
         gradient = np.einsum("i,ij->j", centred_ranks(fitness[samples]), weights[samples] - centre)
@@ -48,9 +66,9 @@ class ES(Optimiser):
         step = mean / (np.sqrt(square) + 1e-8) - config.weight_decay * centre
         return self._around((centre + config.learning_rate * self._decay() * step).astype(np.float32))
 
-    def get_state(self) -> dict[str, Any]:
+    def get_state(self) -> State:
         return {**super().get_state(), "moments": self._moments}
 
-    def set_state(self, state: dict[str, Any]) -> None:
+    def set_state(self, state: State) -> None:
         super().set_state(state)
         self._moments = np.reshape(state["moments"], (2, self.layout.weight_count))

@@ -4,14 +4,20 @@ from typing import ClassVar
 
 import numpy as np
 
-from trainers.evolution.operators import cross, mutate, ranking, select_ranks
-from trainers.evolution.optimiser import Optimiser, Population
-from trainers.networks.batches import Dense
+from trainers.evolution.operators import GASettings, cross, mutate, ranking, select_ranks
+from trainers.evolution.optimiser import Optimiser
+from trainers.evolution.population import Population
+from trainers.policies.kinds.dense import Dense
 
 _HUE_DRIFT = 0.008
 
 
 class GA(Optimiser):
+    """Elites go on unchanged, and the rest are bred by selection, crossover and mutation. It records parents."""
+
+    table = "ga"
+    settings_class = GASettings
+    settings: GASettings
     adjustable: ClassVar[dict[str, str]] = {
         "population": "population",
         "elites": "ga.elites",
@@ -19,18 +25,25 @@ class GA(Optimiser):
         "mutation_strength": "ga.mutation_strength",
     }
 
+    @property
+    def rests_elites(self) -> bool:
+        return not self.settings.rerun_elites
+
     def first(self) -> Population:
         weights, ids = self.starting_weights(self.size), self.new_ids(self.size)
         elite = np.zeros(self.size, bool)
         if self.start is not None:
-            weights[1:], elite[0] = mutate(weights[1:], self.config.ga, self.rng), True
+            weights[1:], elite[0] = mutate(weights[1:], self.settings, self.rng), True
         return Population(
             Dense(self.layout, weights), ids, np.full((self.size, 2), -1), ids, self.rng.random(self.size), elite
         )
 
     def breed(self, population: Population, fitness: np.ndarray) -> Population:
         assert isinstance(population.networks, Dense)
-        config, size, rng, old = self.config.ga, self.size, self.rng, population.networks.weights
+        config = self.settings
+        size = self.size
+        rng = self.rng
+        old = population.networks.weights
         order = ranking(fitness)
         wanted = config.elites if isinstance(config.elites, int) else round(config.elites * size)
         elites = order[: min(wanted, size)]
@@ -47,12 +60,10 @@ class GA(Optimiser):
 
         source = np.empty(size, int)
         source[places], source[children] = elites, fitter
-        weights, ids, parents, hues = (
-            old[source],
-            population.ids[source],
-            population.parents[source],
-            population.hues[source],
-        )
+        weights = old[source]
+        ids = population.ids[source]
+        parents = population.parents[source]
+        hues = population.hues[source]
         crossed = (
             cross(old[fitter], old[other], config.fitter_parent_bias, rng) if config.crossover_share else old[fitter]
         )

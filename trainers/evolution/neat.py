@@ -9,12 +9,22 @@ import numpy as np
 from neat.reporting import ReporterSet
 from neat.species import Species
 
-from trainers.config import TrainConfig
-from trainers.evolution.neat_genomes import genome_from_data, genome_to_data, graph_to_data, library_config, to_graph
-from trainers.evolution.optimiser import Optimiser, Population
+from trainers.archive import State
+from trainers.evolution.neat_genomes import (
+    NEATSettings,
+    genome_from_data,
+    genome_to_data,
+    graph_to_data,
+    library_config,
+    to_graph,
+)
+from trainers.evolution.optimiser import Optimiser
+from trainers.evolution.population import Population
 from trainers.global_random import borrowed_generators
-from trainers.networks.batches import Graphs, Networks
-from trainers.networks.layout import Layout
+from trainers.policies.kinds.graphs import Graphs
+from trainers.policies.layout import Layout
+from trainers.policies.networks import Networks
+from trainers.run.config import TrainConfig
 
 _THRESHOLD_STEP = 1.06
 _GOLDEN = 0.618033988749895
@@ -30,6 +40,12 @@ class _Reproduction(neat.DefaultReproduction):
 
 
 class NEAT(Optimiser):
+    """Networks start with no hidden neuron and grow, and compete within their species."""
+
+    table = "neat"
+    settings_class = NEATSettings
+    settings: NEATSettings
+    unused = frozenset({"network.hidden", "network.init"})
     default_population = 150
     least_population = 2
     adjustable: ClassVar[dict[str, str]] = {
@@ -57,12 +73,13 @@ class NEAT(Optimiser):
             self._genomes.values(), np.clip(fitness, finite.min() - 1, finite.max() + 1), strict=True
         ):
             genome.fitness = float(score)
-        surplus = len(self._species.species) - min(self.config.neat.species, self.size // 4)
+        surplus = len(self._species.species) - min(self.settings.species, self.size // 4)
         self._threshold *= _THRESHOLD_STEP ** float(np.sign(surplus))
         return self._advance(population)
 
     def _advance(self, previous: Population | None) -> Population:
-        library, counters = library_config(self.layout, self.config), self._counters
+        library = library_config(self.layout, self.settings, self.config.network)
+        counters = self._counters
         stagnation = neat.DefaultStagnation(library.stagnation_config, ReporterSet())
         breeder = _Reproduction(library.reproduction_config, ReporterSet(), stagnation)
         with borrowed_generators(int(self.rng.integers(2**63))):
@@ -96,7 +113,7 @@ class NEAT(Optimiser):
 
     def _make_room(self, library: Any) -> None:
         """Every species that stays needs room for its elites and a child, so the weakest may have to go."""
-        elites = library.reproduction_config.elitism = min(self.config.neat.elites, self.size - 1)
+        elites = library.reproduction_config.elitism = min(self.settings.elites, self.size - 1)
         by_fitness = sorted(
             self._species.species.values(), key=lambda species: (-max(species.get_fitnesses()), species.key)
         )
@@ -113,7 +130,7 @@ class NEAT(Optimiser):
             Graphs(self.layout, graphs), ids, parents, species, species * _GOLDEN % 1, np.isin(ids, list(earlier))
         )
 
-    def get_state(self) -> dict[str, Any]:
+    def get_state(self) -> State:
         state = super().get_state()
         species = [
             (
@@ -134,7 +151,7 @@ class NEAT(Optimiser):
             "threshold": self._threshold,
         }
 
-    def set_state(self, state: dict[str, Any]) -> None:
+    def set_state(self, state: State) -> None:
         super().set_state(state)
         self._genomes = {genome.key: genome for genome in map(genome_from_data, state["genomes"])}
         self._counters = {name: int(state["counters"][name]) for name in self._counters}

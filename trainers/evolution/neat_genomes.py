@@ -2,20 +2,37 @@
 
 import graphlib
 from types import SimpleNamespace
-from typing import Any
+from typing import Annotated, Any
 
 import neat
 import numpy as np
 from neat.genes import DefaultConnectionGene, DefaultNodeGene
+from pydantic import Field
 
-from trainers.config import TrainConfig
-from trainers.networks.batches import Graph
-from trainers.networks.layout import Layout
+from neurocar_base.settings import Count, NotNegative, Settings, Share
+from trainers.archive import State
+from trainers.policies.layout import Layout
+from trainers.policies.networks import Graph
+from trainers.run.config import NetworkConfig
 
 
-def library_config(layout: Layout, config: TrainConfig) -> Any:
+class NEATSettings(Settings):
+    """The `[neat]` table."""
+
+    species: Count = 8  # the compatibility threshold adapts toward this many
+    elites: Annotated[int, Field(ge=0)] = 2  # in each species
+    parent_share: Annotated[float, Field(gt=0, le=1)] = 0.2
+    max_stagnation: Count = 20
+    add_node_rate: Share = 0.1
+    add_edge_rate: Share = 0.3
+    delete_node_rate: Share = 0.03
+    delete_edge_rate: Share = 0.1
+    mutation_rate: Share = 0.5
+    mutation_strength: NotNegative = 0.5
+
+
+def library_config(layout: Layout, settings: NEATSettings, network: NetworkConfig) -> Any:
     """What `neat.Config` would read from a file. Activations are the layout's, so the library's are unused."""
-    settings, network = config.neat, config.network
     genome: dict[str, Any] = {
         "num_inputs": layout.inputs,
         "num_outputs": len(layout.outputs),
@@ -78,7 +95,7 @@ def to_graph(genome: Any, inputs: int, outputs: int) -> Graph:
     return Graph(biases, table[:, 0].astype(np.int32), table[:, 1].astype(np.int32), table[:, 2].astype(np.float32))
 
 
-def graph_to_data(graph: Graph, inputs: int, outputs: int) -> dict[str, Any]:
+def graph_to_data(graph: Graph, inputs: int, outputs: int) -> State:
     """Any feed-forward network, in the form that `genome_from_data` takes."""
     hidden = len(graph.biases) - outputs
     keys = [*range(-1, -inputs - 1, -1), *range(outputs, outputs + hidden), *range(outputs)]
@@ -92,7 +109,8 @@ def graph_to_data(graph: Graph, inputs: int, outputs: int) -> dict[str, Any]:
     }
 
 
-def genome_to_data(genome: Any) -> dict[str, Any]:
+def genome_to_data(genome: Any) -> State:
+    """A genome as plain data."""
     return {
         "key": genome.key,
         "nodes": [(key, gene.bias) for key, gene in genome.nodes.items()],
@@ -100,7 +118,8 @@ def genome_to_data(genome: Any) -> dict[str, Any]:
     }
 
 
-def genome_from_data(data: dict[str, Any]) -> Any:
+def genome_from_data(data: State) -> Any:
+    """The inverse of `genome_to_data`."""
     genome = neat.DefaultGenome(int(data["key"]))
     for key, bias in data["nodes"]:
         node = genome.nodes[key] = DefaultNodeGene(int(key))

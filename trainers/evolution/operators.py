@@ -1,13 +1,31 @@
 """The parts of a genetic algorithm, each for a whole population at once."""
 
 import itertools
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
-from trainers.config import GAConfig, NetworkConfig
-from trainers.networks.layout import Layout
+from neurocar_base.settings import NotNegative, Settings, Share
+from trainers.policies.layout import Layout
+from trainers.run.config import NetworkConfig
 
 _MOST_GAIN = 5  # an input that starts near zero, such as a speed, does not stay there
+
+
+class GASettings(Settings):
+    """The `[ga]` table: which operators breed, and how strongly."""
+
+    elites: Annotated[int, Field(ge=0)] | Annotated[float, Field(gt=0, lt=1)] = 3  # a count, or a share
+    rerun_elites: bool = True
+    selection: Literal["tournament", "truncation", "best"] = "tournament"
+    tournament_size: Annotated[int, Field(ge=1, le=1000)] = 2
+    parent_share: Annotated[float, Field(gt=0, le=1)] = 0.2  # for truncation
+    crossover_share: Share = 1.0  # of the next generation; other children have one parent
+    fitter_parent_bias: Share = 0.7
+    mutation: Literal["normal", "uniform", "blend"] = "normal"
+    mutation_rate: Share = 0.1
+    mutation_strength: NotNegative = 0.35
 
 
 def _balancing_gains(layout: Layout, observations: np.ndarray) -> np.ndarray:
@@ -39,7 +57,7 @@ def ranking(fitness: np.ndarray) -> np.ndarray:
     return np.argsort(-fitness, kind="stable")
 
 
-def select_ranks(config: GAConfig, candidates: int, count: int, rng: np.random.Generator) -> np.ndarray:
+def select_ranks(config: GASettings, candidates: int, count: int, rng: np.random.Generator) -> np.ndarray:
     """(count, 2) parents as ranks, where 0 is the best."""
     if config.selection == "tournament":
         ranks = rng.integers(candidates, size=(count, 2, config.tournament_size)).min(axis=2)
@@ -50,10 +68,12 @@ def select_ranks(config: GAConfig, candidates: int, count: int, rng: np.random.G
 
 
 def cross(fitter: np.ndarray, other: np.ndarray, bias: float, rng: np.random.Generator) -> np.ndarray:
+    """Each gene from the fitter parent with probability `bias`, and else from the other."""
     return np.where(rng.random(fitter.shape, np.float32) < bias, fitter, other)
 
 
-def mutate(weights: np.ndarray, config: GAConfig, rng: np.random.Generator) -> np.ndarray:
+def mutate(weights: np.ndarray, config: GASettings, rng: np.random.Generator) -> np.ndarray:
+    """A mutated copy of the weights."""
     strength = config.mutation_strength
     if config.mutation == "blend":
         fresh = strength * (2 * rng.random(weights.shape, np.float32) - 1)

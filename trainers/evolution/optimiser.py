@@ -1,53 +1,24 @@
 """The ask/tell interface that every evolutionary algorithm has."""
 
+import functools
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from neurocar_base.errors import InputError
-from trainers.config import TrainConfig
+from neurocar_base.settings import Settings
+from trainers.archive import State
 from trainers.evolution.operators import first_weights
-from trainers.networks.batches import Dense, Networks, networks_from_data
-from trainers.networks.layout import Layout
+from trainers.evolution.population import Population
+from trainers.policies.kinds.dense import Dense
+from trainers.policies.layout import Layout
+from trainers.policies.networks import Networks
+from trainers.run.config import TrainConfig
+from trainers.run.learner import Algorithm
 
 _MAX_WEIGHTS = 2**29  # in a whole population: 2 GB
-
-
-@dataclass(frozen=True)
-class Population:
-    """One generation. Every array has a row for each network."""
-
-    networks: Networks
-    ids: np.ndarray  # never reused; a network that is carried over unchanged keeps its own
-    parents: np.ndarray  # two ids, or -1 for none; the GA puts the fitter first
-    founders: np.ndarray  # the family or species
-    hues: np.ndarray  # 0 to 1, inherited
-    elite: np.ndarray  # carried over, or the centre of the search
-
-    def __len__(self) -> int:
-        return len(self.networks)
-
-    def families(self) -> np.ndarray:
-        """A row for each family: its founder, its number of members and their mean hue."""
-        founders, family, sizes = np.unique(self.founders, return_inverse=True, return_counts=True)
-        sines, cosines = (np.bincount(family, part(2 * np.pi * self.hues)) for part in (np.sin, np.cos))
-        return np.column_stack([founders, sizes, np.arctan2(sines, cosines) / (2 * np.pi) % 1])
-
-    def to_data(self) -> dict[str, Any]:
-        return {
-            **{field.name: getattr(self, field.name) for field in fields(self)},
-            "networks": self.networks.to_data(),
-        }
-
-    @classmethod
-    def from_data(cls, data: dict[str, Any]) -> Self:
-        population = cls(**{**data, "networks": networks_from_data(data["networks"])})
-        if any(len(getattr(population, field.name)) != len(population) for field in fields(cls)):
-            raise ValueError("the population's arrays differ in length")
-        return population
 
 
 class Optimiser(ABC):
@@ -55,24 +26,78 @@ class Optimiser(ABC):
 
     A subclass writes `first` and `breed`, and draws only from `self.rng`. What else it remembers between
     generations goes through `get_state` and `set_state`, so that a run resumes exactly.
+
+    Args:
+        layout: the shape of the networks.
+        config: the run's settings; the defaults if None.
+        start: a network to breed the first generation from.
+
+    Attributes:
+        settings: its own table of `config`, as a `settings_class`.
+        last_infos: in `breed`, if it `wants_info`: each value of the episodes' last `info`, as an array of
+            (members, scenarios).
+        first_observations: what some episodes start with, one a row. Given before the first `ask`, it balances the
+            first weights.
     """
 
+    # The name of its own table of config.toml, and the class that checks it. Subclasses inherit both.
+    table: ClassVar[str | None] = None
+    settings_class: ClassVar[type[Settings]] = Settings
+    # The general settings that it does not act on, as dotted keys.
+    unused: ClassVar[frozenset[str]] = frozenset()
+    # The dotted keys that may change between generations, by their role.
+    adjustable: ClassVar[dict[str, str]] = {}
     default_population: ClassVar[int] = 256
     least_population: ClassVar[int] = 1
-    # The settings that may change between generations, by their role.
-    adjustable: ClassVar[dict[str, str]] = {}
-    # What some episodes start with, one a row. Given before the first `ask`, it balances the first weights.
+    wants_info: ClassVar[bool] = False
+
     first_observations: np.ndarray | None = None
 
     def __init__(self, layout: Layout, config: TrainConfig | None = None, start: Networks | None = None) -> None:
-        self.layout, self.config, self.start = layout, config or TrainConfig(), start
+        self.layout = layout
+        self.config = config or TrainConfig()
+        self.start = start
         self.check(self.config)
-        self.generation, self._next_id = 1, 0
+        self.generation = 1
+        self.last_infos: dict[str, np.ndarray] = {}
+        self._next_id = 0
         self._population: Population | None = None
         self._seed_generator()
 
+    @classmethod
+    def algorithm(cls) -> Algorithm:
+        """How a run uses this class."""
+        from trainers.evolution.learner import Evolution  # which imports this module
+
+        return Algorithm(
+            learner=functools.partial(Evolution, cls),
+            table=cls.table,
+            settings_class=cls.settings_class,
+            unused=cls.unused,
+            adjustable=cls.adjustable,
+            default_population=cls.default_population,
+        )
+
+    @property
+    def config(self) -> TrainConfig:
+        """The run's settings. Assigning to it changes `settings` too."""
+        return self._config
+
+    @config.setter
+    def config(self, config: TrainConfig) -> None:
+        self._config = config
+        if self.table:
+            self.settings = config.table(self.table, self.settings_class)
+
+    @property
+    def rests_elites(self) -> bool:
+        """Whether elites skip their episodes where those would give the same score again."""
+        return False
+
     def check(self, config: TrainConfig) -> None:
         """Raise an InputError if this optimiser cannot work with these settings."""
+        if self.table:
+            config.table(self.table, self.settings_class)
         size = config.population or self.default_population
         if size < self.least_population:
             raise InputError(
@@ -87,6 +112,7 @@ class Optimiser(ABC):
 
     @property
     def size(self) -> int:
+        """How many members the next population should have."""
         return self.config.population or self.default_population
 
     def ask(self) -> Population:
@@ -95,23 +121,28 @@ class Optimiser(ABC):
             self._population = self.first()
         return self._population
 
-    def tell(self, fitness: ArrayLike) -> None:
+    def tell(self, fitness: ArrayLike, last_infos: dict[str, np.ndarray] | None = None) -> None:
+        """Breed the next population from a score for each member of this one."""
         if self._population is None:
             raise InputError("call ask() before tell()")
         scores = np.asarray(fitness, float)
         if scores.shape != (len(self._population),):
             raise InputError(f"fitness has shape {scores.shape}; expected ({len(self._population)},)")
         self.generation += 1
+        self.last_infos = last_infos or {}
         self._seed_generator()
         self._population = self.breed(self._population, np.where(np.isnan(scores), -np.inf, scores))
 
     @abstractmethod
-    def first(self) -> Population: ...
+    def first(self) -> Population:
+        """The first population, of `self.size` members."""
 
     @abstractmethod
-    def breed(self, population: Population, fitness: np.ndarray) -> Population: ...
+    def breed(self, population: Population, fitness: np.ndarray) -> Population:
+        """The next population. `fitness` has a score for each member of this one, and no NaN."""
 
     def new_ids(self, count: int) -> np.ndarray:
+        """Ids that no member has had."""
         self._next_id += count
         return np.arange(self._next_id - count, self._next_id)
 
@@ -132,9 +163,11 @@ class Optimiser(ABC):
             Dense(self.layout, weights), self.new_ids(count), no_parents, one_family, hues, np.arange(count) < centres
         )
 
-    def get_state(self) -> dict[str, Any]:
+    def get_state(self) -> State:
+        """Everything that it remembers, as plain data and arrays."""
         return {"generation": self.generation, "next_id": self._next_id, "population": self.ask().to_data()}
 
-    def set_state(self, state: dict[str, Any]) -> None:
+    def set_state(self, state: State) -> None:
+        """Carry on from `get_state`."""
         self.generation, self._next_id = int(state["generation"]), int(state["next_id"])
         self._population = Population.from_data(state["population"])

@@ -1,1 +1,1 @@
-"""Stable-Baselines3: the adapter and the baselines. Needs the `rl` extra."""
+"""Agents that run their own loop. The Stable-Baselines3 baselines need the `rl` extra."""

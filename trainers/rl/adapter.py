@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from neurocar_base.errors import InputError
+from trainers.environments.infos import per_env
 
 try:
     from stable_baselines3.common.vec_env import VecEnv
@@ -24,23 +25,28 @@ class SB3VecEnv(VecEnv):
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
 
     def reset(self) -> np.ndarray:
+        """Start every episode, with the seeds and options that were set."""
         seeds: Any = None if self._seeds[0] is None else int(self._seeds[0])  # `seed` numbers the rest in turn
         observations, info = self.env.reset(seed=seeds, options=self._options[0] or None)
-        self.reset_infos = _per_env(info, self.num_envs)
+        self.reset_infos = per_env(info, self.num_envs)
         self._reset_seeds()
         self._reset_options()
         return observations.copy()
 
     def step_async(self, actions: np.ndarray) -> None:
+        """Note the actions for `step_wait`."""
         self._actions = actions
 
     def step_wait(self) -> Any:
+        """Step, and give the results in Stable-Baselines3's form."""
         observations, rewards, terminated, truncated, info = self.env.step(self._actions)
         dones = terminated | truncated
-        infos = _per_env({**info, "TimeLimit.truncated": truncated & ~terminated}, self.num_envs)
+        infos = per_env({**info, "TimeLimit.truncated": truncated & ~terminated}, self.num_envs)
         ended = np.flatnonzero(dones)
         if len(ended):
-            for row, final in zip(ended.tolist(), _per_env(info.get("final_info", {}), len(ended), ended), strict=True):
+            for row, final in zip(
+                ended.tolist(), per_env(info.get("final_info", {}), self.num_envs, ended), strict=True
+            ):
                 final.update(
                     {
                         "TimeLimit.truncated": infos[row].pop("TimeLimit.truncated"),
@@ -51,9 +57,11 @@ class SB3VecEnv(VecEnv):
         return observations.copy(), rewards.astype(np.float32), dones, infos
 
     def close(self) -> None:
+        """Close the vector environment."""
         self.env.close()
 
     def get_images(self) -> Any:
+        """A frame for each sub-environment."""
         return self.env.render()
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
@@ -61,6 +69,7 @@ class SB3VecEnv(VecEnv):
         return [getattr(self.env.unwrapped, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        """Set the vector environment's attribute."""
         self._require_all(indices)
         setattr(self.env.unwrapped, attr_name, value)
 
@@ -70,25 +79,9 @@ class SB3VecEnv(VecEnv):
         return [getattr(self.env.unwrapped, method_name)(*args, **kwargs)] * self.num_envs
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+        """Never: sub-environments have no wrappers of their own."""
         return [False for _ in self._get_indices(indices)]
 
     def _require_all(self, indices: Any) -> None:
         if len(set(self._get_indices(indices))) != self.num_envs:
             raise InputError("a vector environment is one object; its sub-environments cannot be changed one by one")
-
-
-def _per_env(info: dict[str, Any], count: int, rows: Any = slice(None)) -> list[dict[str, Any]]:
-    """Gymnasium's dict of masked arrays as a list of dicts."""
-    infos: list[dict[str, Any]] = [{} for _ in range(count)]
-    for key, values in info.items():
-        if key in ("final_obs", "final_info") or (key.startswith("_") and key[1:] in info):
-            continue
-        if isinstance(values, dict):
-            column = _per_env(values, count, rows)
-        else:
-            column = values[rows].tolist() if values.ndim == 1 else values[rows]
-        present = info[f"_{key}"][rows].tolist() if f"_{key}" in info else [True] * count
-        for one, value, is_present in zip(infos, column, present, strict=True):
-            if is_present:
-                one[key] = value
-    return infos

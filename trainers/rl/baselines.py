@@ -1,6 +1,7 @@
 """PPO, SAC and DQN as agents, whose policies export as ordinary networks."""
 
 import contextlib
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
@@ -10,11 +11,15 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 
 from neurocar_base.errors import InputError
-from trainers.config import TrainConfig
+from trainers.archive import State
 from trainers.global_random import borrowed_generators
-from trainers.networks.batches import Dense
-from trainers.networks.layout import Layout
+from trainers.policies.kinds.dense import Dense
+from trainers.policies.layout import Layout
 from trainers.rl.adapter import SB3VecEnv
+from trainers.rl.agent import EVOLUTION_ONLY, AgentLearner
+from trainers.rl.settings import DQNSettings, OffPolicySettings, PPOSettings, RLSettings, SACSettings
+from trainers.run.config import TrainConfig
+from trainers.run.learner import Algorithm
 
 # isort: split
 # The adapter's import has said what to do if these are missing.
@@ -29,13 +34,30 @@ _WARM_UP_STEPS = 2000  # of random actions, for the off-policy learners
 class Baseline(ABC):
     """Observations and rewards are normalised; the observations' normaliser goes into the champion."""
 
+    table: ClassVar[str]  # of config.toml
+    settings_class: ClassVar[type[RLSettings]]
     default_steps: ClassVar[int]
     action_spaces: ClassVar[tuple[type, ...]]
     activation: ClassVar[str] = "relu"
+    settings: RLSettings
+
+    @classmethod
+    def algorithm(cls) -> Algorithm:
+        """How a run uses this class, or a subclass."""
+        return Algorithm(
+            learner=functools.partial(AgentLearner, cls),
+            table=cls.table,
+            settings_class=cls.settings_class,
+            unused=EVOLUTION_ONLY | {"population", "network"},
+            default_budget={"max_steps": cls.default_steps},
+            needs_discrete_actions=cls.action_spaces == (spaces.Discrete,),
+        )
 
     def __init__(self, make_env: Callable[[int], VectorEnv], config: TrainConfig) -> None:
-        self.settings: Any = getattr(config, type(self).__name__.lower())
-        self._seed, self._threads, self._rounds = config.seed, config.threads or 1, 0
+        self.settings = config.table(self.table, self.settings_class)
+        self._seed = config.seed
+        self._threads = config.threads or 1
+        self._rounds = 0
         env = make_env(self.settings.envs)
         if not isinstance(env.single_action_space, self.action_spaces):
             kinds = " or ".join(kind.__name__ for kind in self.action_spaces)
@@ -69,7 +91,7 @@ class Baseline(ABC):
         """The Stable-Baselines3 class, and its own arguments."""
 
     @abstractmethod
-    def actor(self) -> list[Any]:
+    def actor(self) -> list[torch.nn.Module]:
         """The modules that lead from an observation to the action."""
 
     @contextlib.contextmanager
@@ -87,11 +109,13 @@ class Baseline(ABC):
                 torch.set_num_threads(threads)
 
     def learn(self) -> None:
+        """Train for one round."""
         self._rounds += 1
         with self._own_randomness():
             self.model.learn(self.settings.round_steps, reset_num_timesteps=False, log_interval=None)
 
     def network(self) -> Dense:
+        """The actor and its normaliser, as a network that needs no torch."""
         linear = [layer for module in self.actor() for layer in module.modules() if isinstance(layer, torch.nn.Linear)]
         seen: Any = self.env.obs_rms
         normaliser = {
@@ -102,7 +126,7 @@ class Baseline(ABC):
         layers = [(layer.weight.detach().numpy(), layer.bias.detach().numpy()) for layer in linear]
         return Dense.from_layers(Layout.parse({**self._layout.model_dump(), **normaliser}), layers)
 
-    def get_state(self) -> dict[str, Any]:
+    def get_state(self) -> State:
         """Networks and normalisers. The optimiser's moments and the replay buffer start afresh on resume."""
         return {
             "weights": {name: tensor.numpy() for name, tensor in self.model.policy.state_dict().items()},
@@ -111,7 +135,8 @@ class Baseline(ABC):
             "rounds": self._rounds,
         }
 
-    def set_state(self, state: dict[str, Any]) -> None:
+    def set_state(self, state: State) -> None:
+        """Carry on from `get_state`."""
         self.model.policy.load_state_dict({name: torch.from_numpy(array) for name, array in state["weights"].items()})
         for normaliser, stored in zip((self.env.obs_rms, self.env.ret_rms), state["normalisers"], strict=True):
             vars(normaliser).update({name: stored[name] for name in ("mean", "var", "count")})
@@ -121,6 +146,11 @@ class Baseline(ABC):
 
 
 class PPO(Baseline):
+    """Proximal policy optimisation, with state-dependent noise."""
+
+    table = "ppo"
+    settings_class = PPOSettings
+    settings: PPOSettings
     default_steps = 1_000_000
     action_spaces = (spaces.Box, spaces.Discrete, spaces.MultiBinary)
     activation = "tanh"
@@ -140,11 +170,11 @@ class PPO(Baseline):
             "policy_kwargs": {**policy, "squash_output": self.squashed},
         }
 
-    def actor(self) -> list[Any]:
+    def actor(self) -> list[torch.nn.Module]:
         return [self.model.policy.mlp_extractor.policy_net, self.model.policy.action_net]
 
 
-def _off_policy_arguments(settings: Any) -> dict[str, Any]:
+def _off_policy_arguments(settings: OffPolicySettings) -> dict[str, Any]:
     return {
         "gradient_steps": settings.gradient_steps,
         "n_steps": settings.return_steps,
@@ -156,6 +186,11 @@ def _off_policy_arguments(settings: Any) -> dict[str, Any]:
 
 
 class SAC(Baseline):
+    """Soft actor-critic, with n-step returns."""
+
+    table = "sac"
+    settings_class = SACSettings
+    settings: SACSettings
     default_steps = 200_000
     action_spaces = (spaces.Box,)
 
@@ -167,11 +202,16 @@ class SAC(Baseline):
         }
         return sb3.SAC, {**_off_policy_arguments(settings), **entropy, "tau": settings.tau}
 
-    def actor(self) -> list[Any]:
+    def actor(self) -> list[torch.nn.Module]:
         return [self.model.actor.latent_pi, self.model.actor.mu]
 
 
 class DQN(Baseline):
+    """Deep Q-learning, with n-step returns."""
+
+    table = "dqn"
+    settings_class = DQNSettings
+    settings: DQNSettings
     default_steps = 400_000
     action_spaces = (spaces.Discrete,)
 
@@ -189,5 +229,5 @@ class DQN(Baseline):
         )
         super().learn()
 
-    def actor(self) -> list[Any]:
+    def actor(self) -> list[torch.nn.Module]:
         return [self.model.q_net.q_net]

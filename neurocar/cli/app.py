@@ -1,0 +1,240 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` needs no heavy import."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Option
+
+import neurocar
+from neurocar.cli import options as o
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _keywords(context: typer.Context) -> dict[str, Any]:
+    """A command's options, as typer has parsed them, are the keywords of its function."""
+    from neurocar.cli.assignments import parse_assignments
+
+    keywords = {name: value for name, value in context.params.items() if name != "as_json"}
+    return {**keywords, "settings": parse_assignments(keywords["settings"])}
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"neurocar {neurocar.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _all_commands(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Cars that learn to drive. Start with: neurocar train"""
+
+
+@app.command()
+def train(
+    context: typer.Context,
+    env: o.Env = None,
+    preset: o.Preset = None,
+    algo: o.Algo = None,
+    track: o.Track = None,
+    wrapper: o.Wrapper = None,
+    settings: o.Set = None,
+    seed: o.Seed = None,
+    threads: o.Threads = None,
+    population: o.Population = None,
+    generations: o.Generations = None,
+    max_steps: o.MaxSteps = None,
+    max_seconds: o.MaxSeconds = None,
+    start_from: o.StartFrom = None,
+    out: o.Out = None,
+    resume: o.Resume = None,
+    workers: o.Workers = None,
+    ray_address: o.RayAddress = None,
+    as_json: o.Json = False,
+) -> None:
+    """Train a driver, and write a run folder."""
+    from neurocar.cli.train import report_training
+
+    keywords = _keywords(context)
+    report_training(
+        lambda progress: neurocar.train(**keywords, on_start=progress.start, on_generation=progress.show), as_json
+    )
+
+
+@app.command("eval")
+def evaluate(
+    context: typer.Context,
+    driver: o.Driver,
+    env: o.Env = None,
+    preset: o.Preset = None,
+    track: o.Track = None,
+    wrapper: o.Wrapper = None,
+    settings: o.Set = None,
+    episodes: Annotated[int | None, Option(min=1, help="[default: 20, or 1 if all would be alike]")] = None,
+    trace: Annotated[Path | None, Option(metavar="FILE.csv", help="Write a row for each step.")] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Score a driver on test scenarios, on the pymunk engine."""
+    from neurocar.cli.output import printing, say, score_in_words
+
+    with printing(as_json) as report:
+        score = neurocar.evaluate(**_keywords(context))
+        tracks = {result.track for result in score.results}
+        where = f" on {tracks.pop()}" if len(tracks) == 1 and None not in tracks else ""
+        say(f"{driver}{where}: {score_in_words(score)}.")
+        if trace:
+            say(f"Wrote {trace}")
+        report(vars(score))
+
+
+@app.command()
+def video(
+    context: typer.Context,
+    drivers: o.Drivers,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="An .mp4, .gif or .webm file.")],
+    show: Annotated[
+        Literal["episode", "race", "generation", "timelapse"] | None,
+        Option(help="[default: episode, or race for several drivers]"),
+    ] = None,
+    generation: Annotated[
+        int | None, Option(min=1, help="Film this generation of the run. [default: its last]")
+    ] = None,
+    env: o.Env = None,
+    preset: o.Preset = None,
+    algo: Annotated[str | None, Option(metavar="module:Class", help="Trust the optimiser of a filmed run.")] = None,
+    track: o.Track = None,
+    wrapper: o.Wrapper = None,
+    settings: o.Set = None,
+    panels: Annotated[bool, Option(help="Show the network, and the charts or standings.")] = False,
+    size: Annotated[str | None, Option(metavar="WxH", help="[default: 1280x720, or 640x360 for a GIF]")] = None,
+    camera: Annotated[Literal["follow", "whole"] | None, Option(help="[default: to suit the scene]")] = None,
+    speed: Annotated[
+        float | None, Option(help="Simulated seconds a second. [default: 1, or 8 for a time-lapse]")
+    ] = None,
+    seconds: Annotated[float | None, Option(help="Cut the video at this length.")] = None,
+) -> None:
+    """Film an episode, a race, a generation or a whole run. Needs no display."""
+    from neurocar.cli.output import console, printing, say
+
+    with printing(), console.status("Filming"):
+        film = neurocar.video(**_keywords(context))
+    say(f"Wrote {output}: {film.seconds:.1f} s, {output.stat().st_size / 1e6:.1f} MB.")
+
+
+@app.command()
+def watch(
+    context: typer.Context,
+    env: o.Env = None,
+    preset: o.Preset = None,
+    algo: o.Algo = None,
+    track: o.Track = None,
+    wrapper: o.Wrapper = None,
+    settings: o.Set = None,
+    seed: o.Seed = None,
+    threads: o.Threads = None,
+    population: o.Population = None,
+    generations: o.Generations = None,
+    max_steps: o.MaxSteps = None,
+    max_seconds: o.MaxSeconds = None,
+    start_from: o.StartFrom = None,
+    out: o.Out = None,
+    resume: o.Resume = None,
+    as_json: o.Json = False,
+) -> None:
+    """Train in a window, and steer evolution as it goes. Press H there for help."""
+    from neurocar.cli.train import report_training
+
+    keywords = _keywords(context)
+    report_training(lambda progress: neurocar.watch(**keywords, on_start=progress.announce), as_json)
+
+
+@app.command()
+def drive(
+    context: typer.Context,
+    driver: o.OptionalDriver = None,
+    env: o.Env = None,
+    preset: o.Preset = None,
+    track: o.Track = None,
+    wrapper: o.Wrapper = None,
+    settings: o.Set = None,
+) -> None:
+    """Drive with the arrow keys, against a driver's ghost."""
+    from neurocar.cli.output import printing
+
+    with printing():
+        neurocar.drive(**_keywords(context))
+
+
+@app.command()
+def race(
+    context: typer.Context,
+    drivers: o.OptionalDrivers = None,
+    env: o.Env = None,
+    preset: o.Preset = None,
+    track: o.Track = None,
+    wrapper: o.Wrapper = None,
+    settings: o.Set = None,
+) -> None:
+    """Race one run's hall of fame, several drivers, or the shipped champions."""
+    from neurocar.cli.output import printing
+
+    with printing():
+        neurocar.race(**_keywords(context))
+
+
+@app.command()
+def compare(
+    context: typer.Context,
+    algos: Annotated[
+        str, Option(metavar="A,B,...", help="The algorithms to train. A driver among them is only tested.")
+    ] = "ga,cma,ppo",
+    seeds: Annotated[int, Option(min=1, max=1000, help="Runs of each.")] = 5,
+    env: o.Env = None,
+    preset: o.Preset = None,
+    track: o.Track = None,
+    wrapper: o.Wrapper = None,
+    settings: o.Set = None,
+    max_steps: o.MaxSteps = None,
+    max_seconds: Annotated[float | None, Option(help="Training time for each run. [default: 20]")] = None,
+    threads: Annotated[int, Option(min=1, help="For each run.")] = 1,
+    episodes: Annotated[int, Option(min=1, help="Test scenarios for each champion.")] = 20,
+    out: o.Out = None,
+    workers: o.Workers = None,
+    ray_address: o.RayAddress = None,
+) -> None:
+    """Compare algorithms on equal budgets, and write a report. Run it again to carry on after an interruption."""
+    from neurocar.cli.compare import print_comparison
+    from neurocar.cli.output import printing, say
+
+    with printing():
+        print_comparison(neurocar.compare(**_keywords(context), on_progress=say))
+
+
+@app.command("track")
+def show_track(
+    context: typer.Context,
+    name_or_file: Annotated[str | None, typer.Argument(help="Without it, lists the tracks and ids.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE.png", help="Draw it, with the reference line.")
+    ] = None,
+    draw: Annotated[Path | None, Option(metavar="FILE.csv", help="Click out a new track in a window.")] = None,
+    settings: o.Set = None,
+) -> None:
+    """Describe a track, list the built-in ones, or draw your own."""
+    from neurocar.cli.track import describe_track, edit_track
+
+    if draw:
+        edit_track(draw)
+    else:
+        describe_track(name_or_file, _keywords(context)["settings"], output)

@@ -1,0 +1,105 @@
+"""What the commands print. Users' text is never read as markup."""
+
+import contextlib
+import json
+import logging
+import math
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping
+
+from rich.console import Console
+
+from neurocar.scoring import EpisodeResult, Score
+
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def printable(text: object) -> str:
+    """With a question mark for each character that could steer a terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in str(text))
+
+
+def say(line: str, style: str | None = None) -> None:
+    """Print a line that may hold users' text."""
+    console.print(printable(line), style=style)
+
+
+def quoted(argument: object) -> str:
+    """As it must be typed in a shell."""
+    text = f"./{argument}" if str(argument).startswith("-") else str(argument)
+    return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
+
+
+def command_name() -> str:
+    """How to call this program again: its full path, unless it is the one that the shell finds."""
+    called, found = sys.argv[0], shutil.which("neurocar")
+    if "UV_RUN_RECURSION_DEPTH" in os.environ:
+        return "uv run neurocar"
+    elsewhere = os.path.realpath(called) != os.path.realpath(found or "")
+    return quoted(called) if elsewhere and os.path.basename(called).startswith("neurocar") else "neurocar"
+
+
+class _Notices(logging.Handler):
+    """Prints each of the library's notices once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (text := record.getMessage()) not in self._said:
+            self._said.add(text)
+            say(text)
+
+
+@contextlib.contextmanager
+def printing(as_json: bool = False) -> Iterator[Callable[[Mapping[str, object]], None]]:
+    """Yields the function that reports a command's figures. With `as_json`, nothing else reaches stdout."""
+    stdout = sys.stdout
+
+    def report(figures: Mapping[str, object]) -> None:
+        if as_json:
+            print(json.dumps(_for_json(figures)), file=stdout, flush=True)
+
+    log, notices = logging.getLogger("neurocar"), _Notices()
+    log.addHandler(notices)
+    try:
+        with contextlib.redirect_stdout(sys.stderr if as_json else stdout):
+            yield report
+    finally:
+        log.removeHandler(notices)
+
+
+def _for_json(value: object) -> object:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, EpisodeResult):
+        value = vars(value)
+    if isinstance(value, Mapping):
+        return {key: _for_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_for_json(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def score_in_words(score: Score) -> str:
+    """Successes, return and lap time, as part of a sentence."""
+    parts = [
+        f"{round(score.success_rate * score.episodes)} of {score.episodes} succeeded",
+        f"return {score.mean_return:.1f}",
+    ]
+    if score.lap_time:
+        versus = (
+            f" ({score.lap_time / score.reference_lap_time:.2f}x the reference lap of {score.reference_lap_time:.2f} s)"
+            if score.reference_lap_time
+            else ""
+        )
+        parts.append(f"lap time {score.lap_time:.2f} s{versus}")
+    elif score.progress is not None:
+        parts.append(f"no full lap, progress {score.progress:.0%}")
+    if score.cars_passed is not None:
+        parts.append(f"{score.cars_passed:.1f} cars passed")
+    return ", ".join(parts)

@@ -1,0 +1,47 @@
+"""The rows of a comparison that need no training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+import neurocar_env
+from neurocar.comparison.entries import Entry, tested
+from neurocar.drivers import SENSES, Driver, suits_rule_based
+from neurocar.experiments import driving_core
+from neurocar_base.errors import InputError
+from trainers import TEST_SEED, EnvDescription
+
+
+def fixed_rows(drivers: Sequence[Driver], task: EnvDescription, episodes: int) -> list[Entry]:
+    """Ready-made drivers on the comparison's task. A champion keeps its own sensors and actions."""
+    rows = []
+    for driver in drivers:
+        env = task
+        if driver.env != EnvDescription() and issubclass(task.core_type, neurocar_env.Driving) and not task.factory:
+            senses = {key: value for key, value in driver.env.options.items() if key in SENSES}
+            env = task.without(*SENSES).changed(senses)
+        if missing := [name for name in driver.env.wrappers if name not in task.wrappers]:
+            raise InputError(f"{driver.name} was trained with the wrapper {missing[0]}; add it: --wrapper {missing[0]}")
+        if driver.env.factory and not task.factory:
+            raise InputError(f"{driver.name} was trained in what {driver.env.factory} made; pass that as env=")
+        with env.single("test") as built:
+            rows.append(tested(Entry(driver.name), driver.policy_for(built), built, episodes))
+    return rows
+
+
+def yardsticks(task: EnvDescription, episodes: int) -> list[Entry]:
+    """A random driver and, for cars, the rule-based driver and the reference lap."""
+    with task.single("test") as env:
+        env.action_space.seed(0)
+        rows = [tested(Entry("random driver"), lambda _: env.action_space.sample(), env, episodes)]
+        if suits_rule_based(env):
+            rows.append(tested(Entry("rule-based driver"), neurocar_env.RuleBasedDriver(env), env, episodes))
+        if core := driving_core(env):
+            laps = []
+            for seed in range(TEST_SEED, TEST_SEED + episodes):
+                env.reset(seed=seed)
+                laps.append(neurocar_env.reference_lap(core.track, core.config.car))
+            seconds = float(np.mean([lap.seconds for lap in laps]))
+            trace = np.column_stack([laps[0].line, laps[0].speeds]).tolist()
+            rows.append(Entry("reference lap", lap_time=seconds, lap_ratio=1.0, trace=trace))
+    return rows

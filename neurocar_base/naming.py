@@ -1,0 +1,78 @@
+"""Names of the form `module:Name`, which stand for users' code.
+
+A name is text, so it can be stored and compared. Two kinds of it know more: one that was read from a file may not be
+imported, and one that was made from an object does not need to be.
+"""
+
+import functools
+import importlib
+import os
+import sys
+from types import ModuleType
+
+from neurocar_base.errors import InputError
+
+
+class FromFile(str):
+    """A name that was read from a file. To use it, the user gives it again."""
+
+
+class Live(str):
+    """The name of an object that is at hand, as `target`."""
+
+    target: object
+
+
+def as_name(value: object) -> str:
+    """A name as it is, or the `Live` name of a class or function."""
+    if isinstance(value, str):
+        return value
+    if not callable(value):
+        raise InputError(f"expected a class, a function or a name of the form module:Name, not {value!r:.60}")
+    name = Live(_spelt(value))
+    name.target = value
+    return name
+
+
+def _spelt(code: object) -> str:
+    if isinstance(code, functools.partial):
+        arguments = [*map(_argument, code.args), *(f"{key}={_argument(item)}" for key, item in code.keywords.items())]
+        return f"{_spelt(code.func)}({', '.join(arguments)})"
+    return f"{code.__module__}:{getattr(code, '__qualname__', type(code).__qualname__)}"
+
+
+def _argument(value: object) -> str:
+    """The same in every process, which a repr with an address is not."""
+    if callable(value):
+        return _spelt(value)
+    return type(value).__qualname__ if " at 0x" in repr(value) else repr(value)
+
+
+def require_trust(name: str, what: str, option: str) -> None:
+    """Refuse a name that only a file has given. `option` is the command's option that gives it again."""
+    if isinstance(name, FromFile):
+        raise InputError(
+            f"the {what} {name!r} imports code; if you trust it, repeat it: --{option} {name} (in Python, {option}=)"
+        )
+
+
+def import_module(module: str) -> ModuleType:
+    """Import a user's module, which may lie in the current folder."""
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    importlib.invalidate_caches()
+    return importlib.import_module(module)
+
+
+def load(name: str, what: str, option: str) -> object:
+    """The object that a name stands for. `what` and `option` are for messages."""
+    if isinstance(name, Live):
+        return name.target
+    require_trust(name, what, option)
+    module, _, path = name.partition(":")
+    if not (module and path):
+        raise InputError(f"the {what} {name!r} should be named as module:Name")
+    try:
+        return functools.reduce(getattr, path.split("."), import_module(module.removesuffix(".py")))
+    except (ImportError, AttributeError, SyntaxError, TypeError) as error:
+        raise InputError(f"cannot load the {what} {name!r}: {error}") from error

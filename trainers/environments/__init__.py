@@ -1,0 +1,1 @@
+"""The one description of an environment, and building from it."""

@@ -1,0 +1,76 @@
+"""Gymnasium's vector `info`: a dict of arrays, each `key` with a mask `_key`."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from neurocar_base.protocols import Info
+
+Rows = np.ndarray | slice
+_FINAL = ("final_obs", "final_info")
+
+
+def columns(info: Info, count: int) -> Iterator[tuple[str, np.ndarray | Info, np.ndarray]]:
+    """Each key with its values and its mask. Wrappers often add values with no mask, or one value for all."""
+    for key, values in info.items():
+        if key.startswith("_") and key[1:] in info:
+            continue
+        if not isinstance(values, dict) and np.shape(values)[:1] != (count,):
+            values = np.array([values] * count)
+        mask = info[f"_{key}"] if f"_{key}" in info else np.ones(count, bool)
+        yield key, values if isinstance(values, dict) else np.asarray(values), mask
+
+
+def per_env(info: Info, count: int, rows: Rows = slice(None)) -> list[Info]:
+    """A dict for each of these rows of `count`, as a single environment would give it."""
+    infos: list[Info] = [{} for _ in (range(count) if isinstance(rows, slice) else rows)]
+    for key, values, mask in columns(info, count):
+        if key in _FINAL:
+            continue
+        if isinstance(values, dict):
+            column: Sequence[object] = per_env(values, count, rows)
+        else:
+            column = values[rows].tolist() if values.ndim == 1 else list(values[rows])
+        for one, value, is_present in zip(infos, column, mask[rows].tolist(), strict=True):
+            if is_present:
+                one[key] = value
+    return infos
+
+
+class Part(NamedTuple):
+    """Rows `taken` of an info of `count` rows, which belong at `placed`."""
+
+    info: Info
+    count: int
+    taken: Rows
+    placed: Rows
+
+
+def assembled(count: int, parts: Sequence[Part]) -> Info:
+    """One info of `count` rows, from parts of others."""
+    whole: Info = {}
+    nested: dict[str, list[Part]] = {}
+    for part in parts:
+        for key, values, mask in columns(part.info, part.count):
+            if f"_{key}" not in whole:
+                whole[f"_{key}"] = np.zeros(count, bool)
+            whole[f"_{key}"][part.placed] = mask[part.taken]
+            if isinstance(values, dict):
+                nested.setdefault(key, []).append(part._replace(info=values))
+                continue
+            if key not in whole:
+                whole[key] = np.zeros((count, *values.shape[1:]), values.dtype)
+            whole[key][part.placed] = values[part.taken]
+    return whole | {key: assembled(count, inner) for key, inner in nested.items()}
+
+
+def stacked(tables: Sequence[tuple[dict[str, np.ndarray], int]]) -> dict[str, np.ndarray]:
+    """Tables of arrays, each with its number of rows, one after another. Zeros stand where one lacks a key."""
+    ends = np.cumsum([count for _, count in tables]).tolist()
+    parts = [
+        Part(table, count, slice(None), slice(end - count, end))
+        for (table, count), end in zip(tables, ends, strict=True)
+    ]
+    whole = assembled(ends[-1], parts)
+    return {key: whole[key] for table, _ in tables for key in table}

@@ -1,0 +1,40 @@
+"""Names for a policy's inputs and outputs."""
+
+from typing import NamedTuple
+
+from gymnasium import Space, spaces
+from gymnasium.vector import VectorEnv
+
+from neurocar_base.protocols import Action, AnyEnv, Labelled, Observation, cores_of
+
+
+class Labels(NamedTuple):
+    """One for each observed value, and one for each output of a network."""
+
+    observations: list[str]
+    actions: list[str]
+
+
+def spaces_of(env: AnyEnv) -> tuple[Space[Observation], Space[Action]]:
+    """The observation and action spaces of one episode."""
+    if isinstance(env, VectorEnv):
+        return env.single_observation_space, env.single_action_space
+    return env.observation_space, env.action_space
+
+
+def labels_of(env: AnyEnv) -> Labels:
+    """The environment's own labels where its wrappers leave the space alone, and numbers elsewhere."""
+    core = cores_of(env)[0]
+    observations, actions = spaces_of(env)
+    labels = Labels(_numbered("input", observations), _numbered("output", actions))
+    if not isinstance(core, Labelled):
+        return labels
+    own_observations, own_actions = spaces_of(core)  # type: ignore[arg-type]
+    return Labels(
+        core.observation_labels if observations == own_observations else labels.observations,
+        core.action_labels if actions == own_actions else labels.actions,
+    )
+
+
+def _numbered(word: str, space: Space[object]) -> list[str]:
+    return [f"{word} {number + 1}" for number in range(spaces.flatdim(space))]

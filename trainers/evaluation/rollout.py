@@ -1,0 +1,189 @@
+"""One episode for each of many networks, through the VectorEnv API alone."""
+
+import functools
+import time
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+
+from neurocar_base.errors import InputError
+from neurocar_base.protocols import Info
+from neurocar_base.simd.kernels import per_step
+from neurocar_base.simd.lanes import WIDTH, bits, count_bits, load, load_flags, lowest_bit, mask_of, store, where
+from neurocar_base.simd.structs import data_of
+from trainers.environments.adapters import SerialVectorEnv
+from trainers.environments.for_run import success_threshold
+from trainers.environments.infos import columns, stacked
+from trainers.policies.networks import Networks
+
+
+@dataclass(frozen=True)
+class Task:
+    """Network i plays the scenario `seeds[i]` on the environments of factory `source`, if it is `wanted`."""
+
+    source: int
+    networks: Networks
+    seeds: np.ndarray
+    wanted: np.ndarray
+    wants_info: bool = False
+
+    def part(self, rows: np.ndarray) -> "Task":
+        """Only these rows."""
+        return Task(self.source, self.networks.take(rows), self.seeds[rows], self.wanted[rows], self.wants_info)
+
+
+class Outcome(NamedTuple):
+    """A task's results. Every array has a row for each episode."""
+
+    returns: np.ndarray
+    lengths: np.ndarray
+    successes: np.ndarray
+    first_success_seconds: float  # after the rollout began; infinite if there was none
+    last_infos: dict[str, np.ndarray]  # if the task wants them
+
+    @classmethod
+    def joined(cls, parts: list["Outcome"]) -> "Outcome":
+        """The outcome of a task that was played in parts."""
+        return cls(
+            np.concatenate([part.returns for part in parts]),
+            np.concatenate([part.lengths for part in parts]),
+            np.concatenate([part.successes for part in parts]),
+            min(part.first_success_seconds for part in parts),
+            stacked([(part.last_infos, len(part.returns)) for part in parts]),
+        )
+
+
+@per_step
+def _tally(
+    live: np.ndarray,
+    totals: np.ndarray,
+    step: int,
+    rewards: np.ndarray,
+    terminated: np.ndarray,
+    truncated: np.ndarray,
+    succeeded: np.ndarray,
+) -> tuple[int, bool]:
+    """Add a step to the running episodes' return, length and success. Says how many go on, and if any succeeded."""
+    going, any_success = 0, False
+    returns = data_of(totals)
+    for pack in range(len(live)):
+        lanes, first = np.int64(live[pack]), pack * WIDTH
+        if not lanes:
+            continue
+        if first + WIDTH <= len(rewards):
+            store(
+                returns, first, load(returns, first) + where(mask_of(lanes), load(data_of(rewards), first), 0.0), WIDTH
+            )
+            ended = lanes & bits(load_flags(data_of(terminated), first) | load_flags(data_of(truncated), first))
+        else:  # a whole vector would read past the arrays' ends
+            ended = 0
+            for row in range(first, len(rewards)):
+                if lanes >> (row - first) & 1:
+                    returns[row] += rewards[row]
+                    ended |= (terminated[row] | truncated[row]) << (row - first)
+        live[pack] = lanes & ~ended
+        going += count_bits(lanes & ~ended)
+        while ended:
+            row = first + lowest_bit(ended)
+            ended &= ended - 1
+            totals[1, row], totals[2, row] = step, succeeded[row]
+            any_success |= succeeded[row]
+    return going, any_success
+
+
+@functools.cache
+def _compile_tally() -> None:
+    """For contiguous arrays of these types only."""
+    dispatcher: Any = _tally
+    dispatcher.compile("(u2[::1], f8[:, ::1], i8, f8[::1], b1[::1], b1[::1], b1[::1])")
+    dispatcher.disable_compile()
+
+
+def _narrowing_point(rows: int) -> int:
+    """How few of these rows must be left to repay packing their networks again."""
+    return 3 * -(-rows // WIDTH) // 4 * WIDTH
+
+
+class Rollout:
+    """Finished sub-environments go on being stepped, and are ignored."""
+
+    def __init__(self, env: VectorEnv, task: Task) -> None:
+        mode = env.metadata.get("autoreset_mode")
+        cannot_idle = isinstance(env.unwrapped, SyncVectorEnv) and not isinstance(env.unwrapped, SerialVectorEnv)
+        if mode is AutoresetMode.SAME_STEP or (mode is AutoresetMode.DISABLED and cannot_idle):
+            raise InputError("evolution needs vector environments in next-step autoreset mode")
+        self.env = env
+        self.task = task
+        self._began = time.perf_counter()
+        try:
+            self.observations, _ = env.reset(seed=task.seeds.tolist())
+        except (gymnasium.error.Error, TypeError) as error:
+            raise InputError(
+                f"the environment refuses a list of seeds ({error}); use vectorization_mode='sync'"
+            ) from None
+        _compile_tally()
+        self._forward = task.networks.forward()
+        # For each sixteen sub-environments, a bit for each whose episode is running.
+        self._live = np.packbits(np.pad(task.wanted, (0, -env.num_envs % WIDTH)), bitorder="little").view("<u2")
+        self._narrow_at = _narrowing_point(env.num_envs)
+        self._totals = np.zeros((3, env.num_envs))
+        self._no_flags = np.zeros(env.num_envs, bool)
+        self._reports_success = False
+        self._first_success_seconds = np.inf
+        self._last_infos: dict[str, np.ndarray] = {}
+        self.going = int(task.wanted.sum())
+        self.steps = 0
+        self.env_steps = 0
+
+    def advance(self, steps: int) -> None:
+        """Take up to this many steps."""
+        step, act, live, totals = self.env.step, self._forward.__call__, self._live, self._totals
+        observations, going, taken, env_steps = self.observations, self.going, self.steps, self.env_steps
+        last, narrow_at, no_flags = taken + steps, self._narrow_at, self._no_flags
+        wants_info = self.task.wants_info
+        while going and taken < last:
+            if going <= narrow_at:
+                self._forward.narrow(np.flatnonzero(np.unpackbits(live.view(np.uint8), bitorder="little")))
+                narrow_at = self._narrow_at = _narrowing_point(going)
+            observations, rewards, terminated, truncated, info = step(act(observations))
+            taken += 1
+            env_steps += going
+            succeeded = info.get("is_success", no_flags)
+            if succeeded is not no_flags:
+                self._reports_success = True
+            try:
+                going, any_success = _tally(live, totals, taken, rewards, terminated, truncated, succeeded)
+            except TypeError:  # arrays of other kinds; asking first would slow every step
+                flags = (np.array(values, bool) for values in (terminated, truncated, succeeded))
+                going, any_success = _tally(live, totals, taken, np.array(rewards, float), *flags)
+            if wants_info:
+                self._note_infos(info, taken)
+            if any_success:
+                self._first_success_seconds = min(self._first_success_seconds, time.perf_counter() - self._began)
+        self.observations, self.going, self.steps, self.env_steps = observations, going, taken, env_steps
+
+    def _note_infos(self, info: Info, step: int) -> None:
+        lengths = self._totals[1]
+        playing = (lengths == 0) | (lengths == step)
+        for key, values, present in columns(info, self.env.num_envs):
+            if not isinstance(values, dict):
+                kept = self._last_infos.get(key, np.zeros_like(values))
+                kept = self._last_infos[key] = kept.astype(np.result_type(kept, values), copy=False)
+                kept[playing & present] = values[playing & present]
+
+    @property
+    def returns(self) -> np.ndarray:
+        """Of each episode, so far."""
+        return self._totals[0]
+
+    def outcome(self) -> Outcome:
+        """So far: an episode that is still going has the rollout's length, and no success."""
+        returns, lengths, reported = self._totals
+        ended = lengths > 0
+        successes = reported > 0 if self._reports_success else ended & (returns >= success_threshold(self.env))
+        seconds = min(self._first_success_seconds, time.perf_counter() - self._began) if successes.any() else np.inf
+        lengths = np.where(ended, lengths, self.steps * self.task.wanted).astype(int)
+        return Outcome(returns.copy(), lengths, successes, seconds, self._last_infos)

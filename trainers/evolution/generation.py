@@ -1,0 +1,115 @@
+"""Who plays which episodes in a generation, and what each member scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium.vector import VectorEnv
+
+from trainers.environments.infos import stacked
+from trainers.evaluation.episodes import FIRST_TRAINING_SEED
+from trainers.evaluation.rollout import Outcome, Rollout, Task
+from trainers.evolution.operators import ranking
+from trainers.evolution.population import Population
+
+
+class Scores(NamedTuple):
+    """Each member's mean over its scenarios."""
+
+    returns: np.ndarray
+    successes: np.ndarray
+
+
+@dataclass(frozen=True)
+class GroupView:
+    """One group's episodes as they stand. Every array has a row for each sub-environment of `env`."""
+
+    env: VectorEnv
+    members: np.ndarray  # who plays there, as a row of the population
+    wanted: np.ndarray  # False for an elite that rests
+    returns: np.ndarray  # so far
+    observations: np.ndarray
+    steps: int
+
+
+@dataclass(frozen=True)
+class GenerationView:
+    """The generation last begun, for looking at."""
+
+    number: int
+    begun: bool  # False once it has ended and bred, until the next begins
+    steps: int
+    population: Population
+    groups: tuple[GroupView, ...]
+
+
+@dataclass(frozen=True)
+class Generation:
+    """Member i plays in group i modulo the number of groups, once for each scenario."""
+
+    number: int
+    population: Population
+    group_count: int
+    scenarios: int
+
+    def members(self, group: int) -> np.ndarray:
+        """For each sub-environment of a group, the member that plays there."""
+        return np.repeat(np.arange(group, len(self.population), self.group_count), self.scenarios)
+
+    def tasks(self, seed: int, draw: int, resting: np.ndarray, wants_info: bool) -> list[Task]:
+        """One for each group. Its members meet the same scenarios, which follow from `seed` and `draw`."""
+        tasks = []
+        for group in range(min(self.group_count, len(self.population))):
+            rng = np.random.default_rng([seed, draw, group, FIRST_TRAINING_SEED])
+            members = self.members(group)
+            seeds = np.resize(rng.integers(FIRST_TRAINING_SEED, 2**31, self.scenarios), len(members))
+            tasks.append(Task(group, self.population.networks.take(members), seeds, ~resting[members], wants_info))
+        return tasks
+
+    def scores(self, outcomes: Sequence[Outcome]) -> Scores:
+        """From each group's outcome."""
+        returns, successes = np.empty((2, len(self.population)))
+        for group, outcome in enumerate(outcomes):
+            returns[group :: self.group_count] = outcome.returns.reshape(-1, self.scenarios).mean(axis=1)
+            successes[group :: self.group_count] = outcome.successes.reshape(-1, self.scenarios).mean(axis=1)
+        return Scores(returns, successes)
+
+    def last_infos(self, outcomes: Sequence[Outcome]) -> dict[str, np.ndarray]:
+        """Each value of the episodes' last `info`, as (members, scenarios)."""
+        infos = stacked([(outcome.last_infos, len(outcome.returns)) for outcome in outcomes])
+        if not infos:
+            return {}
+        order = np.argsort(np.concatenate([self.members(group) for group in range(len(outcomes))]), kind="stable")
+        return {key: values[order].reshape(-1, self.scenarios, *values.shape[1:]) for key, values in infos.items()}
+
+    def candidates(self, returns: np.ndarray, each_group: int) -> np.ndarray:
+        """The members worth validating: the best of each group in turn."""
+        population, groups = self.population, self.group_count
+        order = ranking(np.nan_to_num(returns, nan=-np.inf))
+        # The centre of a search is usually better than its luckiest sample.
+        centre = [0] if population.elite[0] and (population.parents == -1).all() else []
+        by_group = [order[order % groups == group] for group in range(groups)]
+        in_turn = [rows[rank] for rank in range(each_group) for rows in by_group if rank < len(rows)]
+        return np.resize(list(dict.fromkeys([*centre, *in_turn])), each_group * groups)
+
+    def view(self, rollouts: Sequence[Rollout], begun: bool, steps: int) -> GenerationView:
+        """With the state of its rollouts."""
+        groups = tuple(
+            GroupView(
+                rollout.env,
+                self.members(group),
+                _read_only(rollout.task.wanted),
+                _read_only(rollout.returns),
+                _read_only(rollout.observations),
+                rollout.steps,
+            )
+            for group, rollout in enumerate(rollouts)
+        )
+        return GenerationView(self.number, begun, steps, self.population, groups)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view

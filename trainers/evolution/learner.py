@@ -1,0 +1,222 @@
+"""Evolution as a learner: ask, play, offer champions, tell; all of it a few steps at a time."""
+
+import numpy as np
+
+from neurocar_base.errors import InputError
+from trainers.archive import State
+from trainers.environments.labels import spaces_of
+from trainers.evaluation.episodes import FIRST_TRAINING_SEED
+from trainers.evaluation.local import Evaluator, LocalEvaluator
+from trainers.evaluation.rollout import Outcome
+from trainers.evaluation.sharded import ShardedEvaluator
+from trainers.evolution.changes import ChangeLog
+from trainers.evolution.elite_scores import EliteScores
+from trainers.evolution.generation import Generation, GenerationView, Scores
+from trainers.evolution.operators import ranking
+from trainers.evolution.optimiser import Optimiser
+from trainers.policies.champion import load_champion
+from trainers.policies.layout import Layout
+from trainers.run.config import Change
+from trainers.run.learner import Report, Setup
+
+_STARTS_SAMPLED = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 8)  # seeds
+
+
+class Evolution:
+    """Plays an optimiser's generations.
+
+    Attributes:
+        config: the run's settings, with the changes so far.
+        log: those changes.
+        number: of the generation that is being played, or that is next.
+    """
+
+    def __init__(self, kind: type[Optimiser], setup: Setup) -> None:
+        self.config = setup.config
+        self.log = ChangeLog(setup.config.changes)
+        self.number = 1
+        self._kind = kind
+        self._envs = setup.envs
+        self._budget = setup.budget
+        self._selection = setup.selection
+        self._begun = False
+        self._steps = 0  # of this generation
+        self._new_population(self.config.start_from)
+        self._evaluator: Evaluator = (
+            ShardedEvaluator(setup.envs, setup.cluster) if setup.cluster else LocalEvaluator(setup.envs.training)
+        )
+
+    def _new_population(self, start_from: str | None) -> None:
+        network = self.config.network
+        start = load_champion(start_from) if start_from else None
+        if start:
+            start.check_fits(self._envs.sample)
+            layout = start.layout
+        else:
+            shape = network.model_dump(include={"hidden", "activation", "outputs", "centred"})
+            layout = Layout.for_spaces(*spaces_of(self._envs.sample), **shape)
+        # Each new population of a run is a different one.
+        seeded = self.config.model_copy(update={"seed": self.config.seed + (self.log.applied << 64)})
+        optimiser = self._kind(layout, seeded, start.network if start else None)
+        if network.init == "balanced" and not start and "network.init" not in self._kind.unused:
+            optimiser.first_observations = self._envs.first_observations(_STARTS_SAMPLED)
+        optimiser.ask()
+        self.optimiser = optimiser
+        self._elite_scores = EliteScores()
+        self._begun = False
+
+    def warm_up(self) -> None:
+        """Build the environments and load the compiled code, so that the run's clock leaves them out."""
+        self._start_playing(most_steps=1)
+        self._evaluator.warm_up()
+        if not self._envs.training_is_validation:
+            rows = [0] * self.config.evaluation.validation_candidates * len(self._envs.groups)
+            self._selection.warm_up(self.optimiser.ask().networks.take(rows))
+
+    def _start_playing(self, most_steps: int | None = None) -> None:
+        evaluation = self.config.evaluation
+        scenarios = evaluation.scenarios if self._envs.training_varies else 1
+        self._playing = Generation(self.number, self.optimiser.ask(), len(self._envs.groups), scenarios)
+        draw = 0 if evaluation.fixed else self.number
+        resting = self._elite_scores.resting(self._playing)
+        self._evaluator.begin(self._playing.tasks(self.config.seed, draw, resting, self._kind.wants_info), most_steps)
+
+    def view(self) -> GenerationView:
+        """The generation last begun. Only a run in this process has one."""
+        if not isinstance(self._evaluator, LocalEvaluator):
+            raise InputError("a generation that is played on Ray cannot be looked at")
+        return self._playing.view(self._evaluator.rollouts, self._begun, self._steps)
+
+    def change(self, what: dict[str, object]) -> None:
+        """Change the run as it goes, and record it. See `Change`; settings take effect at the next breeding."""
+        change = Change.parse({"generation": self.number, **what})
+        self._apply_changes()
+        if fixed := change.set.keys() - self._kind.adjustable.values():
+            raise InputError(f"{', '.join(sorted(fixed))} cannot change during a run of {self.config.algo}")
+        if change.cut_at is not None and self._begun:  # steps that have been taken cannot be cut
+            change = change.model_copy(update={"cut_at": max(change.cut_at, self._steps)})
+        self.optimiser.check(self.config.updated(change.set))
+        with self.log.adding(change):
+            self._apply_changes()
+
+    def _apply_changes(self) -> int | None:
+        """Carry out the changes that are due. Returns the step at which this generation is to be cut, if any."""
+        while change := self.log.due(self.number):
+            self._take_settings(change)
+            if change.cut_at is not None and change.generation == self.number:
+                return change.cut_at
+            self.log.applied += 1
+            if change.new_population or change.start_from:
+                self._new_population(change.start_from)
+        return None
+
+    def _take_settings(self, change: Change) -> None:
+        if change.set:
+            self.config = self.config.updated(change.set)
+            self.optimiser.config = self.config.model_copy(update={"seed": self.optimiser.config.seed})
+
+    def restart(self) -> None:
+        """Play this generation again from its start."""
+        self._begun = False
+
+    def begin(self) -> int | None:
+        """Begin the next generation, unless one is under way. Returns the step of a cut that is waiting."""
+        cut_at = self._apply_changes()
+        if not self._begun:
+            self._begun = True
+            self._steps = 0
+            self._seconds_before = self._budget.seconds
+            self._env_steps_before = self._budget.env_steps
+            self._start_playing()
+        return cut_at
+
+    def advance(self, steps: int) -> Report | None:
+        """Play up to this many steps. Returns a report if that ends the generation."""
+        cut_at = self.begin()
+        budget, evaluator = self._budget, self._evaluator
+        if cut_at is not None and not evaluator.stops_midway:
+            raise InputError("a run with generations that were ended early cannot be repeated on Ray")
+        episodes = len(self._playing.population) * self._playing.scenarios
+        steps = int(min(steps, max(budget.steps_left // episodes, 1)))
+        if cut_at is not None:
+            steps = min(steps, cut_at - self._steps)
+        evaluator.advance(steps)
+        self._steps += steps
+        budget.env_steps = self._env_steps_before + evaluator.env_steps
+        if evaluator.done and (budget.steps_left >= 0 or self.number == 1):
+            return self._finish(whole=True)
+        if cut_at is not None and self._steps >= cut_at:
+            return self._finish(whole=False)
+        if evaluator.stops_midway and budget.spent and not budget.interrupted and self.number == 1:
+            self.change({"cut_at": self._steps})  # a budget too small for one generation still gives a champion
+            return self._finish(whole=False)
+        if budget.spent and (evaluator.stops_midway or evaluator.done):
+            self._note_first_success(evaluator.outcomes())
+        return None
+
+    def _finish(self, whole: bool) -> Report:
+        played, outcomes = self._playing, self._evaluator.outcomes()
+        self._note_first_success(outcomes)
+        scores = played.scores(outcomes)
+        self._elite_scores.fill_in(played, scores)
+        self._offer_champions(scores, whole)
+        if self._kind.wants_info:
+            self.optimiser.tell(scores.returns, played.last_infos(outcomes))
+        else:
+            self.optimiser.tell(scores.returns)
+        keeps = whole and self._elites_rest
+        self._elite_scores = EliteScores.of(played, scores, self.optimiser.ask()) if keeps else EliteScores()
+        self.number += 1
+        self._begun = False
+        return Report(*scores, played.population.networks.diversity(), played.population.families())
+
+    @property
+    def _elites_rest(self) -> bool:
+        repeats = not self._envs.training_varies or self.config.evaluation.fixed
+        return repeats and self.optimiser.rests_elites and not self._kind.wants_info
+
+    def _note_first_success(self, outcomes: list[Outcome]) -> None:
+        if self._budget.first_success:
+            return
+        lengths = np.concatenate([outcome.lengths for outcome in outcomes])
+        succeeded = lengths[np.concatenate([outcome.successes for outcome in outcomes])]
+        if len(succeeded):
+            steps = self._env_steps_before + np.minimum(lengths, succeeded.min()).sum()
+            seconds = self._seconds_before + min(outcome.first_success_seconds for outcome in outcomes)
+            self._budget.note_success(self.number, steps, min(seconds, self._budget.seconds))
+
+    def _offer_champions(self, scores: Scores, whole: bool) -> None:
+        networks, evaluation = self._playing.population.networks, self.config.evaluation
+        if whole and self._envs.training_is_validation:
+            for row in ranking(np.nan_to_num(scores.returns, nan=-np.inf))[: evaluation.validation_candidates].tolist():
+                self._selection.offer(networks, row, scores.returns[row], scores.successes[row], self.number)
+        elif (self.number - 1) % evaluation.validation_interval == 0:
+            rows = self._playing.candidates(scores.returns, evaluation.validation_candidates)
+            self._selection.validate(networks.take(rows), self.number)
+
+    def get_state(self) -> State:
+        """As of the last completed generation."""
+        return {
+            "generation": self.number,
+            "applied": self.log.applied,
+            "seed": self.optimiser.config.seed,
+            "kept": self._elite_scores.rows(),
+            "optimiser": self.optimiser.get_state(),
+        }
+
+    def set_state(self, state: State) -> None:
+        """Carry on from `get_state`."""
+        self.number = int(state["generation"])
+        self.log.applied = int(state["applied"])
+        for change in self.log.changes[: self.log.applied]:
+            self._take_settings(change)
+        layout = Layout.parse(state["optimiser"]["population"]["networks"]["layout"])
+        layout.check_fits(*spaces_of(self._envs.sample))
+        self.optimiser = self._kind(layout, self.config.model_copy(update={"seed": int(state["seed"])}))
+        self.optimiser.set_state(state["optimiser"])
+        self._elite_scores = EliteScores(state["kept"])
+        self._apply_changes()
+
+    def close(self) -> None:
+        """Close the environments, or stop the workers."""
+        self._evaluator.close()

@@ -1,1 +1,0 @@
-"""What a training run advances: evolution, or an agent that runs its own loop."""

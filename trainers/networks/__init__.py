@@ -1,1 +1,0 @@
-"""Policy networks: the forward pass of a whole population, and the champion file."""

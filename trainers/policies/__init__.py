@@ -1,0 +1,1 @@
+"""Policies: networks and their forward pass, champions, and any other callable."""

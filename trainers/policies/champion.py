@@ -1,0 +1,200 @@
+"""A trained policy, with everything needed to use it."""
+
+import contextlib
+import json
+import threading
+import zipfile
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Self, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neurocar_base.errors import InputError
+from neurocar_base.files import PathLike
+from neurocar_base.protocols import Action, AnyEnv, Labelled, Observation, Options, Policy, Resets, cores_of
+from trainers.archive import DAMAGE, State, load_archive, save_archive
+from trainers.environments.description import EnvDescription
+from trainers.environments.labels import spaces_of
+from trainers.policies.networks import ForwardPass, Graph, Networks, networks_from_data
+
+CHAMPION_FILE = "champion.npz"
+SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "shipped").glob("*.npz"))}
+
+
+class Results(TypedDict):
+    """On the validation scenarios."""
+
+    score: float
+    success_rate: float
+
+
+class About(TypedDict, total=False):
+    """Where a champion was trained, and how it was chosen. docs/files.md describes each key."""
+
+    env_id: str | None
+    env_options: Options
+    env_wrappers: list[str]
+    env_factory: str | None
+    observation_labels: list[str]
+    action_labels: list[str]
+    algo: str
+    generation: int
+    seeds: list[int]
+    score: float
+    success_rate: float
+    confirmed: Results
+
+
+class Trained(ABC):
+    """A policy that a run has chosen.
+
+    Attributes:
+        about: plain data on its environment and its results.
+    """
+
+    def __init__(self, about: About | None, env: EnvDescription | None) -> None:
+        self.about: About = about or {}
+        self._env = env
+
+    @property
+    def env(self) -> EnvDescription:
+        """Its environment. Outside the process that trained it, any code that this names must be named again."""
+        if self._env is not None:
+            return self._env
+        about = self.about
+        options = dict(about.get("env_options", {}))
+        wrappers = tuple(about.get("env_wrappers", ()))
+        return EnvDescription(about.get("env_id"), options, wrappers, about.get("env_factory")).read_from_file()
+
+    @abstractmethod
+    def __call__(self, observations: Observation) -> Action: ...
+
+    def check_fits(self, env: AnyEnv) -> None:
+        """Raise an InputError that names the mismatch, unless this policy can act in `env`."""
+        core = cores_of(env)[0]
+        if not isinstance(core, Labelled):
+            return
+        trained_with = [*self.about.get("observation_labels", ()), *self.about.get("action_labels", ())]
+        for mine, given in zip(trained_with, [*core.observation_labels, *core.action_labels], strict=False):
+            if mine != given:
+                raise InputError(f"the champion was trained with {mine!r} where this environment has {given!r}")
+
+
+class CodeChampion(Trained):
+    """A policy that is Python code, not a network. It lasts as long as the process, since no file holds code."""
+
+    def __init__(self, policy: Policy, about: About, env: EnvDescription) -> None:
+        super().__init__(about, env)
+        self.policy = policy
+
+    def __call__(self, observations: Observation) -> Action:
+        return self.policy(observations)
+
+    def reset(self) -> None:
+        """Pass on the start of an episode."""
+        if isinstance(self.policy, Resets):
+            self.policy.reset()
+
+
+class Champion(Trained):
+    """One trained network. Call it with an observation to get an action, or with a batch of them to get a batch.
+
+    Args:
+        network: exactly one.
+        about: see `About`.
+        env: its environment, if that is at hand in a form that `about` cannot hold.
+    """
+
+    def __init__(self, network: Networks, about: About | None = None, env: EnvDescription | None = None) -> None:
+        if len(network) != 1:
+            raise InputError(f"a champion is one network, not {len(network)}")
+        super().__init__(about, env)
+        self.network = network
+        self.layout = network.layout
+        self._ready = threading.local()  # a pass has buffers, which threads must not share
+
+    def _pass(self, count: int) -> ForwardPass:
+        ready: ForwardPass | None = vars(self._ready).get("forward")
+        if ready is None or ready.count != count:
+            ready = self._ready.forward = self.network.forward(count, traced=True)
+        return ready
+
+    def __call__(self, observations: ArrayLike) -> Action:
+        array = np.asarray(observations, np.float32)
+        if array.shape[-1:] != (self.layout.inputs,) or array.ndim > 2 or not array.size:
+            raise InputError(f"the champion takes {self.layout.inputs} inputs, and got an array of shape {array.shape}")
+        if not np.isfinite(array).all():
+            raise InputError("the observation is not finite")
+        actions = self._pass(1 if array.ndim == 1 else len(array))(np.atleast_2d(array)).copy()
+        return actions[0] if array.ndim == 1 else actions
+
+    def graph(self) -> Graph:
+        """Its neurons and edges."""
+        return self.network.graph(0)
+
+    def neuron_values(self, observation: ArrayLike) -> np.ndarray:
+        """The normalised inputs, then each neuron of `graph()`."""
+        self(observation)
+        return self._pass(1).trace.copy()
+
+    def check_fits(self, env: AnyEnv) -> None:
+        self.layout.check_fits(*spaces_of(env))
+        super().check_fits(env)
+
+    @classmethod
+    def from_data(cls, data: State) -> Self:
+        """From the content of its file."""
+        about = data["about"]
+        names = [about.get("env_id") or "", about.get("env_factory") or "", *about.get("env_wrappers", ())]
+        if not (isinstance(about.get("env_options", {}), dict) and all(isinstance(name, str) for name in names)):
+            raise ValueError("its environment is not an id with options")
+        return cls(networks_from_data(data["network"]), about)
+
+    def save(self, path: PathLike, *, durable: bool = True) -> None:
+        """Write a champion file. `durable` waits for the disk."""
+        save_archive(path, "champion", {"network": self.network.to_data(), "about": self.about}, durable=durable)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Champion, (self.network, json.loads(json.dumps(self.about)))  # names as mere text
+
+
+def champion_path(name: PathLike) -> Path:
+    """The champion file of a run folder, a file or a shipped name. What is on disk wins over a shipped champion."""
+    path = Path(name).expanduser()
+    file = path / CHAMPION_FILE if path.is_dir() else path
+    if file.exists():
+        return file
+    if str(name) in SHIPPED:
+        return SHIPPED[str(name)]
+    if path.is_dir():
+        raise InputError(
+            f"{name} has no {CHAMPION_FILE}: it is no run folder, its first generation has not ended, or its policy "
+            "is Python code, which you can give as module:name"
+        )
+    raise InputError(
+        f"no run folder or champion file is named {str(name)!r}; the shipped champions are {', '.join(SHIPPED)}"
+    )
+
+
+def load_champion(name: PathLike) -> Champion:
+    """Read a champion file, a run folder's champion, or a shipped one such as "racer". No code in the file is run."""
+    path = champion_path(name)
+    _refuse_pickled_model(path)
+    data = load_archive(path, "champion")
+    try:
+        return Champion.from_data(data)
+    except DAMAGE as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+def _refuse_pickled_model(path: Path) -> None:
+    parts: list[str] = []
+    with contextlib.suppress(OSError, *DAMAGE), zipfile.ZipFile(path) as archive:
+        parts = archive.namelist()
+    if any(part.endswith((".pth", ".pkl")) for part in parts):
+        raise InputError(
+            f"{path} is a Stable-Baselines3 or torch file, and loading it would unpickle code. Load it in a module of "
+            "your own, and give its policy as module:name; see examples/sb3_driver.py"
+        )

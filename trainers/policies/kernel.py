@@ -1,0 +1,180 @@
+"""The compiled forward pass: sixteen networks at a time, each with its own weights."""
+
+from fractions import Fraction
+
+import numpy as np
+from numpy.polynomial import polynomial as series
+
+from neurocar_base.simd.kernels import call_kernel, clip, inlined, per_step, polynomial, range_kernel
+from neurocar_base.simd.lanes import WIDTH, Lanes, fma, load, maximum, splat, store, where
+from neurocar_base.simd.structs import Floats32, Ints32, Struct, data_of, on_stack, pointer_at
+from trainers.policies.layout import ACTIVATIONS, MAX_NEURONS
+
+_TANH, _RELU, _SIGMOID, _THRESHOLD = (ACTIVATIONS.index(name) for name in ("tanh", "relu", "sigmoid", "threshold"))
+_SCRATCH = MAX_NEURONS * WIDTH
+
+
+class Pass(Struct):
+    """Everything that one forward pass reads and writes."""
+
+    count: int
+    rows: Ints32  # the `count` rows that need an action; the last is repeated to fill its pack
+    observations: Floats32
+    inputs: int
+    shift: Floats32
+    scale: Floats32
+    clip: float
+    hidden_activation: int
+    outputs: int
+    output_activations: Ints32
+    output_maps: Floats32  # gain, offset, low and high of each
+    results: Floats32
+    trace: Floats32  # if `traced`, receives the first row's inputs and neurons
+    traced: int
+    weights: Floats32  # dense: pack by pack, each weight for all sixteen; graphs: one for each edge
+    # Dense networks.
+    layers: int  # 0 for graphs
+    sizes: Ints32
+    pack_weights: int  # 0 if every pack has the same network
+    # Graphs: each row's range of neurons, outputs last, and each neuron's range of edges.
+    first_neuron: Ints32
+    end_neuron: Ints32
+    biases: Floats32
+    first_edge: Ints32
+    sources: Ints32
+
+
+_PASS = Pass.pointer
+
+
+def _lambert_fraction(depth: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """tanh(x) / x = 1 / (1 + x^2 / (3 + x^2 / (5 + ...))), as two polynomials in x^2."""
+    above, below = [Fraction(0)], [Fraction(1)]
+    for odd in range(2 * depth - 1, 0, -2):
+        above, below = below, list(series.polyadd([odd * term for term in below], [0, *above]))
+    return tuple(float(term / below[0]) for term in above[::-1]), tuple(float(term / below[0]) for term in below[::-1])
+
+
+_TANH_ABOVE, _TANH_BELOW = _lambert_fraction(13)
+
+
+@inlined
+def _tanh(x: Lanes) -> Lanes:
+    """Within 1e-6. The library's is not vectorised."""
+    x = clip(x, -8.0, 8.0)
+    square = x * x
+    return clip(x * polynomial(square, _TANH_ABOVE) / polynomial(square, _TANH_BELOW), -1.0, 1.0)
+
+
+@inlined
+def _activate(kind: int, total: Lanes) -> Lanes:
+    if kind == _TANH:
+        return _tanh(total)
+    if kind == _RELU:
+        return maximum(total, 0.0)
+    if kind == _SIGMOID:
+        return fma(_tanh(0.5 * total), 0.5, 0.5)
+    if kind == _THRESHOLD:
+        return where(total > 0.0, np.float32(1), 0.0)
+    return total
+
+
+@inlined
+def _read_inputs(job: Pass, first: int, values: Floats32) -> None:
+    inputs, observations, rows = job.inputs, job.observations, job.rows
+    for lane in range(WIDTH):
+        start = rows[first + lane] * inputs
+        index = 0
+        while index + 1 < inputs:  # in this form the compiler does not build a vector loop for a few values
+            values[index * WIDTH + lane] = observations[start + index]
+            values[(index + 1) * WIDTH + lane] = observations[start + index + 1]
+            index += 2
+        values[(inputs - 1) * WIDTH + lane] = observations[start + inputs - 1]
+    for row in range(inputs):
+        store(
+            values,
+            row * WIDTH,
+            clip((load(values, row * WIDTH) - job.shift[row]) * job.scale[row], -job.clip, job.clip),
+            WIDTH,
+        )
+
+
+@inlined
+def _run_dense(job: Pass, pack: int, values: Floats32) -> int:
+    """Returns the row of `values` at which the outputs start."""
+    weights, weight = job.weights, pack * job.pack_weights
+    source, row = 0, job.inputs
+    for layer in range(job.layers):
+        fan_in, size = job.sizes[layer], job.sizes[layer + 1]
+        for neuron in range(size):
+            # Two sums halve the wait for each multiplication's result.
+            total, other = load(weights, weight + fan_in * WIDTH), splat(np.float32(0))
+            index = 0
+            while index + 1 < fan_in:
+                total = fma(load(weights, weight + index * WIDTH), load(values, (source + index) * WIDTH), total)
+                other = fma(
+                    load(weights, weight + (index + 1) * WIDTH), load(values, (source + index + 1) * WIDTH), other
+                )
+                index += 2
+            if index < fan_in:
+                total = fma(load(weights, weight + index * WIDTH), load(values, (source + index) * WIDTH), total)
+            weight += (fan_in + 1) * WIDTH
+            store(values, (row + neuron) * WIDTH, total + other, WIDTH)
+        for neuron in range(size):
+            kind = job.output_activations[neuron] if layer == job.layers - 1 else job.hidden_activation
+            store(values, (row + neuron) * WIDTH, _activate(kind, load(values, (row + neuron) * WIDTH)), WIDTH)
+        source, row = row, row + size
+    return source
+
+
+@inlined
+def _run_graphs(job: Pass, first: int, values: Floats32) -> int:
+    """Neuron by neuron across the pack: each lane sums its own edges, then all activate together."""
+    most_hidden, lanes = 0, min(WIDTH, job.count - first)
+    for lane in range(lanes):
+        row = job.rows[first + lane]
+        most_hidden = max(most_hidden, job.end_neuron[row] - job.first_neuron[row] - job.outputs)
+    for position in range(most_hidden + job.outputs):
+        output, slot = position - most_hidden, (job.inputs + position) * WIDTH
+        store(values, slot, splat(np.float32(0)), WIDTH)
+        for lane in range(lanes):
+            row = job.rows[first + lane]
+            first_output = job.end_neuron[row] - job.outputs
+            neuron = first_output + output if output >= 0 else job.first_neuron[row] + position
+            if output >= 0 or neuron < first_output:
+                total = job.biases[neuron]
+                for edge in range(job.first_edge[neuron], job.first_edge[neuron + 1]):
+                    total += job.weights[edge] * values[job.sources[edge] * WIDTH + lane]
+                values[slot + lane] = total
+        kind = job.output_activations[output] if output >= 0 else job.hidden_activation
+        store(values, slot, _activate(kind, load(values, slot)), WIDTH)
+    return job.inputs + most_hidden
+
+
+@range_kernel
+def forward_kernel(address: int, first_pack: int, last_pack: int) -> None:
+    """The actions of these packs of rows."""
+    job = pointer_at(_PASS, address)
+    values = on_stack(np.float32(0), _SCRATCH)  # a row for each input and neuron, a lane for each network
+    for pack in range(first_pack, last_pack):
+        first = pack * WIDTH
+        _read_inputs(job, first, values)
+        row = _run_dense(job, pack, values) if job.layers else _run_graphs(job, first, values)
+        if job.traced and pack == 0:
+            for index in range(row + job.outputs):
+                job.trace[index] = values[index * WIDTH]
+        maps, outputs, results, rows = job.output_maps, job.outputs, job.results, job.rows
+        for output in range(outputs):
+            action = fma(load(values, (row + output) * WIDTH), maps[4 * output], maps[4 * output + 1])
+            store(values, output * WIDTH, clip(action, maps[4 * output + 2], maps[4 * output + 3]), WIDTH)
+            for lane in range(min(WIDTH, job.count - first)):
+                results[rows[first + lane] * outputs + output] = values[output * WIDTH + lane]
+
+
+@per_step
+def forward(address: int, kernel: int, observations: np.ndarray) -> None:
+    """Run the pass on these observations; with no kernel, only get ready to."""
+    job = pointer_at(_PASS, address)
+    job.observations = data_of(observations)
+    if kernel:
+        call_kernel(kernel, address, 0, (job.count + WIDTH - 1) // WIDTH)

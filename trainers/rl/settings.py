@@ -1,0 +1,60 @@
+"""The settings of the RL baselines. docs/comparison.md says which of them matter."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from neurocar_base.settings import Count, Positive, Settings, Share
+from trainers.run.config import Layers
+
+
+class RLSettings(Settings):
+    """What the baselines share. `options` go to Stable-Baselines3's constructor as they are."""
+
+    envs: Annotated[int, Field(ge=1, le=65_536)]
+    hidden: Layers = (64, 64)
+    learning_rate: Positive
+    gamma: Share = 0.995
+    batch_size: Annotated[int, Field(ge=2)] = 256
+    round_steps: Count = 8192  # between validations
+    options: dict[str, int | float | bool | str] = {}  # noqa: RUF012
+
+
+class PPOSettings(RLSettings):
+    """The `[ppo]` table."""
+
+    envs: Annotated[int, Field(ge=1, le=65_536)] = 32
+    learning_rate: Positive = 1e-3
+    rollout_steps: Count = 64  # of each env
+    epochs: Count = 10
+    noise_steps: Annotated[int, Field(ge=0)] = 16  # that gSDE holds its noise for; 0 for plain Gaussian noise
+    log_std_init: float = -2.0
+    gae_lambda: Share = 0.98
+
+
+class OffPolicySettings(RLSettings):
+    """What SAC and DQN share."""
+
+    envs: Annotated[int, Field(ge=1, le=65_536)] = 16
+    learning_rate: Positive = 1e-3
+    gradient_steps: Count = 1  # for each step of all the envs
+    return_steps: Count = 20  # n-step returns
+
+
+class SACSettings(OffPolicySettings):
+    """The `[sac]` table."""
+
+    gamma: Share = 0.99
+    return_steps: Count = 10
+    tau: Annotated[float, Field(gt=0, le=1)] = 0.03
+    first_entropy: Positive = 0.1  # the entropy coefficient, before it adapts
+    target_entropy: float = -0.25  # for each action value
+
+
+class DQNSettings(OffPolicySettings):
+    """The `[dqn]` table."""
+
+    target_interval: Count = 500  # steps
+    gamma: Share = 0.99
+    exploration_steps: Count = 30_000
+    final_exploration: Share = 0.05

@@ -1,0 +1,1 @@
+"""A training run: its settings, budget, champion, metrics and folder."""

@@ -1,0 +1,43 @@
+"""How an `algo` name finds its algorithm."""
+
+import functools
+import pkgutil
+from dataclasses import replace
+
+from neurocar_base.errors import InputError
+from neurocar_base.naming import load
+from neurocar_base.settings import suggestion
+from trainers.rl.agent import EVOLUTION_ONLY, Agent, AgentLearner
+from trainers.run.learner import Algorithm, DeclaresAlgorithm
+
+# Each short name is also the name of that algorithm's table.
+BUILT_IN = {
+    "ga": "trainers.evolution.ga:GA",
+    "es": "trainers.evolution.es:ES",
+    "cma": "trainers.evolution.cma:CMAES",
+    "neat": "trainers.evolution.neat:NEAT",
+    "ppo": "trainers.rl.baselines:PPO",
+    "sac": "trainers.rl.baselines:SAC",
+    "dqn": "trainers.rl.baselines:DQN",
+}
+
+
+def find_algorithm(name: str) -> Algorithm:
+    """A built-in name, or `module:Class`, which is also looked for in the current folder."""
+    if name in BUILT_IN:
+        algorithm = pkgutil.resolve_name(BUILT_IN[name]).algorithm()
+        return replace(algorithm, unused=algorithm.unused | {"agent"})
+    if ":" not in name:
+        raise InputError(f"unknown algorithm {name!r}; {suggestion(name, BUILT_IN)} (or give module:Class)")
+    found = load(name, "algorithm", "algo")
+    if not is_algorithm(found):
+        raise InputError(f"{name} is neither an Optimiser nor an agent with learn() and network()")
+    assert isinstance(found, type)
+    if issubclass(found, DeclaresAlgorithm):
+        return found.algorithm()
+    return Algorithm(learner=functools.partial(AgentLearner, found), unused=EVOLUTION_ONLY)
+
+
+def is_algorithm(thing: object) -> bool:
+    """Whether it is a class that can be trained."""
+    return isinstance(thing, type) and issubclass(thing, DeclaresAlgorithm | Agent)

@@ -1,0 +1,127 @@
+"""Every training setting."""
+
+from collections.abc import Collection, Mapping
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, field_validator, model_validator
+
+from neurocar_base.errors import InputError
+from neurocar_base.naming import as_name
+from neurocar_base.protocols import Options
+from neurocar_base.settings import Count, NotNegative, OrNone, Positive, Settings, merged, plain, plain_table
+from trainers.environments.description import EnvDescription
+from trainers.policies.layout import Activation
+
+MAX_POPULATION = 2**20
+BUDGETS = ("generations", "max_steps", "max_seconds")
+
+Table = TypeVar("Table", bound=Settings)
+Layers = Annotated[tuple[Count, ...], BeforeValidator(lambda value: [value] if isinstance(value, int) else value)]
+FreeTable = Annotated[Options, BeforeValidator(plain)]
+PathText = Annotated[str, BeforeValidator(plain)]
+
+
+def _as_description(value: object) -> EnvDescription:
+    if isinstance(value, EnvDescription):
+        return value
+    if not isinstance(value, Mapping):
+        raise InputError("it should be a table, with keys such as env.id and env.laps")
+    return EnvDescription.of(value)
+
+
+class NetworkConfig(Settings):
+    """The `[network]` table: the shape and first weights of evolved networks."""
+
+    hidden: Layers = (8,)
+    activation: Activation = "tanh"
+    outputs: OrNone[Activation | tuple[Activation, ...]] = None  # default: to suit the action space
+    centred: bool = False  # map bounded observations to [-1, 1]
+    init: Literal["balanced", "normal", "uniform", "scaled"] = "balanced"
+    init_scale: Positive = 1.0
+    init_bias: NotNegative = 0.3  # first biases, relative to first weights
+
+
+class EvaluationConfig(Settings):
+    """The `[evaluation]` table: which episodes give a fitness, and which choose the champion."""
+
+    scenarios: Annotated[int, Field(ge=1, le=10_000)] = 1  # episodes a genome
+    fixed: bool = False  # the same scenarios in every generation
+    validation_scenarios: Annotated[int, Field(ge=1, le=10_000)] = 16
+    validation_candidates: Annotated[int, Field(ge=1, le=1000)] = 3
+    validation_interval: Count = 1  # generations
+
+
+class Change(Settings):
+    """Something done to a run while it was going, kept so that the run can be repeated."""
+
+    generation: Count
+    set: dict[str, int | float] = {}  # noqa: RUF012
+    cut_at: Annotated[int, Field(ge=0)] | None = None  # the generation ended after this many steps
+    new_population: bool = False
+    start_from: PathText | None = None
+
+
+class TrainConfig(Settings):
+    """A run's settings, as config.toml lists them; see docs/training.md.
+
+    Any further table, such as `ga`, belongs to an algorithm. It is kept in `tables`, and checked by its owner.
+    """
+
+    algo: Annotated[str, PlainValidator(as_name)] = "ga"
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    population: OrNone[Annotated[int, Field(ge=1, le=MAX_POPULATION)]] = None  # default: the algorithm's
+    generations: OrNone[Count] = None
+    max_steps: OrNone[Count] = None
+    max_seconds: OrNone[Annotated[float, Field(gt=0)]] = None
+    stop_on_success: bool = False
+    start_from: OrNone[PathText] = None
+    threads: OrNone[Annotated[int, Field(ge=1, le=4096)]] = None
+    checkpoint_seconds: Annotated[float, Field(ge=0)] = 10.0
+    env: Annotated[EnvDescription, PlainValidator(_as_description), PlainSerializer(lambda env: env.table)] = (
+        EnvDescription()
+    )
+    groups: tuple[FreeTable, ...] = ()
+    network: NetworkConfig = NetworkConfig()
+    evaluation: EvaluationConfig = EvaluationConfig()
+    agent: FreeTable = {}  # noqa: RUF012
+    tables: dict[str, FreeTable] = {}  # noqa: RUF012
+    changes: tuple[Change, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_tables(cls, values: Mapping[str, object]) -> Options:
+        tables = {
+            key: item for key, item in values.items() if key not in cls.model_fields and isinstance(item, Mapping)
+        }
+        return merged({key: item for key, item in values.items() if key not in tables}, {"tables": tables})
+
+    @field_validator("groups")
+    @classmethod
+    def _hold_only_options(cls, groups: tuple[Options, ...]) -> tuple[Options, ...]:
+        if any(key in group for group in groups for key in ("id", "wrappers", "factory")):
+            raise ValueError("groups differ in their options only; id and wrappers belong in env")
+        return groups
+
+    def table(self, name: str, kind: type[Table]) -> Table:
+        """An algorithm's own table, checked and with its defaults."""
+        return kind.parse(self.tables.get(name, {}), prefix=f"{name}.")
+
+    def as_table(self, without: Collection[str] = ()) -> Options:
+        """As config.toml has it, less the given dotted keys and empty tables."""
+        values = self.model_dump(exclude={"algo", "env", "groups", "agent", "tables", "changes"})
+        changes = [change.model_dump(exclude_defaults=True) for change in self.changes]
+        optional = {"env": self.env.table, "groups": self.groups, "agent": self.agent, "changes": changes}
+        table = plain_table({"algo": self.algo, **values, **self.tables, **{k: v for k, v in optional.items() if v}})
+        for key in without:
+            head, _, rest = key.partition(".")
+            inner = table.get(head) if rest else table
+            if isinstance(inner, dict):
+                inner.pop(rest or head, None)
+        return table
+
+    def updated(self, changes: Mapping[str, object]) -> "TrainConfig":
+        """A copy with other values; keys may be dotted."""
+        changes = merged({}, changes)
+        env = changes.pop("env", {})
+        env = self.env.changed(env) if isinstance(env, Mapping) else env
+        return TrainConfig.parse({**merged(self.as_table(without=["env"]), changes), "env": env})

@@ -1,0 +1,289 @@
+"""A training run: budgets, metrics, the champion and the run folder, around any learner."""
+
+import contextlib
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+
+from neurocar_base.errors import InputError
+from neurocar_base.files import PathLike
+from neurocar_base.protocols import Options
+from neurocar_base.settings import flattened, merged
+from neurocar_base.simd.threads import set_threads
+from trainers.archive import DAMAGE, State
+from trainers.environments.description import EnvDescription, EnvLike, env_table
+from trainers.environments.for_run import RunEnvs
+from trainers.evaluation.cluster import Cluster
+from trainers.evolution.generation import GenerationView
+from trainers.evolution.learner import Evolution
+from trainers.policies.champion import Champion, Trained, load_champion
+from trainers.run.algorithm import find_algorithm
+from trainers.run.budget import Budget
+from trainers.run.config import TrainConfig
+from trainers.run.config_file import config_text, with_starts
+from trainers.run.configure import configured
+from trainers.run.folder import RunFolder
+from trainers.run.learner import Report, Setup
+from trainers.run.metrics import FirstSuccess, Metrics, Result
+from trainers.run.resuming import resumed
+from trainers.run.selection import ChampionSelection
+
+HALL_OF_FAME_INTERVAL = 5
+_STEPS_BETWEEN_CHECKS = 128
+
+
+class Training:
+    """A run that its caller advances: call `run`, or `advance` until `done` and then `finish`. Use it in a `with`.
+
+    Args:
+        env: as for `train`; None if `config` or `settings` name it.
+        config: the preset. On resuming, None stands for the run's own settings.
+        out: the run folder, if any.
+        settings: laid over `config`.
+        resume: carry on the run in `out`.
+        cluster: plays the generations.
+
+    Attributes:
+        config: the settings that the run began with, every default filled in.
+        history: a row for each generation.
+        lineage: for each generation, the founder, members and hue of each family.
+    """
+
+    def __init__(
+        self,
+        env: "EnvLike | None",
+        config: TrainConfig | None = None,
+        out: PathLike | None = None,
+        *,
+        settings: Mapping[str, object] | None = None,
+        resume: bool = False,
+        cluster: Cluster | None = None,
+    ) -> None:
+        given = merged({}, settings or {})
+        if env is not None:
+            given["env"] = env_table(env, given.get("env"))
+        self.folder = RunFolder(out) if out is not None else None
+        self.history: list[Metrics] = []
+        self.lineage: list[np.ndarray] = []
+        live: Options = {}
+        if self.folder and resume:
+            self.config, live = resumed(self.folder.read_config(), config, given)
+        else:
+            self.config = configured(config, given)
+            if self.folder:
+                self.folder.check_free()
+        self.algorithm = find_algorithm(self.config.algo)
+        if cluster and not self.algorithm.has_population:
+            raise InputError(f"workers share out a population, and {self.config.algo} has none")
+        with contextlib.ExitStack() as resources:
+            self._set_up(resources, cluster)
+            if self.folder:
+                resources.callback(self.folder.release)
+                self._open_folder(self.folder, resume)
+            if live:
+                self.change(set=live)
+            self.learner.warm_up()
+            self._resources = resources.pop_all()
+        self._saved_at = time.monotonic()
+
+    def _set_up(self, resources: contextlib.ExitStack, cluster: Cluster | None) -> None:
+        config = self.config
+        if config.threads:
+            resources.callback(set_threads, set_threads(config.threads))
+        self.budget = Budget(config.max_steps, config.max_seconds)
+        self.envs = resources.enter_context(contextlib.closing(RunEnvs(config.env, config.groups)))
+        self.selection = resources.enter_context(contextlib.closing(ChampionSelection(self.envs, config, self.budget)))
+        self.learner = self.algorithm.learner(Setup(config, self.envs, self.budget, self.selection, cluster))
+        resources.callback(self.learner.close)
+
+    def _open_folder(self, folder: RunFolder, resume: bool) -> None:
+        env, groups = self.envs.recorded(keep=lambda name, _text: name)
+        config_text(self.config.model_copy(update={"env": env, "groups": groups}))  # refuse before writing anything
+        folder.claim(fresh=not resume)
+        if not resume:
+            self.config = with_starts(self.config, lambda name: folder.keep_start(load_champion(name)))
+            if isinstance(self.learner, Evolution):
+                self.learner.log.changes = list(self.config.changes)
+        elif (state := folder.read_checkpoint()) is not None:
+            try:
+                self._set_state(state)
+            except DAMAGE as error:
+                raise InputError(f"cannot resume from {folder.checkpoint_file}: {error}") from None
+        self._recorded_env, self._recorded_groups = self.envs.recorded(folder.keep_track)
+        self._write_config()
+        folder.write_versions()
+        folder.write_metrics(self.history)
+
+    def __enter__(self) -> "Training":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    @property
+    def env(self) -> EnvDescription:
+        """What champions are chosen and tested on."""
+        return self.envs.env
+
+    @property
+    def champion(self) -> Trained | None:
+        """The best so far."""
+        return self.selection.best
+
+    @property
+    def done(self) -> bool:
+        """Whether a budget is spent, or the task is solved and `stop_on_success` is set."""
+        solved = self.config.stop_on_success and self.champion is not None and self.champion.about["success_rate"] == 1
+        out_of_budget = self.budget.spent and (self.budget.interrupted or self.champion is not None)
+        return solved or out_of_budget or len(self.history) >= (self.config.generations or math.inf)
+
+    def advance(self, steps: int = _STEPS_BETWEEN_CHECKS) -> Metrics | None:
+        """Work for about this many steps. Returns the metrics of a generation that this completes."""
+        with self.budget:
+            report = self.learner.advance(steps)
+        return None if report is None else self._record(report)
+
+    def _record(self, report: Report) -> Metrics:
+        champion = self.champion
+        assert champion is not None
+        valid = report.returns[~np.isnan(report.returns)]
+        row = Metrics(
+            generation=len(self.history) + 1,
+            env_steps=int(self.budget.env_steps),
+            seconds=self.budget.seconds,
+            best_return=float(valid.max()) if len(valid) else math.nan,
+            mean_return=float(valid.mean()) if len(valid) else math.nan,
+            success_share=float(report.successes.mean()) if len(report.successes) else 0.0,
+            diversity=report.diversity,
+            families=len(report.families),
+            champion_return=champion.about["score"],
+        )
+        self.history.append(row)
+        self.lineage.append(report.families)
+        if self.folder:
+            self.folder.append_metrics(row)
+            if row.generation % HALL_OF_FAME_INTERVAL == 0 and isinstance(champion, Champion):
+                self.folder.add_to_hall_of_fame(row.generation, champion)
+            if row.generation == 1 or time.monotonic() - self._saved_at >= self.config.checkpoint_seconds:
+                self._save()
+        return row
+
+    @property
+    def _evolution(self) -> Evolution:
+        if not isinstance(self.learner, Evolution):
+            raise InputError(f"{self.config.algo} has no population to look at or to change; evolution has")
+        return self.learner
+
+    @property
+    def settings(self) -> Options:
+        """Every setting of an evolutionary run by its dotted key, with the changes so far."""
+        return flattened(self._evolution.config.as_table())
+
+    def generation(self) -> GenerationView:
+        """A read-only view of the generation last begun."""
+        return self._evolution.view()
+
+    def begin_generation(self) -> None:
+        """Put the next generation at its start, unless one is under way."""
+        self._evolution.begin()
+
+    def restart_generation(self) -> None:
+        """Play the present generation again from its start."""
+        self._evolution.restart()
+
+    def change(self, **what: object) -> None:
+        """Change an evolutionary run as it goes, and record that so that the run can be repeated.
+
+        Args:
+            what: any of `set={"ga.elites": 0}`, which holds from the next breeding; `cut_at=200`, which ends this
+                generation at that step; `new_population=True`; and `start_from=RUN`.
+        """
+        evolution = self._evolution
+        if what.get("start_from") and self.folder:
+            what["start_from"] = self.folder.keep_start(load_champion(str(what["start_from"])))
+        evolution.change(what)
+        self._write_config()
+
+    def _write_config(self) -> None:
+        if self.folder:
+            changes = tuple(self.learner.log.changes) if isinstance(self.learner, Evolution) else ()
+            recorded = {"env": self._recorded_env, "groups": self._recorded_groups, "changes": changes}
+            self.folder.write_config(self.config.model_copy(update=recorded), self.algorithm.unused)
+
+    def _save(self) -> None:
+        if self.folder:
+            self._write_config()
+            self.folder.write_checkpoint(self._get_state())
+            self._save_champion(self.champion)
+            self._saved_at = time.monotonic()
+
+    def _save_champion(self, champion: Trained | None) -> None:
+        if self.folder and isinstance(champion, Champion):
+            champion.save(self.folder.champion_file)
+
+    def _get_state(self) -> State:
+        first = self.budget.first_success
+        return {
+            "history": np.array(self.history, float).reshape(-1, len(Metrics._fields)),
+            "lineage": np.vstack([np.zeros((0, 3)), *self.lineage]),
+            "first_success": first if first and first.generation <= len(self.history) else None,
+            "contenders": self.selection.get_state(),
+            "learner": self.learner.get_state(),
+        }
+
+    def _set_state(self, state: State) -> None:
+        self.history = [Metrics.of(row) for row in state["history"]]
+        self.lineage = np.split(state["lineage"], np.cumsum([row.families for row in self.history], dtype=int))[:-1]
+        if self.history:
+            self.budget.env_steps = self.history[-1].env_steps
+            self.budget.banked_seconds = self.history[-1].seconds
+        self.budget.first_success = FirstSuccess(*state["first_success"]) if state["first_success"] else None
+        self.selection.set_state(state["contenders"])
+        self.learner.set_state(state["learner"])
+
+    def run(self, on_generation: Callable[[Metrics], None] | None = None) -> Result:
+        """Train to the budget. Ctrl-C or SIGTERM ends it early, with everything saved."""
+        self.envs.say_if_slowed()
+        with self.catching_signals():
+            while not self.done:
+                if (row := self.advance()) and on_generation:
+                    on_generation(row)
+            return self.finish()
+
+    @contextlib.contextmanager
+    def catching_signals(self) -> Iterator[None]:
+        """The first signal asks for a stop between steps; a second one stops at once."""
+
+        def ask_to_stop(*_: object) -> None:
+            if self.budget.interrupted:
+                raise KeyboardInterrupt
+            self.budget.interrupted = True
+
+        with contextlib.ExitStack() as handlers:
+            if threading.current_thread() is threading.main_thread():
+                for number in (signal.SIGINT, signal.SIGTERM):
+                    handlers.callback(signal.signal, number, signal.signal(number, ask_to_stop) or signal.SIG_DFL)
+            yield
+
+    def finish(self) -> Result:
+        """Save the run, and confirm the champion."""
+        self._save()
+        champion = self.champion
+        if not self.budget.interrupted:
+            champion = self.selection.confirmed()
+            self._save_champion(champion)
+        return Result(
+            champion=champion,
+            generations=len(self.history),
+            env_steps=int(self.budget.env_steps),
+            seconds=self.budget.seconds,
+            best_return=champion.about["score"] if champion else math.nan,
+            first_success=self.budget.first_success,
+            history=self.history,
+            interrupted=self.budget.interrupted,
+            folder=self.folder.path if self.folder else None,
+        )

@@ -1,0 +1,31 @@
+"""The versions that a run's results may depend on."""
+
+import contextlib
+import functools
+import importlib.metadata
+import platform
+
+_PACKAGES = (
+    "neurocar",
+    "gymnasium",
+    "numpy",
+    "numba",
+    "llvmlite",
+    "pymunk",
+    "shapely",
+    "cmaes",
+    "neat-python",
+    "stable-baselines3",
+    "torch",
+    "ray",
+)
+
+
+@functools.cache
+def package_versions() -> dict[str, str]:
+    """Of Python, the platform, and each of these packages that is installed."""
+    versions = {"python": platform.python_version(), "platform": f"{platform.system()} {platform.machine()}"}
+    for name in _PACKAGES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = importlib.metadata.version(name)
+    return versions
