@@ -7,8 +7,12 @@ import gymnasium
 from neurocar_base.imports import lazy_names
 
 if TYPE_CHECKING:
-    from neurocar_env.config import Car, Config
+    from neurocar_env.car import Car
+    from neurocar_env.config import Config
     from neurocar_env.driver import RuleBasedDriver
+    from neurocar_env.envs.base import Driving
+    from neurocar_env.envs.single import DrivingEnv
+    from neurocar_env.envs.vector import DrivingVectorEnv
     from neurocar_env.rendering.camera import Camera
     from neurocar_env.rendering.renderer import Renderer
     from neurocar_env.rendering.text import draw_plate, draw_text, text_image
@@ -24,6 +28,9 @@ __all__ = [
     "Camera",
     "Car",
     "Config",
+    "Driving",
+    "DrivingEnv",
+    "DrivingVectorEnv",
     "Renderer",
     "RuleBasedDriver",
     "Snapshot",
@@ -39,8 +46,12 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
-        "config": "Car Config",
+        "car": "Car",
+        "config": "Config",
         "driver": "RuleBasedDriver",
+        "envs.base": "Driving",
+        "envs.single": "DrivingEnv",
+        "envs.vector": "DrivingVectorEnv",
         "rendering.camera": "Camera",
         "rendering.renderer": "Renderer",
         "rendering.text": "draw_plate draw_text text_image",
@@ -58,7 +69,7 @@ IDS = {f"NeuroCar-{name}-v0": name.lower() for name in ("Figure8", "Oval", "Circ
 for _id, _track in IDS.items():
     gymnasium.register(
         _id,
-        entry_point="neurocar_env.env:DrivingEnv",
-        vector_entry_point="neurocar_env.vector_env:DrivingVectorEnv",
+        entry_point="neurocar_env:DrivingEnv",
+        vector_entry_point="neurocar_env:DrivingVectorEnv",
         kwargs={"track": _track},
     )

@@ -1,11 +1,13 @@
 """A driver that follows fixed rules: a baseline, and proof that a track can be driven."""
 
-from typing import Any
-
 import numpy as np
+from gymnasium.vector import VectorEnv
 
-from neurocar_env.sim.controls import nearest_actions
-from neurocar_env.sim.traffic import SPEED_SHARE
+from neurocar_base.errors import InputError
+from neurocar_base.protocols import Action, AnyEnv, Observation
+from neurocar_env.envs.base import Driving
+from neurocar_env.sim.car.controls import nearest_actions
+from neurocar_env.sim.task.traffic import SPEED_SHARE
 from neurocar_env.snapshot import Snapshot
 from neurocar_env.tracks.geometry import blur, turns
 from neurocar_env.tracks.point_mass import limits_of, run_line
@@ -22,16 +24,24 @@ class RuleBasedDriver:
     called with. In traffic it takes the nearest lane that the next row leaves free.
     """
 
-    def __init__(self, env: Any, pace: float = 0.6) -> None:
-        self._env, self._pace = env.unwrapped, pace
-        self._is_batch = hasattr(self._env, "num_envs")
-        plans = [self._plan(track) for track in self._env.tracks]
+    def __init__(self, env: AnyEnv, pace: float = 0.6) -> None:
+        core = env.unwrapped
+        if not isinstance(core, Driving):
+            raise InputError(f"the rule-based driver needs one of NeuroCar's environments, not {core}")
+        self._env: Driving = core
+        self._pace = pace
+        self._is_batch = isinstance(core, VectorEnv)
+        self._plan_tracks()
+
+    def _plan_tracks(self) -> None:
+        self._tracks = self._env.tracks
+        plans = [self._plan(track) for track in self._tracks]
         self._points = np.concatenate([points for points, _ in plans])
         self._speeds = np.concatenate([speeds for _, speeds in plans])
         self._counts = np.array([len(points) for points, _ in plans])
         self._starts = np.cumsum(self._counts) - self._counts
-        self._spacings = np.array([track.spacing for track in self._env.tracks])
-        self._closed = np.array([track.closed for track in self._env.tracks])
+        self._spacings = np.array([track.spacing for track in self._tracks])
+        self._closed = np.array([track.closed for track in self._tracks])
 
     def _plan(self, track: Track) -> tuple[np.ndarray, np.ndarray]:
         """The line as complex points, and the speed to hold at each."""
@@ -53,13 +63,16 @@ class RuleBasedDriver:
         node, count = np.rint((now.arc + metres) / self._spacings[track]).astype(int), self._counts[track]
         return self._starts[track] + np.where(self._closed[track], node % count, np.clip(node, 0, count - 1))
 
-    def __call__(self, _observation: Any = None) -> Any:
-        now: Snapshot = self._env.snapshot()
+    def __call__(self, _observation: Observation = None) -> Action:
+        """The action for the car, or a row for each car of a batch."""
+        if self._tracks is not self._env.tracks:  # its split has changed
+            self._plan_tracks()
+        now = self._env.snapshot()
         car = now.car
         aim = self._points[self._ahead(now, car.length + _AIM_SECONDS * now.speed)]
         if now.traffic.size:
             # Aiming less than a lane to the side keeps a change of two lanes from becoming a slide.
-            sideways = np.clip(_free_lane(now) - now.pose[:, 1], -1.2 * car.width, 1.2 * car.width)
+            sideways = np.clip(_free_traffic_lane(now) - now.pose[:, 1], -1.2 * car.width, 1.2 * car.width)
             in_traffic = ~np.isnan(now.traffic[:, 0, 0])
             aim = np.where(in_traffic, aim.real + 1j * (now.pose[:, 1] + sideways), aim)
         to_aim = (aim - now.pose[:, :2] @ [1, 1j]) * np.exp(-1j * now.pose[:, 2])
@@ -75,15 +88,15 @@ class RuleBasedDriver:
         return actions if self._is_batch else actions[0]
 
 
-def _free_lane(now: Snapshot) -> np.ndarray:
+def _free_traffic_lane(now: Snapshot) -> np.ndarray:
     """The y to hold: the nearest lane with no car in the next row."""
-    lanes = np.zeros((len(now.tracks), max(len(track.lanes) for track in now.tracks)))
-    for row, track in zip(lanes, now.tracks, strict=True):
+    centres = np.zeros((len(now.tracks), max(len(track.lanes) for track in now.tracks)))
+    for row, track in zip(centres, now.tracks, strict=True):
         row[: len(track.lanes)] = np.array(track.lanes) * track.width
-    lanes = lanes[now.track_index]
+    centres = centres[now.track_index]
     ahead = now.traffic[..., 0] - now.pose[:, :1]
     ahead = np.where(ahead > -1.2 * now.car.length, ahead, np.inf)
     in_next_row = np.isfinite(ahead) & (ahead < ahead.min(axis=1, keepdims=True) + 3 * now.car.length)
-    in_lane = np.abs(now.traffic[:, None, :, 1] - lanes[..., None]) < now.car.width / 2
-    cost = np.abs(lanes - now.pose[:, 1:2]) + 1e6 * (in_lane & in_next_row[:, None]).any(axis=2)
-    return np.take_along_axis(lanes, cost.argmin(axis=1)[:, None], axis=1)[:, 0]
+    in_lane = np.abs(now.traffic[:, None, :, 1] - centres[..., None]) < now.car.width / 2
+    cost = np.abs(centres - now.pose[:, 1:2]) + 1e6 * (in_lane & in_next_row[:, None]).any(axis=2)
+    return np.take_along_axis(centres, cost.argmin(axis=1)[:, None], axis=1)[:, 0]

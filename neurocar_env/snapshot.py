@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurocar_env.config import Car
+from neurocar_env.car import Car
 from neurocar_env.tracks.track import Track
 
 
@@ -28,4 +28,5 @@ class Snapshot:
     traffic: np.ndarray  # (cars, slots, 2) centres of the other cars, which face along x; NaN where none
 
     def track_of(self, car: int) -> Track:
+        """The track that this car is on."""
         return self.tracks[self.track_index[car]]

@@ -46,7 +46,7 @@ def run_batch(env, policy=None, seed=0):
 
 def put(env, **fields):
     """Overwrite fields of the cars' state, on either engine."""
-    from neurocar_env.sim.records import Cars
+    from neurocar_env.sim.memory import Cars
 
     state = env.unwrapped.get_state()
     cars = state["cars"].view(Cars.dtype)

@@ -11,8 +11,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from neurocar_base.simd.lanes import ALL_LANES, WIDTH, Lanes, fma, load_halves, lowest_bit, maximum, minimum, unzip
-from neurocar_base.simd.structs import pointer_at
+from neurocar_base.simd.flow import each_lane
+from neurocar_base.simd.lanes import ALL_LANES, WIDTH, Lanes, fma, load_halves, maximum, minimum, unzip
+from neurocar_base.simd.structs import Addresses, pointer_at
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,15 +33,19 @@ def called(function: Function) -> Function:
 
 
 @functools.cache
-def _digest(folder: Path) -> str:
-    sources = sorted([*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")])
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+def _package_digest(folder: Path) -> str:
+    """Of all sources in the outermost package around `folder`; outside a package, of the folder's own."""
+    if (folder.parent / "__init__.py").exists():
+        return _package_digest(folder.parent)
+    sources = folder.glob("**/[!.]*.py" if (folder / "__init__.py").exists() else "[!.]*.py")
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()[:12]
 
 
 def _cached(compiler: Callable[..., Any], function: Any, **options: Any) -> Any:
-    # Numba notices edits to the function's own file only. The name decides the cache file, so a digest of
-    # everything that it may call (its own folder, and this one) goes into the name.
-    function.__qualname__ = f"{function.__name__}_{_digest(Path(function.__code__.co_filename).parent)}"
+    # Numba notices edits to the function's own file only. The name decides the cache file, so digests of
+    # everything that it may call (its own package, and this one) go into the name.
+    folders = Path(function.__code__.co_filename).parent, Path(__file__).parent
+    function.__qualname__ = "_".join([function.__name__, *map(_package_digest, folders)])
     try:
         return compiler(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # nowhere to write a cache
@@ -48,7 +53,7 @@ def _cached(compiler: Callable[..., Any], function: Any, **options: Any) -> Any:
 
 
 def compiled(function: Function, **options: Any) -> Function:
-    """A function that Python calls. It may call compiled code of its own folder and of `neurocar_base`."""
+    """A function that Python calls. It may call compiled code of its own package and of `neurocar_base`."""
     return _cached(numba.njit, function, no_cfunc_wrapper=True, **options)
 
 
@@ -88,7 +93,8 @@ def call_kernel(_typing: Any, kernel: Any, context: Any, first: Any, last: Any) 
 
 
 @inlined
-def clip(values: Lanes, low: Any, high: Any) -> Lanes:
+def clip(values: Lanes, low: Lanes | float, high: Lanes | float) -> Lanes:
+    """Lane by lane, the nearest value from `low` to `high`."""
     return minimum(maximum(values, low), high)
 
 
@@ -102,7 +108,7 @@ def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
 
 
 @inlined
-def _two_records(addresses: Any, lane: int) -> Lanes:
+def _two_records(addresses: Addresses, lane: int) -> Lanes:
     return load_halves(pointer_at(_DOUBLES, addresses[lane]), 0, pointer_at(_DOUBLES, addresses[lane + 1]), 0)
 
 
@@ -115,7 +121,7 @@ def _unzip_four(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> tuple[Lanes, Lanes, L
 
 
 @inlined
-def gather_records(addresses: Any) -> tuple[Lanes, ...]:
+def gather_records(addresses: Addresses) -> tuple[Lanes, ...]:
     """From sixteen records of eight doubles, each field as lanes. Shuffles are quicker than gather instructions."""
     even_a, odd_a = unzip(_two_records(addresses, 0), _two_records(addresses, 2))
     even_b, odd_b = unzip(_two_records(addresses, 4), _two_records(addresses, 6))
@@ -133,8 +139,6 @@ def transpose_into(target: Any, start: int, rows: Any, size: int, lanes: int) ->
             for lane in range(WIDTH):
                 target[start + lane * size + row] = rows[row * WIDTH + lane]
         return
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
+    for lane in each_lane(lanes):
         for row in range(size):
             target[start + lane * size + row] = rows[row * WIDTH + lane]

@@ -19,6 +19,7 @@ Lanes: TypeAlias = Any
 Mask: TypeAlias = Any
 
 _INDEX = ir.IntType(32)
+_COMPARISONS = {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">=", operator.eq: "=="}
 _ELEMENTS = {
     types.float32: (ir.FloatType(), "f32"),
     types.float64: (ir.DoubleType(), "f64"),
@@ -29,6 +30,8 @@ _ELEMENTS = {
 
 
 class LanesType(types.Type):
+    """Numba's type of sixteen values of `dtype`. Booleans make a mask."""
+
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"Lanes({dtype})")
@@ -107,9 +110,9 @@ def _compiled_only(name: str, arity: int, emit: Callable[..., Any]) -> Callable[
     return function
 
 
-def _instruction(on_floats: str, on_integers: str) -> Callable[..., Any]:
+def _instruction(on_floats: Callable[..., Any], on_integers: Callable[..., Any]) -> Callable[..., Any]:
     def emit(builder: Any, dtype: Any, *args: Any) -> Any:
-        return getattr(builder, on_floats if isinstance(dtype, types.Float) else on_integers)(*args)
+        return (on_floats if isinstance(dtype, types.Float) else on_integers)(builder, *args)
 
     return emit
 
@@ -146,17 +149,17 @@ def _library(name: str) -> Callable[..., Any]:
     return lambda builder, dtype, *args: _maths(builder, name, dtype, *args)
 
 
-_elementwise(operator.add, 2, _instruction("fadd", "add"))
-_elementwise(operator.sub, 2, _instruction("fsub", "sub"))
-_elementwise(operator.mul, 2, _instruction("fmul", "mul"))
-_elementwise(operator.truediv, 2, _instruction("fdiv", "sdiv"))
-_elementwise(operator.and_, 2, _instruction("and_", "and_"))
-_elementwise(operator.or_, 2, _instruction("or_", "or_"))
-_elementwise(operator.neg, 1, _instruction("fneg", "neg"))
+_elementwise(operator.add, 2, _instruction(ir.IRBuilder.fadd, ir.IRBuilder.add))
+_elementwise(operator.sub, 2, _instruction(ir.IRBuilder.fsub, ir.IRBuilder.sub))
+_elementwise(operator.mul, 2, _instruction(ir.IRBuilder.fmul, ir.IRBuilder.mul))
+_elementwise(operator.truediv, 2, _instruction(ir.IRBuilder.fdiv, ir.IRBuilder.sdiv))
+_elementwise(operator.and_, 2, _instruction(ir.IRBuilder.and_, ir.IRBuilder.and_))
+_elementwise(operator.or_, 2, _instruction(ir.IRBuilder.or_, ir.IRBuilder.or_))
+_elementwise(operator.neg, 1, _instruction(ir.IRBuilder.fneg, ir.IRBuilder.neg))
 _elementwise(operator.invert, 1, lambda builder, dtype, a: builder.xor(a, _vector(dtype)([1] * WIDTH)))
 _elementwise(abs, 1, _library("fabs"))
-for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
-    _elementwise(getattr(operator, _name), 2, _comparison(_symbol), _MASK)
+for _operator, _symbol in _COMPARISONS.items():
+    _elementwise(_operator, 2, _comparison(_symbol), _MASK)
 
 # `minimum` and `maximum` give their second operand where either is NaN.
 minimum = _compiled_only("minimum", 2, _extreme("<"))
@@ -221,11 +224,13 @@ def mask_of(_typing: Any, integer: Any) -> Any:
 
 @intrinsic
 def lowest_bit(_typing: Any, integer: Any) -> Any:
+    """The number of the lowest set bit; there must be one."""
     return types.int64(types.int64), lambda _context, builder, _, args: builder.cttz(args[0], cgutils.true_bit)
 
 
 @intrinsic
 def count_bits(_typing: Any, integer: Any) -> Any:
+    """How many bits are set."""
     return types.int64(types.int64), lambda _context, builder, _, args: builder.ctpop(args[0])
 
 
@@ -263,11 +268,16 @@ def store(_typing: Any, pointer: Any, index: Any, values: Any, count: Any) -> An
         base, start, data, wanted = args
         if values == _MASK:
             data = builder.zext(data, _vector(pointer.dtype))
+        address = _address(builder, base, start, pointer.dtype)
         one, width = wanted.type(1), wanted.type(WIDTH)
-        wanted = builder.select(builder.icmp_signed("<", wanted, width), wanted, width)
-        mask = _as_mask(builder, builder.sub(builder.shl(one, wanted), one))
-        name = f"llvm.masked.store.v{WIDTH}{_ELEMENTS[pointer.dtype][1]}.p0"
-        _llvm(builder, name, ir.VoidType(), data, _address(builder, base, start, pointer.dtype), _INDEX(1), mask)
+        # Without AVX-512 a masked store is slow, and one of bytes goes lane by lane.
+        with builder.if_else(builder.icmp_signed(">=", wanted, width), likely=True) as (whole, part):
+            with whole:
+                builder.store(data, address, align=1)
+            with part:
+                mask = _as_mask(builder, builder.sub(builder.shl(one, wanted), one))
+                name = f"llvm.masked.store.v{WIDTH}{_ELEMENTS[pointer.dtype][1]}.p0"
+                _llvm(builder, name, ir.VoidType(), data, address, _INDEX(1), mask)
 
     return types.void(pointer, types.int64, values, types.int64), emit
 

@@ -4,7 +4,7 @@ Handing Numba one integer costs a tenth of handing it twenty arrays, and fields 
 """
 
 import operator
-from typing import Annotated, Any, ClassVar, Self, TypeAlias, get_type_hints
+from typing import Annotated, Any, ClassVar, Self, TypeAlias, get_origin, get_type_hints
 
 import numpy as np
 from llvmlite import ir
@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike
 
 from neurocar_base.simd.lanes import WIDTH, LanesType
 
@@ -21,6 +22,7 @@ PerLane: TypeAlias = Annotated[Any, LanesType(types.float64)]
 Floats32: TypeAlias = Annotated[Any, types.CPointer(types.float32)]
 Floats64: TypeAlias = Annotated[Any, types.CPointer(types.float64)]
 Ints32: TypeAlias = Annotated[Any, types.CPointer(types.int32)]
+Addresses: TypeAlias = Annotated[Any, types.CPointer(types.int64)]
 Words: TypeAlias = Annotated[Any, types.CPointer(types.uint64)]
 Bytes: TypeAlias = Annotated[Any, types.CPointer(types.uint8)]
 
@@ -62,7 +64,7 @@ class Struct:
 def _numba_type(hint: Any) -> Any:
     if hint in (float, int):
         return types.float64 if hint is float else types.int64
-    return hint.__metadata__[0] if hasattr(hint, "__metadata__") else hint.pointer
+    return hint.__metadata__[0] if get_origin(hint) is Annotated else hint.pointer
 
 
 def _numpy_type(kind: Any) -> Any:
@@ -71,7 +73,7 @@ def _numpy_type(kind: Any) -> Any:
     return np.float64 if kind == types.float64 else np.int64
 
 
-def aligned_zeros(count: int, dtype: Any) -> np.ndarray:
+def aligned_zeros(count: int, dtype: DTypeLike) -> np.ndarray:
     """Zeros that start on a cache line, with room after them for a whole-vector read of the last item."""
     size = count * np.dtype(dtype).itemsize
     raw = np.zeros(size + 3 * CACHE_LINE, np.uint8)
@@ -87,7 +89,8 @@ class Records:
         self.address = self.array.ctypes.data
         self._targets: dict[tuple[int, str], np.ndarray] = {}
 
-    def set(self, index: int = 0, /, **values: Any) -> Self:
+    def set(self, index: int = 0, /, **values: float | np.ndarray) -> Self:
+        """Fill fields of record `index`. An array is stored as a pointer to it."""
         for name, value in values.items():
             if isinstance(value, np.ndarray):
                 self._targets[index, name] = value
@@ -155,6 +158,12 @@ def pointer_at(_typing: Any, kind: Any, address: Any) -> Any:
 def address_of(_typing: Any, pointer: Any) -> Any:
     """The inverse of `pointer_at`."""
     return types.int64(pointer), lambda _context, builder, _, args: builder.ptrtoint(args[0], ir.IntType(64))
+
+
+@intrinsic
+def advanced(_typing: Any, pointer: Any, count: Any) -> Any:
+    """A pointer to numbers, moved on by `count` of them."""
+    return pointer(pointer, types.int64), lambda _context, builder, _, args: builder.gep(args[0], [args[1]])
 
 
 @intrinsic

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import threading
 from time import perf_counter
 
@@ -9,7 +10,7 @@ import numba
 
 from neurocar_base.simd.kernels import call_kernel, compiled
 
-_LEAST_SECONDS = 12e-6  # a shorter job does not repay waking a thread
+_LEAST_SECONDS = 12e-6  # a shorter call does not repay waking a thread
 _CALLS_A_YARDSTICK = 128
 _PATIENCE, _REST = 0.015, 0.5  # s
 
@@ -26,7 +27,7 @@ def _note_fork() -> None:
     _forked = True
 
 
-if hasattr(os, "register_at_fork"):
+if sys.platform != "win32":
     os.register_at_fork(after_in_child=_note_fork)
 
 
@@ -38,11 +39,13 @@ def set_threads(count: int) -> int:
 
 
 def thread_count() -> int:
+    """How many threads a kernel may use now."""
     return 1 if _forked else _limit
 
 
 @compiled
 def run_here(kernel: int, context: int, count: int) -> None:
+    """Run items 0 to `count` of a range kernel on the calling thread."""
     call_kernel(kernel, context, 0, count)
 
 
@@ -63,9 +66,11 @@ class Threaded:
     """
 
     def __init__(self, kernel: int, context: int, count: int, shares: int) -> None:
-        self._job, self._shares = (kernel, context, count), min(shares, count)
+        self._arguments = kernel, context, count
+        self._shares = min(shares, count)
         self._alone = math.inf  # s for the last call on one thread
-        self._calls, self._lost = 0, 0.0
+        self._calls = 0
+        self._lost = 0.0  # s by which threads have fallen behind
 
     def __call__(self) -> None:
         global _resting_until
@@ -73,11 +78,11 @@ class Threaded:
         self._calls += 1
         worthwhile = self._alone > _LEAST_SECONDS and start > _resting_until and self._calls % _CALLS_A_YARDSTICK
         if not (worthwhile and (shares := min(self._shares, thread_count())) > 1 and _pool_in_use.acquire(False)):
-            run_here(*self._job)
+            run_here(*self._arguments)
             self._alone = perf_counter() - start
             return
         try:
-            _run_shares(*self._job, shares)
+            _run_shares(*self._arguments, shares)
         finally:
             _pool_in_use.release()
         end = perf_counter()

@@ -12,9 +12,13 @@ SIZE = (640, 400)
 
 
 class EnvView:
+    """Follows cars with a camera, for frames or for a window."""
+
     def __init__(self, on_screen: bool) -> None:
-        self._renderer, self._on_screen = Renderer(), on_screen
-        self._surface, self._clock = pygame.Surface(SIZE), pygame.time.Clock()
+        self._renderer = Renderer()
+        self._on_screen = on_screen
+        self._surface = pygame.Surface(SIZE)
+        self._clock = pygame.time.Clock()
 
     def frames(self, now: Snapshot, ray_ends: np.ndarray, cars: range) -> list[np.ndarray]:
         """A frame for each car; or, on screen, none: the first car is shown in real time."""
@@ -39,5 +43,6 @@ class EnvView:
         self._clock.tick(STEPS_PER_SECOND)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         if self._on_screen:
             pygame.display.quit()

@@ -1,12 +1,12 @@
 """Tracks, cars, rays and traffic on any pygame Surface. No display is needed."""
 
 import functools
-from typing import Any
 
 import numpy as np
 import pygame
+from numpy.typing import ArrayLike
 
-from neurocar_env.config import Car
+from neurocar_env.car import Car
 from neurocar_env.rendering.camera import Camera
 from neurocar_env.rendering.scenery import TILE, Scenery
 from neurocar_env.rendering.text import draw_plate, draw_text
@@ -37,20 +37,27 @@ class Renderer:
         self._map = functools.lru_cache(maxsize=8)(_map_of)
 
     def draw_track(self, surface: pygame.Surface, camera: Camera, track: Track) -> None:
+        """Fill the view with the ground and the road."""
         (left, top), (width, height) = camera.corner, camera.size
         for column in range(left // TILE, (left + width - 1) // TILE + 1):
             for row in range(top // TILE, (top + height - 1) // TILE + 1):
                 surface.blit(self._tile(track, camera.scale, column, row), (column * TILE - left, row * TILE - top))
 
     def draw_cars(
-        self, surface: pygame.Surface, camera: Camera, car: Car, poses: np.ndarray, colours: Any, outline: Any = None
+        self,
+        surface: pygame.Surface,
+        camera: Camera,
+        car: Car,
+        poses: np.ndarray,
+        colours: ArrayLike,
+        outline: tuple[int, ...] | None = None,
     ) -> None:
         """One colour, or one for each car. From afar, cars are drawn larger than life."""
         length = max(car.length * camera.scale, _LEAST_CAR_PIXELS)
         visible = camera.sees(poses[:, :2], length)
         if not visible.any():
             return
-        colours = np.broadcast_to(colours, (len(poses), 3))[visible].tolist()
+        body_colours = np.broadcast_to(colours, (len(poses), 3))[visible].tolist()
         centres, turns = camera.to_pixels(poses[visible, :2]) @ [1, 1j], np.exp(-1j * poses[visible, 2])
 
         def placed(shape: np.ndarray, grow: float = 0.0) -> np.ndarray:
@@ -59,10 +66,10 @@ class Renderer:
 
         detailed = length >= _DETAIL_PIXELS
         body = _BODY if detailed or outline else _PLAIN_BODY
-        layers = [(placed(body, 1.6 if detailed else 1.0), [outline] * len(colours))] if outline else []
-        layers.append((placed(body, -0.5), colours))
-        layers += [(placed(window), [_GLASS] * len(colours)) for window in _WINDOWS if detailed]
-        for index in range(len(colours)):
+        layers = [(placed(body, 1.6 if detailed else 1.0), [outline] * len(body_colours))] if outline else []
+        layers.append((placed(body, -0.5), body_colours))
+        layers += [(placed(window), [_GLASS] * len(body_colours)) for window in _WINDOWS if detailed]
+        for index in range(len(body_colours)):
             for shapes, paints in layers:
                 corners = shapes[index].tolist()  # all cars' lists at once would set off the garbage collector
                 pygame.draw.aalines(surface, paints[index], True, corners)
@@ -83,7 +90,7 @@ class Renderer:
                 if len(poses) == 1:
                     pygame.draw.aacircle(surface, _HIT, point, min(max(camera.scale / 2.5, 1.5), 3))
 
-    def draw_map(self, surface: pygame.Surface, track: Track, poses: np.ndarray, colours: Any) -> None:
+    def draw_map(self, surface: pygame.Surface, track: Track, poses: np.ndarray, colours: ArrayLike) -> None:
         """A small map in the top right corner, with a dot for each car."""
         image, camera = self._map(track, max(min(surface.get_size()) // 4, 8))
         area = image.get_rect(topright=(surface.get_width() - 10, 10))

@@ -22,6 +22,8 @@ Marks = tuple[np.ndarray, np.ndarray]  # (n, 4, 2) quadrilaterals and (n, 3) col
 
 
 class Scenery:
+    """The shapes of one track's ground."""
+
     def __init__(self, track: Track) -> None:
         self._unit = unit = track.width / 10  # sizes follow the road's, so that any scale looks alike
         self._road = shapely.simplify(track.surface, unit / 100)
@@ -30,6 +32,7 @@ class Scenery:
         self._edged = functools.lru_cache(maxsize=4)(self._road.buffer)
 
     def paint_tile(self, scale: float, column: int, row: int) -> pygame.Surface:
+        """One square of the picture at `scale` pixels a metre. Columns run east, and rows south."""
         fine, side = scale * _OVERSAMPLING, TILE * _OVERSAMPLING
         corner = np.array([column, row]) * side
         margin = 4 / scale
@@ -107,8 +110,8 @@ def _kerbs(track: Track, unit: float) -> Marks:
 
 def _dashes(track: Track, unit: float) -> Marks:
     nodes = np.flatnonzero(np.arange(len(track.centerline) - 1) % 6 >= 4)
-    lanes = np.sort(track.lanes) * track.width
-    offsets = (lanes[:-1] + lanes[1:]) / 2 if track.lanes else [0.0]
+    centres = np.sort(track.lanes) * track.width
+    offsets = (centres[:-1] + centres[1:]) / 2 if track.lanes else [0.0]
     colour = _WHITE if track.lanes else _FAINT
     return _joined(
         [

@@ -2,8 +2,8 @@
 
 import functools
 import importlib.util
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pygame
 
@@ -24,6 +24,7 @@ def _font(size: int, bold: bool) -> pygame.font.Font:
 
 @functools.lru_cache(maxsize=600)
 def text_image(text: str, size: int = 14, colour: tuple[int, ...] = WHITE, bold: bool = False) -> pygame.Surface:
+    """The text on a clear surface. It is shared: do not draw on it."""
     return _font(size, bold).render("".join(filter(str.isprintable, text)), True, colour)
 
 
@@ -33,7 +34,7 @@ def draw_text(
     size: int = 14,
     colour: tuple[int, ...] = WHITE,
     bold: bool = False,
-    **anchor: Any,
+    **anchor: float | Sequence[float],
 ) -> pygame.Rect:
     """`anchor` is one attribute of a Rect, such as `topleft=(8, 8)`."""
     image = text_image(text, size, colour, bold)

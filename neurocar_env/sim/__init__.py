@@ -1,1 +1,1 @@
-"""The rules of the world as compiled functions, which both engines call."""
+"""The rules as compiled functions, which both engines call. docs/development.md has a primer."""

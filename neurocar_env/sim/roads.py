@@ -8,11 +8,11 @@ import numpy as np
 from neurocar_base.simd.structs import Records
 from neurocar_env import STEPS_PER_SECOND
 from neurocar_env.config import Config
-from neurocar_env.sim import traffic
-from neurocar_env.sim.records import Node, Road, Turning
-from neurocar_env.sim.rules import CHECKPOINT_GAP
-from neurocar_env.sim.sensors import STATIONS
-from neurocar_env.sim.wall_index import index_walls
+from neurocar_env.sim.memory import Node, Road, Turning
+from neurocar_env.sim.sensing.lookahead import STATIONS
+from neurocar_env.sim.sensing.wall_index import index_walls
+from neurocar_env.sim.task import traffic
+from neurocar_env.sim.task.rewards import CHECKPOINT_GAP
 from neurocar_env.tracks.geometry import wrap_angle
 from neurocar_env.tracks.track import Track
 
@@ -22,6 +22,7 @@ _TRAFFIC_SHARE = 0.6  # of the road's length; a fast car can pass it all before 
 
 
 def time_limit_on(track: Track, config: Config) -> float:
+    """Seconds for an episode on this track: the option, or else by the race's length."""
     if config.time_limit is not None:
         return config.time_limit
     distance = track.length * (config.laps or 1)
@@ -29,11 +30,13 @@ def time_limit_on(track: Track, config: Config) -> float:
 
 
 def traffic_rows(track: Track, config: Config) -> int:
+    """How many rows of traffic the track holds."""
     rows = int(_TRAFFIC_SHARE * track.length / (traffic.ROW_GAP * config.car.length))
     return max(rows, len(track.lanes)) if track.lanes else 0
 
 
 def lay_out(tracks: tuple[Track, ...], config: Config, substep: float, fan_spread: float) -> Records:
+    """A `Road` record for each track."""
     roads = Records(Road, len(tracks))
     for index, track in enumerate(tracks):
         limit = time_limit_on(track, config)
@@ -48,8 +51,8 @@ def lay_out(tracks: tuple[Track, ...], config: Config, substep: float, fan_sprea
             time_limit=limit,
             step_limit=math.ceil(limit * STEPS_PER_SECOND - 1e-9),
             checkpoint_gap=track.length / max(round(track.length / CHECKPOINT_GAP), 1),
-            lanes=np.array(track.lanes) * track.width,
-            lane_count=len(track.lanes),
+            traffic_lane_ys=np.array(track.lanes) * track.width,
+            traffic_lane_count=len(track.lanes),
             traffic_rows=traffic_rows(track, config),
             **_line_tables(track),
             **index_walls(track, fan_spread, config.ray_range, config.car.radius),

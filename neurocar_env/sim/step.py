@@ -1,181 +1,113 @@
-"""The kernel that puts a step together, and the small entry points through which the engines reach it."""
-
-import math
-from typing import Any
+"""The kernel that puts a step together, pack by pack. `first` is the number of a pack's first car."""
 
 import numpy as np
 
-from neurocar_base.simd.kernels import call_kernel, clip, inlined, per_step, range_kernel
-from neurocar_base.simd.lanes import WIDTH, bits, convert, load, lowest_bit, mask_of, splat, store, unzip
-from neurocar_base.simd.structs import data_of, lane_of, on_stack, pointer_at
-from neurocar_env.config import MAX_RAYS
-from neurocar_env.sim.controls import read_actions
-from neurocar_env.sim.dynamics import integrate, push
-from neurocar_env.sim.progress import find_nodes, follow
-from neurocar_env.sim.rays import scan, touches
-from neurocar_env.sim.records import FOLLOW, JUDGE, MOVE, PENDING, PUSH, RUNNING, TOUCHED, Cars, World
-from neurocar_env.sim.rules import judge, report
-from neurocar_env.sim.scenario import start_episode
-from neurocar_env.sim.sensors import observe
-from neurocar_env.sim.traffic import count_passed
+from neurocar_base.simd.flow import each_lane
+from neurocar_base.simd.kernels import clip, inlined, range_kernel
+from neurocar_base.simd.lanes import WIDTH, Lanes, Mask, bits, convert, load, mask_of, splat, store, unzip, where
+from neurocar_base.simd.structs import lane_of, on_stack, pointer_at
+from neurocar_env.sim.car.dynamics import integrate, push
+from neurocar_env.sim.memory import BATCH_POINTER, FOLLOW, JUDGE, MOVE, PENDING, PUSH, RUNNING, TOUCHED, Batch, Cars
+from neurocar_env.sim.results import report
+from neurocar_env.sim.sensing.fans import MAX_RAYS
+from neurocar_env.sim.sensing.observation import observe
+from neurocar_env.sim.sensing.rays import scan, touches
+from neurocar_env.sim.task.ending import decide_ending
+from neurocar_env.sim.task.position import find_nodes, follow
+from neurocar_env.sim.task.progress import record_progress
+from neurocar_env.sim.task.rewards import call_reward
+from neurocar_env.sim.task.scenario import start_episode
+from neurocar_env.sim.task.traffic import count_passed
 
-_WORLD = World.pointer
 _RAY_SCRATCH = WIDTH * MAX_RAYS
 
 
 @inlined
-def _drive(world: World, cars: Cars, first: int, moving: int) -> None:
-    steer, throttle = unzip(load(world.controls, 2 * first), load(world.controls, 2 * first + WIDTH))
+def _drive(batch: Batch, cars: Cars, first: int, moving: Mask) -> None:
+    steer, throttle = unzip(load(batch.controls, 2 * first), load(batch.controls, 2 * first + WIDTH))
     steer = convert(clip(steer, -1.0, 1.0), np.float64(0))
     throttle = convert(clip(throttle, -1.0, 1.0), np.float64(0))
-    force_x, force_y, torque = push(world, cars, mask_of(moving), steer, throttle)
-    if world.job & MOVE:
-        integrate(world, cars, mask_of(moving), force_x, force_y, torque)
+    force_x, force_y, torque = push(batch.chassis, cars, moving, steer, throttle, batch.substep)
+    if batch.phases & MOVE:
+        integrate(batch.chassis, cars, moving, force_x, force_y, torque, batch.substep)
     else:
         cars.force_x, cars.force_y, cars.torque = force_x, force_y, torque
 
 
 @inlined
-def _start(world: World, cars: Cars, first: int, lanes: int) -> None:
-    while lanes:
-        start_episode(world, cars, lowest_bit(lanes), first + lowest_bit(lanes))
-        lanes &= lanes - 1
-
-
-@inlined
-def _move_traffic(world: World, cars: Cars, first: int, lanes: int) -> None:
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
+def _move_traffic(batch: Batch, cars: Cars, first: int, lanes: int) -> None:
+    for lane in each_lane(lanes):
         car = lane_of(cars, lane)
-        car.clock += world.substep
-        car.passed = count_passed(world, first + lane, car)
+        car.clock += batch.substep
+        car.passed = count_passed(batch, first + lane, car)
 
 
 @inlined
-def _confirm_contacts(world: World, cars: Cars, first: int, lanes: int) -> None:
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
-        lane_of(cars, lane).contact = touches(world, cars, first, lane)
+def _judge(batch: Batch, cars: Cars, moved: Mask) -> Lanes:
+    """Close the step for the cars that took it, and return their rewards."""
+    before = cars.best
+    finished = record_progress(batch, cars, moved)
+    decide_ending(batch, cars, moved, finished)
+    return where(moved, call_reward(batch.reward_kind, (batch, cars, before)), 0.0)
 
 
 @inlined
-def _copy_rows(world: World, source: Any, target: Any, first: int, count: int) -> None:
-    index, end = first * world.observation_size, min(first + count, world.count) * world.observation_size
+def _remember_observations(batch: Batch, first: int, lanes: int) -> None:
+    for lane in each_lane(lanes):
+        start = (first + lane) * batch.observation_size
+        for index in range(start, start + batch.observation_size):
+            batch.last_observations[index] = batch.observations[index]
+
+
+@inlined
+def _repeat_observations(batch: Batch, first: int) -> None:
+    """For the whole pack: the cars that are still running overwrite theirs."""
+    index = first * batch.observation_size
+    end = min(first + WIDTH, batch.count) * batch.observation_size
     while index < end:
-        store(target, index, load(source, index), end - index)
+        store(batch.observations, index, load(batch.last_observations, index), end - index)
         index += WIDTH
-
-
-@inlined
-def _remember_observations(world: World, first: int, lanes: int) -> None:
-    while lanes:
-        start = (first + lowest_bit(lanes)) * world.observation_size
-        lanes &= lanes - 1
-        for index in range(start, start + world.observation_size):
-            world.last_observations[index] = world.observations[index]
 
 
 @range_kernel
 def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
-    world = pointer_at(_WORLD, address)
+    """Carry out the phases of the `Batch` at this address, for a range of its packs."""
+    batch = pointer_at(BATCH_POINTER, address)
     nearness = on_stack(np.float32(0), _RAY_SCRATCH)
     nodes, reaches = on_stack(np.int64(0), WIDTH), on_stack(np.float64(0), WIDTH)
-    job = world.job
+    phases = batch.phases
     for pack in range(first_pack, last_pack):
-        cars, first = world.cars[pack], pack * WIDTH
-        running, parked = bits(cars.outcome == RUNNING), bits(cars.outcome > RUNNING)
-        starting = bits(cars.outcome == PENDING) | (parked if world.autoreset and job & JUDGE else 0)
+        cars, first = batch.cars[pack], pack * WIDTH
+        running = bits(cars.outcome == RUNNING)
+        parked = bits(cars.outcome > RUNNING)
+        starting = bits(cars.outcome == PENDING) | (parked if batch.autoreset and phases & JUDGE else 0)
         # A car that touched something in an earlier substep waits there for the end of the step.
-        moving = running & bits(cars.contact == 0) if job else 0
-        if job & FOLLOW and moving:
-            find_nodes(world, cars, moving, nodes, reaches)
-        if job & PUSH and moving:
-            _drive(world, cars, first, moving)
-        if job == PUSH:
+        moving = running & bits(cars.contact == 0) if phases else 0
+        if phases & FOLLOW and moving:
+            find_nodes(batch, cars, moving, nodes, reaches)
+        if phases & PUSH and moving:
+            _drive(batch, cars, first, mask_of(moving))
+        if phases == PUSH:
             continue
-        live, reward = running | starting, splat(0.0)
+        live = running | starting
+        reward = splat(0.0)
         if parked & ~starting:
-            _copy_rows(world, world.last_observations, world.observations, first, WIDTH)
+            _repeat_observations(batch, first)
         if live:
-            _start(world, cars, first, starting)
-            if job & FOLLOW and moving:
-                follow(world, cars, moving, nodes, reaches)
-            if world.traffic_slots:
-                _move_traffic(world, cars, first, moving)
-            close = scan(world, cars, first, live, nearness)
-            if job & MOVE:
-                _confirm_contacts(world, cars, first, close & moving)
-            if job & TOUCHED:
+            for lane in each_lane(starting):
+                start_episode(batch, cars, lane, first + lane)
+            if phases & FOLLOW and moving:
+                follow(batch, cars, moving, nodes, reaches)
+            if batch.traffic_slots:
+                _move_traffic(batch, cars, first, moving)
+            close = scan(batch, cars, first, live, nearness)
+            if phases & MOVE:
+                for lane in each_lane(close & moving):
+                    lane_of(cars, lane).contact = touches(batch, cars, first, lane)
+            if phases & TOUCHED:
                 cars.contact = 1.0
-            observe(world, cars, first, live, nearness)
-            if job & JUDGE:
-                reward = judge(world, cars, mask_of(running))
-                _remember_observations(world, first, running & bits(cars.outcome > RUNNING))
-        report(world, cars, first, reward)
-
-
-@inlined
-def _run(world: World, address: int, kernel: int, job: int) -> None:
-    world.job = job
-    if kernel:
-        call_kernel(kernel, address, 0, (world.count + WIDTH - 1) // WIDTH)
-
-
-@per_step
-def step_batch(
-    address: int,
-    kernel: int,
-    job: int,
-    actions: np.ndarray,
-    observations: np.ndarray,
-    numbers: np.ndarray,
-    flags: np.ndarray,
-) -> bool:
-    """Take in the actions and the arrays to fill, and do the job; with no kernel, only get ready for it.
-
-    False means that an action is invalid, and that no car has changed.
-    """
-    world = pointer_at(_WORLD, address)
-    if job and not read_actions(world, data_of(actions), actions.size):
-        return False
-    world.observations, world.numbers, world.flags = data_of(observations), data_of(numbers), data_of(flags)
-    _run(world, address, kernel, job)
-    return True
-
-
-@per_step
-def push_one(address: int, kernel: int, action: np.ndarray) -> tuple[bool, tuple[float, float], float]:
-    """Whether the action is valid, and the force and torque that it puts on a single car."""
-    world = pointer_at(_WORLD, address)
-    valid = read_actions(world, data_of(action), action.size)
-    if valid:
-        _run(world, address, kernel, PUSH)
-    car = lane_of(world.cars, 0)
-    return valid, (car.force_x, car.force_y), car.torque
-
-
-@per_step
-def follow_one(
-    address: int,
-    kernel: int,
-    job: int,
-    observation: np.ndarray,
-    x: float,
-    y: float,
-    heading: float,
-    vx: float,
-    vy: float,
-    yaw_rate: float,
-) -> tuple[float, float, float, int, bool, bool, bool, bool]:
-    """Take in a single car's motion from pymunk, do the job, and return its numbers and flags."""
-    world = pointer_at(_WORLD, address)
-    if job:
-        car = lane_of(world.cars, 0)
-        car.x, car.y, car.heading, car.vx, car.vy, car.yaw_rate = x, y, heading, vx, vy, yaw_rate
-        car.cos, car.sin = math.cos(heading), math.sin(heading)
-    world.observations = data_of(observation)
-    _run(world, address, kernel, job)
-    numbers, flags = world.numbers, world.flags
-    return (numbers[0], numbers[1], numbers[2], int(numbers[3]), flags[0] > 0, flags[1] > 0, flags[2] > 0, flags[3] > 0)
+            observe(batch, cars, first, live, nearness)
+            if phases & JUDGE:
+                reward = _judge(batch, cars, mask_of(running))
+                _remember_observations(batch, first, running & bits(cars.outcome > RUNNING))
+        report(batch, cars, first, reward, mask_of(parked if phases & JUDGE else 0))

@@ -54,10 +54,12 @@ def headings(points: np.ndarray, closed: bool) -> np.ndarray:
 
 
 def left_normals(heading: np.ndarray) -> np.ndarray:
+    """(n, 2) unit vectors to the left of each heading."""
     return np.column_stack([-np.sin(heading), np.cos(heading)])
 
 
 def wrap_angle(angle: np.ndarray) -> np.ndarray:
+    """The same directions, from -pi to pi."""
     return (angle + np.pi) % (2 * np.pi) - np.pi
 
 

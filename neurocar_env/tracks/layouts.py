@@ -12,17 +12,20 @@ _TIGHTEST_RADIUS = 6.0  # m; the slowest corners of real circuits
 
 
 def figure8() -> Track:
+    """Two loops with an open crossing."""
     # The start lies on the straight after the crossing, with a car's length to spare.
     t = np.linspace(0, 2 * np.pi, 720, endpoint=False) + 0.2
     return Track(np.column_stack([90 * np.sin(t), 42 * np.sin(2 * t)]), DEFAULT_WIDTH, name="figure8")
 
 
 def oval() -> Track:
+    """Two straights and two wide bends."""
     corners = np.array([(90, -40, 40), (90, 40, 40), (-90, 40, 40), (-90, -40, 40)], dtype=float)
     return Track(_rounded(corners[:, :2], corners[:, 2]), 14.0, name="oval")
 
 
 def circuit() -> Track:
+    """A long straight, a hairpin and a chicane."""
     corners = np.array(
         [  # x, y, radius
             (150, -70, 32),  # the end of the long straight
@@ -45,6 +48,7 @@ def circuit() -> Track:
 
 
 def highway() -> Track:
+    """A straight kilometre with three traffic lanes."""
     return Track([(0, 0), (1000, 0)], DEFAULT_WIDTH, closed=False, name="highway", lanes=(-1 / 3, 0.0, 1 / 3))
 
 

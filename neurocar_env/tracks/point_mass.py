@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from neurocar_base.simd.kernels import compiled, inlined
-from neurocar_env.config import GRAVITY, Car
+from neurocar_env.car import GRAVITY, Car
 
 Limits = tuple[float, float, float, float]
 

@@ -2,13 +2,12 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.linalg import solveh_banded
 
-from neurocar_env.config import Car
-from neurocar_env.tracks.catalogue import load_track
+from neurocar_env.car import Car
+from neurocar_env.tracks.catalogue import TrackEntry, load_track
 from neurocar_env.tracks.geometry import left_normals, resample
 from neurocar_env.tracks.point_mass import Limits, limits_of, run_line
 from neurocar_env.tracks.track import Track
@@ -24,17 +23,20 @@ _MOST_OF_RADIUS = 0.85  # how far toward a bend's centre the line may go before 
 
 @dataclass(frozen=True)
 class Lap:
+    """A line round a track, and how fast the point mass takes it."""
+
     seconds: float
     line: np.ndarray  # (n, 2)
     speeds: np.ndarray  # m/s at each point of the line
 
 
-def reference_lap_time(track: Any, car: Car | None = None) -> float:
+def reference_lap_time(track: TrackEntry, car: Car | None = None) -> float:
     """Seconds for a first lap, from rest, of a `Track`, name or path."""
     return reference_lap(track, car).seconds
 
 
-def reference_lap(track: Any, car: Car | None = None) -> Lap:
+def reference_lap(track: TrackEntry, car: Car | None = None) -> Lap:
+    """The line and speeds behind `reference_lap_time`."""
     return _optimised(load_track(track), car or Car())
 
 

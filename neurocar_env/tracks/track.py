@@ -1,9 +1,8 @@
 """A road: a centre line with a width on each side."""
 
 import hashlib
-import re
 from functools import cached_property
-from typing import Any
+from typing import TypedDict, Unpack
 
 import numpy as np
 import shapely
@@ -13,14 +12,24 @@ from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, write_text
 from neurocar_env.tracks import fitting, geometry
 
-FORMAT_VERSION = 1
 MAX_POINTS = 1_000_000
 MAX_LENGTH = 200_000.0  # m
 _MAX_WIDTHS_LONG = 50_000  # length over width, which sets the number of nodes
 _WIDTH_RANGE = (0.2, 200.0)  # m
 _WALL_TOLERANCE = 1 / 200  # of the road's width
 _FARTHEST = 1e8  # m from the origin
-_STAMP = re.compile(r"neurocar-track format=(\d+) closed=(true|false)", re.IGNORECASE)
+
+
+class TrackArguments(TypedDict, total=False):
+    """Some or all of the arguments of `Track`."""
+
+    points: ArrayLike
+    widths: ArrayLike | None
+    closed: bool | None
+    scale: float | None
+    road_width: float | None
+    name: str
+    lanes: tuple[float, ...]
 
 
 class Track:
@@ -33,7 +42,7 @@ class Track:
         closed: whether it is a loop. Guessed if None.
         scale: multiplies points and widths. If None, a scale model is enlarged to fit the standard car.
         road_width: a total width in metres, after scaling, that replaces `widths`.
-        lanes: for a straight road with traffic, the centre of each lane as a share of the road's width.
+        lanes: for a straight road with traffic, the centre of each traffic lane as a share of the road's width.
     """
 
     def __init__(
@@ -47,15 +56,12 @@ class Track:
         name: str = "track",
         lanes: tuple[float, ...] = (),
     ) -> None:
-        self.name, self.lanes = str(name), tuple(lanes)
+        self.name = str(name)
+        self.lanes = tuple(map(float, lanes))
         given, sides = _checked(points, widths, self.name)
-        self._source: dict[str, Any] = {
-            "points": given,
-            "widths": sides,
-            "closed": closed,
-            "scale": scale,
-            "road_width": road_width,
-        }
+        self._given_points = _read_only(given)
+        self._given_sides = None if sides is None else _read_only(sides)
+        self._given: TrackArguments = {"closed": closed, "scale": scale, "road_width": road_width}
         usual_width = fitting.DEFAULT_WIDTH if sides is None else float(np.median(sides.sum(axis=1)))
         self.closed = fitting.looks_closed(given, usual_width) if closed is None else bool(closed)
         if self.closed and np.hypot(*(given[-1] - given[0])) < 1e-9 * np.ptp(given, axis=0).max():
@@ -102,6 +108,7 @@ class Track:
 
     @property
     def widths(self) -> np.ndarray:
+        """(n,) total widths."""
         return self.sides.sum(axis=1)
 
     @cached_property
@@ -111,6 +118,7 @@ class Track:
 
     @property
     def spacing(self) -> float:
+        """Metres between points of the centre line."""
         return self.length / (len(self._rows) - (not self.closed))
 
     @property
@@ -120,6 +128,7 @@ class Track:
 
     @cached_property
     def headings(self) -> np.ndarray:
+        """Radians at each point of the centre line, not wrapped."""
         return _read_only(geometry.headings(self.centerline, self.closed))
 
     @cached_property
@@ -130,6 +139,7 @@ class Track:
 
     @cached_property
     def surface(self) -> shapely.Polygon:
+        """The road as a polygon, with its run-off."""
         return geometry.road_surface(self._rows, self.headings, self.closed, self.run_off)
 
     @cached_property
@@ -151,17 +161,28 @@ class Track:
         """(m, 4) segments: x0, y0, x1, y1."""
         return _read_only(np.vstack([np.hstack([ring[:-1], ring[1:]]) for ring in self.outlines]))
 
-    def replace(self, **changes: Any) -> "Track":
+    @property
+    def arguments(self) -> TrackArguments:
+        """What builds this track again. The widths are None, or have shape (n, 2)."""
+        return {
+            **self._given,
+            "points": self._given_points,
+            "widths": self._given_sides,
+            "name": self.name,
+            "lanes": self.lanes,
+        }
+
+    def replace(self, **changes: Unpack[TrackArguments]) -> "Track":
         """A copy with other constructor arguments."""
-        return Track(**{**self._source, "name": self.name, "lanes": self.lanes, **changes})
+        return Track(**(self.arguments | changes))
 
     def mirrored(self) -> "Track":
         """The mirror image: y is negated, and left turns become right turns."""
-        sides = self._source["widths"]
+        sides = self._given_sides
         return self.replace(
-            points=self._source["points"] * [1, -1],
+            points=self._given_points * [1, -1],
             widths=None if sides is None else sides[:, ::-1],
-            lanes=tuple(-lane for lane in self.lanes),
+            lanes=tuple(-centre for centre in self.lanes),
             name=f"{self.name} (mirrored)",
         )
 
@@ -171,25 +192,26 @@ class Track:
             return self  # a straight road is the same from either end
         order = np.arange(len(self._points))[::-1]
         order = np.roll(order, 1) if self.closed else order
-        sides = self._source["widths"]
+        sides = self._given_sides
         return self.replace(
-            points=self._source["points"][order],
+            points=self._given_points[order],
             widths=None if sides is None else sides[order, ::-1],
             closed=self.closed,
             scale=self.scale,
             name=f"{self.name} (reversed)",
         )
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """Plain data that the `track` option accepts in place of this track."""
-        plain = {key: np.asarray(value).tolist() for key, value in self._source.items()}
+        numbers = {"points": self._given_points, "widths": self._given_sides, **self._given}
+        plain = {key: np.asarray(value).tolist() for key, value in numbers.items()}
         return {**plain, "name": self.name, "lanes": list(self.lanes)}
 
     def save(self, path: PathLike) -> None:
         """Write a CSV file, at full size, that loads as the same road."""
-        stamp = f"# neurocar-track format={FORMAT_VERSION} closed={str(self.closed).lower()}"
-        rows = (",".join(map(repr, row)) for row in np.hstack([self._points, self._sides]).tolist())
-        write_text(path, "\n".join([stamp, "# x_m,y_m,w_tr_right_m,w_tr_left_m", *rows, ""]))
+        from neurocar_env.tracks.formats.stamped import full_size_text  # the formats import this module
+
+        write_text(path, full_size_text(self._points, self._sides, self.closed))
 
     @cached_property
     def _digest(self) -> bytes:
@@ -201,21 +223,19 @@ class Track:
     def __hash__(self) -> int:
         return hash(self._digest)
 
-    def __deepcopy__(self, _memo: Any) -> "Track":
+    def __deepcopy__(self, _memo: object) -> "Track":
         return self
 
     def __repr__(self) -> str:
         return f"<Track {self.name!r}: {self.length:.0f} m, {'closed' if self.closed else 'open'}>"
 
 
-def stamped_options(text: str, source: str) -> dict[str, Any]:
-    """What the first line of a file written by `Track.save` says, as constructor arguments."""
-    stamp = _STAMP.search(text[:1000])
-    if stamp is None:
-        return {}
-    if int(stamp[1]) > FORMAT_VERSION:
-        raise InputError(f"{source} has track format {stamp[1]}, newer than this NeuroCar reads; upgrade it")
-    return {"closed": stamp[2].lower() == "true", "scale": 1.0}
+def content_key(arguments: TrackArguments) -> bytes:
+    """A digest that is equal for arguments that build the same track, and far cheaper than building it."""
+    points, sides = _checked(arguments["points"], arguments.get("widths"), arguments.get("name", "track"))
+    others = sorted(item for item in arguments.items() if item[0] not in ("points", "widths"))
+    numbers = points if sides is None else np.hstack([points, sides])
+    return hashlib.sha256(numbers.tobytes() + repr((numbers.shape, others)).encode()).digest()
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

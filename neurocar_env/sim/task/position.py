@@ -8,21 +8,23 @@ import math
 from collections import namedtuple
 from typing import Any
 
+from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import called, gather_records, inlined
-from neurocar_base.simd.lanes import ALL_LANES, WIDTH, bits, load, lowest_bit, mask_of, where
-from neurocar_base.simd.structs import Floats64, address_of, lane_of, prefetch
-from neurocar_env.sim.records import Cars, Node, Road, World
+from neurocar_base.simd.lanes import ALL_LANES, WIDTH, bits, load, mask_of, where
+from neurocar_base.simd.structs import Addresses, Floats64, address_of, lane_of, prefetch
+from neurocar_env.sim.memory import Batch, Cars, Node, Road
 
 # Nearer than this share of a bend's radius to its centre, a position along the line is ill defined.
-_LEAST_SQUEEZE = 0.35
+LEAST_SQUEEZE = 0.35
 _WINDOW = 20  # nodes each way: two and a half road widths
 _VERGE = 1.3  # half-widths from the line that still count as this stretch of road
 
-_Nodes = namedtuple("_Nodes", Node.dtype.names)  # type: ignore[misc, arg-type]  # one a lane
+Nodes = namedtuple("Nodes", Node.dtype.names)  # type: ignore[misc, arg-type]  # one a lane
 
 
 @inlined
 def node_index(road: Road, car: Cars) -> int:
+    """The node nearest to one car's place along the line."""
     return min(max(int(car.arc * road.nodes_per_metre + 0.5), 0), road.last_node)
 
 
@@ -34,35 +36,32 @@ def relative_to(node: Any, car: Cars) -> tuple[Any, Any]:
 
 
 @inlined
-def find_nodes(world: World, cars: Cars, lanes: int, addresses: Any, reaches: Floats64) -> None:
+def find_nodes(batch: Batch, cars: Cars, lanes: int, addresses: Addresses, reaches: Floats64) -> None:
     """Note each car's node for `follow`. Done before the car moves, the wait for a pool's nodes costs nothing."""
     if lanes != ALL_LANES:
         for lane in range(WIDTH):
-            addresses[lane], reaches[lane] = address_of(world.tracks.nodes), 0.0
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
+            addresses[lane], reaches[lane] = address_of(batch.tracks.nodes), 0.0
+    for lane in each_lane(lanes):
         car = lane_of(cars, lane)
-        road = world.tracks[int(car.track)]
+        road = batch.tracks[int(car.track)]
         node = road.nodes[node_index(road, car)]
         prefetch(node, 0)
         addresses[lane], reaches[lane] = address_of(node), road.reach
 
 
 @inlined
-def follow(world: World, cars: Cars, lanes: int, addresses: Any, reaches: Floats64) -> None:
-    node: Any = _Nodes(*gather_records(addresses))
+def follow(batch: Batch, cars: Cars, lanes: int, addresses: Addresses, reaches: Floats64) -> None:
+    """Update `cars.arc` after a move, from the nodes that `find_nodes` noted."""
+    node: Any = Nodes(*gather_records(addresses))
     ahead, left = relative_to(node, cars)
     squeeze = 1.0 - node.curvature * left
-    beside = (left < node.left) & (-left < node.right) & (squeeze > _LEAST_SQUEEZE) & (abs(ahead) < load(reaches, 0))
+    beside = (left < node.left) & (-left < node.right) & (squeeze > LEAST_SQUEEZE) & (abs(ahead) < load(reaches, 0))
     arc = where(beside & mask_of(lanes), node.arc + ahead / squeeze, cars.arc)
     cars.arc = arc
     unusual = lanes & ~bits(beside & (arc >= 0.0) & (arc < cars.lap_length))
-    while unusual:
-        lane = lowest_bit(unusual)
-        unusual &= unusual - 1
+    for lane in each_lane(unusual):
         car = lane_of(cars, lane)
-        road = world.tracks[int(car.track)]
+        road = batch.tracks[int(car.track)]
         if not bits(beside) >> lane & 1:
             _search_window(road, car, node_index(road, car))
         if road.closed:

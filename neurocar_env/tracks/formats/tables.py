@@ -8,9 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from neurocar_base.errors import InputError
+from neurocar_env.tracks.formats.columns import UNNAMED_COLUMNS
 from neurocar_env.tracks.track import MAX_POINTS
 
-UNNAMED_COLUMNS = {2: ("x", "y"), 3: ("x", "y", "width"), 4: ("x", "y", "right", "left")}
 _UNITS = {"mm": 0.001, "cm": 0.01, "km": 1000.0, "ft": 0.3048, "feet": 0.3048}
 _FILLER = {"m", "meters", "metres", "deg", "pos", "position", "center", "centre", "coord", "ref", "tr", "track"}
 _NAMES = {

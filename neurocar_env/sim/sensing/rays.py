@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import called, inlined
 from neurocar_base.simd.lanes import (
     WIDTH,
@@ -15,7 +16,6 @@ from neurocar_base.simd.lanes import (
     larger_positive,
     load,
     load_halves,
-    lowest_bit,
     maximum,
     minimum,
     neighbours,
@@ -24,11 +24,11 @@ from neurocar_base.simd.lanes import (
     unzip,
 )
 from neurocar_base.simd.structs import CACHE_LINE, Floats32, address_of, lane_of, on_stack, pointer_at, prefetch
-from neurocar_env.sim.dynamics import rotate
-from neurocar_env.sim.fans import RAYS_A_FAN
-from neurocar_env.sim.records import Cars, Fan, Road, World
-from neurocar_env.sim.traffic import nearby_rows, position_in_traffic, row_corners
-from neurocar_env.sim.wall_index import cell_of, nearby_runs, sector_of
+from neurocar_env.sim.car.dynamics import rotate
+from neurocar_env.sim.memory import Batch, Cars, Fan, Road
+from neurocar_env.sim.sensing.fans import RAYS_A_FAN
+from neurocar_env.sim.sensing.wall_index import cell_of, nearby_runs, sector_of
+from neurocar_env.sim.task.traffic import nearby_rows, position_in_traffic, row_corners
 
 _CLOSE_CALL = 1e-3  # m; within this, single precision cannot decide a contact
 _FRAME_FLOATS, _FOUND_FLOATS = 6 * WIDTH, RAYS_A_FAN * WIDTH * WIDTH
@@ -73,9 +73,9 @@ def _wall_corners(road: Road, run: int, frames: Any, lane: int) -> Corners:
 
 
 @inlined
-def _traffic_corners(world: World, index: int, row: int, car: Cars, like: Any) -> Corners:
-    x, y = row_corners(world, index, row)
-    dx, dy = convert(x - position_in_traffic(world, car), like), convert(y - car.y, like)
+def _traffic_corners(batch: Batch, index: int, row: int, car: Cars, like: Any) -> Corners:
+    x, y = row_corners(batch, index, row)
+    dx, dy = convert(x - position_in_traffic(batch, car), like), convert(y - car.y, like)
     return fma(dx, car.cos, dy * car.sin), fma(dy, car.cos, -(dx * car.sin))
 
 
@@ -150,27 +150,22 @@ def _largest_of_each(rows: Floats32, first: int) -> Lanes:
 
 @inlined
 def _scan_pass(
-    world: World, cars: Cars, first: int, lanes: int, fan: Fan, scratch: Any, nearness: Floats32, traffic: bool
+    batch: Batch, cars: Cars, first: int, lanes: int, fan: Fan, scratch: Any, nearness: Floats32, traffic: bool
 ) -> int:
     """One fan of rays for each car. Returns the lanes that touch something, or nearly."""
     roads, cells, sectors, first_runs, end_runs, frames, found = scratch
     # With all look-ups done first, their delays overlap, and no car's rays wait for the car before.
     store(sectors, 0, sector_of(*rotate(cars.cos, cars.sin, fan.cos, fan.sin)), WIDTH)
-    left = lanes
-    while left:
-        lane = lowest_bit(left)
-        left &= left - 1
+    for lane in each_lane(lanes):
         road = pointer_at(_ROAD, roads[lane])
         first_runs[lane], end_runs[lane] = nearby_runs(road, cells[lane], sectors[lane])
         prefetch(road.runs, 4 * first_runs[lane])
 
-    half_length, half_width = world.half_length + _CLOSE_CALL, world.half_width + _CLOSE_CALL
+    half_length, half_width = batch.chassis.half_length + _CLOSE_CALL, batch.chassis.half_width + _CLOSE_CALL
     nothing, facing = splat(_SINGLE), np.float32(fan.facing)
     slopes = fan.slopes[0], fan.slopes[1], fan.slopes[2], fan.slopes[3], fan.slopes[4]
     close = 0
-    while lanes:
-        lane = lowest_bit(lanes)
-        lanes &= lanes - 1
+    for lane in each_lane(lanes):
         road, run = pointer_at(_ROAD, roads[lane]), first_runs[lane]
         # In a batch too large for the cache, the wait for the next pack hides behind this arithmetic.
         for line in range(_LINES_A_CAR):
@@ -183,9 +178,9 @@ def _scan_pass(
             run += 2
         if traffic:
             car = lane_of(cars, lane)
-            row, end_row = nearby_rows(world, road, car)
+            row, end_row = nearby_rows(batch, road, car)
             while row < end_row:
-                corners = _traffic_corners(world, first + lane, row, car, _SINGLE)
+                corners = _traffic_corners(batch, first + lane, row, car, _SINGLE)
                 gap = minimum(gap, _gaps(corners, half_length, half_width))
                 best = _cast(slopes, facing, corners, best)
                 row += 1
@@ -198,44 +193,41 @@ def _scan_pass(
 
 
 @inlined
-def scan(world: World, cars: Cars, first: int, lanes: int, nearness: Floats32) -> int:
+def scan(batch: Batch, cars: Cars, first: int, lanes: int, nearness: Floats32) -> int:
     """Write a row of 1 / distance (0 for no hit) for each ray. Returns the lanes that may be in contact."""
     roads, cells, sectors = on_stack(_INDEX, WIDTH), on_stack(_INDEX, WIDTH), on_stack(np.int32(0), WIDTH)
     frames, found = on_stack(_SINGLE, _FRAME_FLOATS), on_stack(_SINGLE, _FOUND_FLOATS)
     _write_frames(cars, frames, _SINGLE)
-    left = lanes
-    while left:
-        lane = lowest_bit(left)
-        left &= left - 1
+    for lane in each_lane(lanes):
         car = lane_of(cars, lane)
-        road = world.tracks[int(car.track)]
+        road = batch.tracks[int(car.track)]
         roads[lane], cells[lane] = address_of(road), cell_of(road, car)
     scratch = roads, cells, sectors, on_stack(_INDEX, WIDTH), on_stack(_INDEX, WIDTH), frames, found
     # Each call is compiled for its own case: the common one keeps traffic out of its registers, and further
     # fans drop the contact test, whose result they do not use.
-    if world.traffic_slots:
+    if batch.traffic_slots:
         close = 0
-        for fan in range(world.fan_count):
-            close = _scan_pass(world, cars, first, lanes, world.fans[fan], scratch, nearness, True)
+        for fan in range(batch.fan_count):
+            close = _scan_pass(batch, cars, first, lanes, batch.fans[fan], scratch, nearness, True)
         return close
-    for fan in range(1, world.fan_count):
-        _scan_pass(world, cars, first, lanes, world.fans[fan], scratch, nearness, False)
-    return _scan_pass(world, cars, first, lanes, world.fans, scratch, nearness, False)
+    for fan in range(1, batch.fan_count):
+        _scan_pass(batch, cars, first, lanes, batch.fans[fan], scratch, nearness, False)
+    return _scan_pass(batch, cars, first, lanes, batch.fans, scratch, nearness, False)
 
 
 @called
-def touches(world: World, cars: Cars, first: int, lane: int) -> bool:
+def touches(batch: Batch, cars: Cars, first: int, lane: int) -> bool:
     """The contact test in double precision, as pymunk has it."""
     car = lane_of(cars, lane)
-    road = world.tracks[int(car.track)]
-    half_length, half_width = world.half_length, world.half_width
+    road = batch.tracks[int(car.track)]
+    half_length, half_width = batch.chassis.half_length, batch.chassis.half_width
     frames = on_stack(_DOUBLE, _FRAME_FLOATS)
     _write_frames(cars, frames, _DOUBLE)
     touching = 0
     first_run, end_run = nearby_runs(road, cell_of(road, car), 0)  # every sector lists the walls within reach
     for run in range(first_run, end_run, 2):
         touching |= _overlaps(_wall_corners(road, run, frames, lane), half_length, half_width)
-    first_row, end_row = nearby_rows(world, road, car)
+    first_row, end_row = nearby_rows(batch, road, car)
     for row in range(first_row, end_row):
-        touching |= _overlaps(_traffic_corners(world, first + lane, row, car, _DOUBLE), half_length, half_width)
+        touching |= _overlaps(_traffic_corners(batch, first + lane, row, car, _DOUBLE), half_length, half_width)
     return touching != 0

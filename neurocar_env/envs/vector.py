@@ -1,90 +1,152 @@
 """The environment of `gym.make_vec`: any number of cars, stepped by one compiled call."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from neurocar_base.errors import InputError
+from neurocar_base.protocols import Action, Info, Options
 from neurocar_base.simd.kernels import unchecked
 from neurocar_base.simd.threads import Threaded
-from neurocar_env.base import FLOAT32, METADATA, Driving
-from neurocar_env.sim.controls import action_space
-from neurocar_env.sim.records import FOLLOW, JUDGE, MOVE, PUSH
-from neurocar_env.sim.step import step_batch
+from neurocar_env.config import Config
+from neurocar_env.envs.base import FLOAT32, METADATA, TELEMETRY_NAMES, Driving
+from neurocar_env.sim.car.controls import action_space
+from neurocar_env.sim.entry_points import step_batch
+from neurocar_env.sim.memory import FOLLOW, JUDGE, MOVE, OBSERVE_ONLY, PUSH
+from neurocar_env.sim.results import (
+    CRASHED_ROW,
+    FLAG_ROWS,
+    LAP_TIME_ROW,
+    NUMBER_ROWS,
+    PARKED_ROW,
+    PASSED_ROW,
+    PROGRESS_ROW,
+    REWARD_ROW,
+    SUCCESS_ROW,
+    TERMINATED_ROW,
+    TRUNCATED_ROW,
+)
+from neurocar_env.sim.simulation import Simulation
 
 _BOOL = np.dtype(bool)
 _SUBSTEP = PUSH | MOVE | FOLLOW
 _WHOLE_STEP = _SUBSTEP | JUDGE
 _RAYS_A_THREAD = 1250  # less work than this does not repay waking a thread
 
-Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]
+Step: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]
+Seeds: TypeAlias = int | Sequence[int | None] | np.ndarray | None
 
 
 class DrivingVectorEnv(Driving, VectorEnv):
     """Many independent cars under the rules of `DrivingEnv`.
 
-    With autoreset disabled, a car whose episode has ended is parked at almost no cost: it repeats its last
-    observation and flags, with reward 0, until a `reset_mask` restarts it.
+    With autoreset disabled, a car whose episode has ended is parked at almost no cost, until a `reset_mask` restarts
+    it. It repeats its last observation and info with reward 0. Its flags are raised on the ending step only, and
+    `info["parked"]` is true from that step on.
+
+    Args:
+        num_envs: how many cars.
+        max_episode_steps: truncates episodes, as Gymnasium's `TimeLimit` does.
+        autoreset_mode: any of Gymnasium's three, or its name.
+        **options: the fields of `Config`.
+
+    Raises:
+        ValueError: for an option that is unknown or out of range, or a track that cannot be used.
     """
 
     metadata = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    _REBUILT = (*Driving._REBUILT, "_step_float32", "_threaded", "_everyone")
 
     def __init__(
         self,
         num_envs: int = 1,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        **options: Any,
+        **options: object,
     ) -> None:
-        self.autoreset_mode, self._max_episode_steps = _parse_mode(autoreset_mode), max_episode_steps
         unlimited = max_episode_steps in (None, -1)
         if not (unlimited or (isinstance(max_episode_steps, int | np.integer) and max_episode_steps > 0)):
             raise InputError(f"max_episode_steps cannot be {max_episode_steps!r}: it should be a positive integer")
-        next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
-        self._set_up(options, num_envs, autoreset=next_step, max_steps=math.inf if unlimited else max_episode_steps)
+        self.num_envs = num_envs
+        self.autoreset_mode = _parse_mode(autoreset_mode)
+        self._max_episode_steps = max_episode_steps
+        self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
+        self._parks = self.autoreset_mode is AutoresetMode.DISABLED
+        super().__init__(options)
         self.metadata["autoreset_mode"] = self.autoreset_mode
-        self.num_envs = count = self._sim.count
         self.single_observation_space = self._sim.observation_space
         self.single_action_space = action_space(self.config.actions)
-        self.observation_space = batch_space(self.single_observation_space, count)
-        self.action_space = batch_space(self.single_action_space, count)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
 
-        self._action_shape = (count, *(self.single_action_space.shape or ()))
-        self._shapes = ((count, len(self.observation_labels)), (4 if self._sim.traffic_slots else 3, count), (4, count))
+    def _simulate(self, given: Config) -> Simulation:
+        limit = self._max_episode_steps
+        return Simulation(
+            given,
+            self.num_envs,
+            autoreset=self.autoreset_mode is AutoresetMode.NEXT_STEP,
+            reports_parked=self._parks,
+            max_steps=math.inf if limit is None or limit == -1 else limit,
+        )
+
+    def _build(self, given: Config) -> None:
+        super()._build(given)
+        sim = self._sim
+        self.num_envs = sim.count
+        self._action_shape = (sim.count, *(action_space(given.actions).shape or ()))
+        self._observations_shape = sim.count, len(sim.labels)
+        self._numbers_shape = NUMBER_ROWS if sim.traffic_slots else PASSED_ROW, sim.count
+        self._flags_shape = FLAG_ROWS if self._parks else PARKED_ROW, sim.count
         self._no_actions = np.empty((0, *self._action_shape[1:]), FLOAT32)
         results = (np.empty((0, 0), dtype) for dtype in (FLOAT32, float, _BOOL))
         self._step_float32 = unchecked(step_batch, 0, 0, 0, self._no_actions, *results)
-        shares = count * max(len(self.config.rays), 5) // _RAYS_A_THREAD
-        self._threaded = Threaded(self._sim.kernel, self._sim.address, self._sim.packs, shares)
-        self._in_one_call = shares < 2 and self._sim.substeps == 1
-        self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
-        self._everyone = np.ones(count, bool)
+        shares = sim.count * max(len(given.rays), 5) // _RAYS_A_THREAD
+        self._threaded = Threaded(sim.kernel, sim.address, sim.packs, shares)
+        self._in_one_call = shares < 2 and sim.substeps == 1
+        self._everyone = np.ones(sim.count, bool)
         self._everyone.flags.writeable = False
+
+    def scenario_count(self) -> int | None:
+        """How many different episodes there are: one a track, or None with random starts or traffic."""
+        return self._count_scenarios()
+
+    def portable_options(self) -> Options:
+        """As `Driving.portable_options`, with `max_episode_steps` if it was given."""
+        options = super().portable_options()
+        if self.spec is None and self._max_episode_steps is not None:  # a spec has it already
+            options["max_episode_steps"] = int(self._max_episode_steps)
+        elif "max_episode_steps" in options and options["max_episode_steps"] is None:
+            options["max_episode_steps"] = -1  # to `gym.make`, None would mean the id's own limit
+        return options
+
+    def telemetry(self) -> dict[str, np.ndarray]:
+        """The cars' state by name, in SI units, as new arrays with one value a car; see docs/environments.md."""
+        return dict(zip(TELEMETRY_NAMES, self._sim.telemetry(), strict=True))
 
     @property
     def pose(self) -> np.ndarray:
         """x, y and heading, one row a car."""
         return self._poses()
 
-    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(self, *, seed: Seeds = None, options: Options | None = None) -> tuple[np.ndarray, Info]:
         """Start new episodes. Car i gets `seed + i`, or its own entry of a list of seeds."""
         chosen = self._reset_mask(options or {})
         seeds, seeded = _spread_seeds(seed, self.num_envs)
         if isinstance(seed, int):
             super().reset(seed=seed)
         if not (self._sim.started or seeded.all()):
-            self._sim.reseed(slice(None), self.np_random.integers(2**63, size=self.num_envs))
+            self._draw_seeds()
         self._sim.reseed(chosen & seeded, seeds[chosen & seeded])
         observations, info = self._restart(chosen)
         if self.render_mode == "human":
             self.render()
         return observations, _only(info, chosen)
 
-    def _reset_mask(self, options: dict[str, Any]) -> np.ndarray:
+    def _reset_mask(self, options: Options) -> np.ndarray:
         if unknown := options.keys() - {"reset_mask"}:
             raise InputError(f"reset's only option is 'reset_mask', and it got {', '.join(map(repr, unknown))}")
         mask = options.get("reset_mask", self._everyone)
@@ -94,12 +156,13 @@ class DrivingVectorEnv(Driving, VectorEnv):
             raise InputError("the first reset must include every car; leave out reset_mask")
         return mask
 
-    def _restart(self, chosen: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+    def _restart(self, chosen: np.ndarray) -> tuple[np.ndarray, Info]:
         self._sim.restart(chosen)
-        observations, *_, info = self._run(self._step_float32, 0, self._no_actions)
+        observations, *_, info = self._run(self._step_float32, OBSERVE_ONLY, self._no_actions)
         return observations, info
 
-    def step(self, actions: Any) -> Step:
+    def step(self, actions: Action) -> Step:
+        """Drive every car for 1/30 s. `actions` has one row a car."""
         usual = type(actions) is np.ndarray and actions.dtype is FLOAT32 and actions.shape == self._action_shape
         if usual and self._sim.started and actions.flags.carray:
             results = self._run(self._step_float32, _WHOLE_STEP, actions)
@@ -111,35 +174,42 @@ class DrivingVectorEnv(Driving, VectorEnv):
             self.render()
         return results
 
-    def _run(self, step: Callable[..., bool], job: int, actions: np.ndarray) -> Step:
-        sim, shapes, everyone = self._sim, self._shapes, self._everyone
-        observations, numbers, flags = (np.empty(shapes[0], FLOAT32), np.empty(shapes[1]), np.empty(shapes[2], _BOOL))
+    def _run(self, step: Callable[..., bool], phases: int, actions: np.ndarray) -> Step:
+        sim = self._sim
+        everyone = self._everyone
+        observations = np.empty(self._observations_shape, FLOAT32)
+        numbers = np.empty(self._numbers_shape)
+        flags = np.empty(self._flags_shape, _BOOL)
         kernel = sim.kernel if self._in_one_call else 0
-        if not step(sim.address, kernel, job, actions, observations, numbers, flags):
+        if not step(sim.address, kernel, phases, actions, observations, numbers, flags):
             raise self._invalid(actions)
         if not kernel:
-            if job and sim.substeps > 1:
-                sim.world.set(job=_SUBSTEP)
+            if phases and sim.substeps > 1:
+                sim.batch.set(phases=_SUBSTEP)
                 for _ in range(sim.substeps - 1):
                     self._threaded()
-                sim.world.set(job=job)
+                sim.batch.set(phases=phases)
             self._threaded()
         info = {
-            "progress": numbers[1],
+            "progress": numbers[PROGRESS_ROW],
             "_progress": everyone,
-            "is_success": flags[2],
+            "is_success": flags[SUCCESS_ROW],
             "_is_success": everyone,
-            "crashed": flags[3],
+            "crashed": flags[CRASHED_ROW],
             "_crashed": everyone,
-            "lap_time": numbers[2],
+            "lap_time": numbers[LAP_TIME_ROW],
             "_lap_time": everyone,
         }
         if sim.traffic_slots:
-            info["cars_passed"], info["_cars_passed"] = numbers[3].astype(np.int64), everyone
-        return observations, numbers[0], flags[0], flags[1], info
+            info["cars_passed"] = numbers[PASSED_ROW].astype(np.int64)
+            info["_cars_passed"] = everyone
+        if self._parks:
+            info["parked"] = flags[PARKED_ROW]
+            info["_parked"] = everyone
+        return observations, numbers[REWARD_ROW], flags[TERMINATED_ROW], flags[TRUNCATED_ROW], info
 
     def _restart_ended(
-        self, observations: np.ndarray, rewards: np.ndarray, terminated: np.ndarray, truncated: np.ndarray, info: Any
+        self, observations: np.ndarray, rewards: np.ndarray, terminated: np.ndarray, truncated: np.ndarray, info: Info
     ) -> Step:
         ended = terminated | truncated
         if not ended.any():
@@ -151,17 +221,14 @@ class DrivingVectorEnv(Driving, VectorEnv):
         fresh_info.update(final_obs=final, _final_obs=ended, final_info=_only(info, ended), _final_info=ended.copy())
         return fresh, rewards, terminated, truncated, fresh_info
 
-    def render(self) -> Any:
+    def render(self) -> tuple[np.ndarray, ...] | None:
         """In "rgb_array" mode a frame for each car."""
         frames = self._draw(range(self.num_envs)) if self.render_mode else []
         return tuple(frames) or None
 
-    def close_extras(self, **_: Any) -> None:
+    def close_extras(self, **_: object) -> None:
+        """Close the window, if there is one."""
         self._close_view()
-
-    def _arguments(self) -> dict[str, Any]:
-        engine = {"max_episode_steps": self._max_episode_steps, "autoreset_mode": self.autoreset_mode}
-        return {"num_envs": self.num_envs, **engine, **super()._arguments()}
 
 
 def _parse_mode(mode: AutoresetMode | str) -> AutoresetMode:
@@ -171,7 +238,7 @@ def _parse_mode(mode: AutoresetMode | str) -> AutoresetMode:
     raise InputError(f"option 'autoreset_mode' cannot be {mode!r}; choose from NextStep, SameStep, Disabled")
 
 
-def _spread_seeds(seed: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _spread_seeds(seed: Seeds, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each car's seed, and whether it was given one."""
     if isinstance(seed, int | np.integer) and seed >= 0:
         return np.arange(count, dtype=np.uint64) + np.uint64(int(seed) % 2**64), np.ones(count, bool)
@@ -186,6 +253,6 @@ def _spread_seeds(seed: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     return np.array([int(one or 0) % 2**64 for one in seeds], np.uint64), np.array([one is not None for one in seeds])
 
 
-def _only(info: dict[str, Any], chosen: np.ndarray) -> dict[str, Any]:
+def _only(info: Info, chosen: np.ndarray) -> Info:
     """The info of some cars, in Gymnasium's masked form."""
     return {key: chosen.copy() if key[0] == "_" else values * chosen for key, values in info.items()}

@@ -4,8 +4,8 @@ import math
 
 from neurocar_base.simd.kernels import clip, inlined, polynomial
 from neurocar_base.simd.lanes import Lanes, Mask, fma, maximum, minimum, sqrt, where
-from neurocar_env.config import PEDAL_GRIP
-from neurocar_env.sim.records import Cars, World
+from neurocar_env.car import PEDAL_GRIP
+from neurocar_env.sim.memory import Cars, Chassis
 
 # Slip is measured against at least this speed, in m/s, which keeps the tyres stable at rest.
 SLIP_SPEED = 5.0
@@ -25,6 +25,7 @@ def _cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
 
 @inlined
 def rotate(x: Lanes, y: Lanes, cos: Lanes, sin: Lanes) -> tuple[Lanes, Lanes]:
+    """A vector, turned counter-clockwise by the angle with this cosine and sine."""
     return fma(x, cos, -(y * sin)), fma(x, sin, y * cos)
 
 
@@ -36,59 +37,64 @@ def body_velocity(cars: Cars) -> tuple[Lanes, Lanes]:
 
 @inlined
 def speed_of(cars: Cars) -> Lanes:
+    """m/s, in whatever direction."""
     return sqrt(fma(cars.vx, cars.vx, cars.vy * cars.vy))
 
 
 @inlined
-def _pedal_force(world: World, throttle: Lanes, forward: Lanes) -> Lanes:
+def _pedal_force(chassis: Chassis, throttle: Lanes, forward: Lanes, seconds: float) -> Lanes:
     """Brakes stop the car and then hold it, unless it has a reverse gear."""
     pedal = maximum(-throttle, 0.0)
-    brake_limit = pedal * world.brake_force
-    to_stop = forward * (-world.mass / world.substep)
-    if world.reverse_force > 0:
-        backward = maximum(minimum(to_stop, -pedal * world.reverse_force), -brake_limit)
+    brake_limit = pedal * chassis.brake_force
+    to_stop = forward * (-chassis.mass / seconds)
+    if chassis.reverse_force > 0:
+        backward = maximum(minimum(to_stop, -pedal * chassis.reverse_force), -brake_limit)
     else:
         backward = clip(to_stop, -brake_limit, brake_limit)
-    return fma(maximum(throttle, 0.0), world.drive_force, backward)
+    return fma(maximum(throttle, 0.0), chassis.drive_force, backward)
 
 
 @inlined
-def push(world: World, cars: Cars, moving: Mask, steer: Lanes, throttle: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """Turn the front wheels, and return the force (x, y) and torque on each car."""
-    most = world.steering_rate * world.substep
-    steering = cars.steering + clip(steer * world.max_steering - cars.steering, -most, most)
+def push(
+    chassis: Chassis, cars: Cars, moving: Mask, steer: Lanes, throttle: Lanes, seconds: float
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Turn the front wheels, and return the force (x, y) and torque on each car for the next `seconds`."""
+    most = chassis.steering_rate * seconds
+    steering = cars.steering + clip(steer * chassis.max_steering - cars.steering, -most, most)
     cars.steering = where(moving, steering, cars.steering)
     wheel_cos, wheel_sin = _cos_sin(steering)
 
     forward, leftward = body_velocity(cars)
-    most_push = PEDAL_GRIP * world.axle_grip
-    axle_push = clip(0.5 * _pedal_force(world, throttle, forward), -most_push, most_push)
-    side_grip = sqrt(world.axle_grip * world.axle_grip - axle_push * axle_push)
-    per_slip_speed = -world.axle_stiffness / maximum(abs(forward), SLIP_SPEED)
-    swing = cars.yaw_rate * world.half_wheelbase
+    most_push = PEDAL_GRIP * chassis.axle_grip
+    axle_push = clip(0.5 * _pedal_force(chassis, throttle, forward, seconds), -most_push, most_push)
+    side_grip = sqrt(chassis.axle_grip * chassis.axle_grip - axle_push * axle_push)
+    per_slip_speed = -chassis.axle_stiffness / maximum(abs(forward), SLIP_SPEED)
+    swing = cars.yaw_rate * chassis.half_wheelbase
     front_slip = (leftward + swing) * wheel_cos - forward * wheel_sin
     front_side = clip(front_slip * per_slip_speed, -side_grip, side_grip)
     rear_side = clip((leftward - swing) * per_slip_speed, -side_grip, side_grip)
 
     front_forward, front_leftward = rotate(axle_push, front_side, wheel_cos, wheel_sin)
     force_x, force_y = rotate(front_forward + axle_push, front_leftward + rear_side, cars.cos, cars.sin)
-    drag = -world.drag * speed_of(cars)
-    torque = (front_leftward - rear_side) * world.half_wheelbase
-    per_rate = world.inertia / world.substep
+    drag = -chassis.drag * speed_of(cars)
+    torque = (front_leftward - rear_side) * chassis.half_wheelbase
+    per_rate = chassis.inertia / seconds
     torque = clip(torque, (-_FASTEST_SPIN - cars.yaw_rate) * per_rate, (_FASTEST_SPIN - cars.yaw_rate) * per_rate)
     return fma(drag, cars.vx, force_x), fma(drag, cars.vy, force_y), torque
 
 
 @inlined
-def integrate(world: World, cars: Cars, moving: Mask, force_x: Lanes, force_y: Lanes, torque: Lanes) -> None:
+def integrate(
+    chassis: Chassis, cars: Cars, moving: Mask, force_x: Lanes, force_y: Lanes, torque: Lanes, seconds: float
+) -> None:
     """Positions first, from the old velocities, as pymunk does it."""
-    dt = where(moving, world.substep, 0.0)
+    dt = where(moving, seconds, 0.0)
     cars.x = fma(cars.vx, dt, cars.x)
     cars.y = fma(cars.vy, dt, cars.y)
     turn = cars.yaw_rate * dt
     cars.heading = cars.heading + turn
     turn_cos, turn_sin = _cos_sin(turn)
     cars.cos, cars.sin = rotate(cars.cos, cars.sin, turn_cos, turn_sin)
-    cars.vx = fma(force_x * (1 / world.mass), dt, cars.vx)
-    cars.vy = fma(force_y * (1 / world.mass), dt, cars.vy)
-    cars.yaw_rate = fma(torque * (1 / world.inertia), dt, cars.yaw_rate)
+    cars.vx = fma(force_x * (1 / chassis.mass), dt, cars.vx)
+    cars.vy = fma(force_y * (1 / chassis.mass), dt, cars.vy)
+    cars.yaw_rate = fma(torque * (1 / chassis.inertia), dt, cars.yaw_rate)

@@ -1,15 +1,17 @@
 """Action schemes: their spaces and labels, and how each becomes steering and throttle."""
 
-from typing import Any, get_args
+from typing import Literal, get_args
 
 import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Box, Discrete, MultiBinary
 
+from neurocar_base.protocols import Action
 from neurocar_base.simd.kernels import inlined
-from neurocar_env.config import Actions
-from neurocar_env.sim.records import World
+from neurocar_base.simd.structs import Floats32, Floats64
+from neurocar_env.sim.memory import Batch
 
+Actions = Literal["continuous", "gas", "opposed", "buttons", "discrete"]
 SCHEMES = get_args(Actions)
 CONTINUOUS, _GAS, _OPPOSED, _BUTTONS, _DISCRETE = range(len(SCHEMES))
 _MOVES = [f"{pedal} {turn}".strip() for pedal in ("coast", "gas", "brake") for turn in ("", "left", "right")]
@@ -23,7 +25,8 @@ LABELS = {
 EXPECTED = {"buttons": "0 or 1", "discrete": f"whole numbers from 0 to {len(_MOVES) - 1}"}
 
 
-def action_space(scheme: str) -> Space[Any]:
+def action_space(scheme: str) -> Space[Action]:
+    """One car's space under this scheme."""
     if scheme == "buttons":
         return MultiBinary(4)
     if scheme == "discrete":
@@ -58,9 +61,9 @@ def _signed(choice: int) -> float:
 
 
 @inlined
-def read_actions(world: World, actions: Any, size: int) -> bool:
-    """Fill `world.controls` from `size` action values, unless one is invalid. The kernel clips them to one."""
-    controls, kind = world.controls, world.action_kind
+def read_actions(batch: Batch, actions: Floats32 | Floats64, size: int) -> bool:
+    """Fill `batch.controls` from `size` action values, unless one is invalid. The kernel clips them to one."""
+    controls, kind = batch.controls, batch.action_kind
     valid = True
     if kind == CONTINUOUS:
         for index in range(size):
@@ -75,7 +78,7 @@ def read_actions(world: World, actions: Any, size: int) -> bool:
         for index in range(size):
             value = actions[index]
             valid &= (value == 0) | (value == 1) if kind == _BUTTONS else abs(value) < np.inf
-        for car in range(world.count):
+        for car in range(batch.count):
             if kind == _GAS:
                 steer, throttle = _clipped(actions[2 * car]), max(_clipped(actions[2 * car + 1]), 0.0)
             else:

@@ -1,17 +1,17 @@
 """One car as a pymunk body. pymunk moves it and finds its contacts, which are never resolved."""
 
-from typing import Any
-
 import numpy as np
 import pymunk
 
-from neurocar_env.config import Car
+from neurocar_env.car import Car
 from neurocar_env.tracks.track import Track
 
 _CAR = 1  # collision type
 
 
-class PymunkWorld:
+class PymunkCar:
+    """A car's body, in a space with the walls and traffic of one track."""
+
     def __init__(self, track: Track, car: Car) -> None:
         self._size = (car.length, car.width)
         self.space = pymunk.Space()
@@ -30,6 +30,7 @@ class PymunkWorld:
         self.space.on_collision(_CAR, None, pre_solve=_note_contact, data=self.contacts)
 
     def place_car(self, x: float, y: float, heading: float, vx: float, vy: float, yaw_rate: float) -> None:
+        """Set the car's pose and velocity, and forget its contacts."""
         body = self.body
         body.angle = heading
         body.position, body.velocity, body.angular_velocity = (x, y), (vx, vy), yaw_rate
@@ -44,5 +45,5 @@ class PymunkWorld:
         self.space.add(*self._traffic_shapes)
 
 
-def _note_contact(_arbiter: pymunk.Arbiter, _space: pymunk.Space, contacts: Any) -> None:
+def _note_contact(_arbiter: pymunk.Arbiter, _space: pymunk.Space, contacts: list[bool]) -> None:
     contacts.append(True)

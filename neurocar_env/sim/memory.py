@@ -8,9 +8,33 @@ STEP_SECONDS = 1 / STEPS_PER_SECOND
 # Cars.outcome. UNUSED pads the last pack; a PENDING car starts a new episode in the next call.
 UNUSED, PENDING, RUNNING, FINISHED, CRASHED, STALLED, TIMED_OUT, CUT_SHORT = map(float, range(-2, 6))
 
-# World.job: the parts of a step to carry out. Every job but a lone PUSH starts pending cars and observes.
-# TOUCHED passes on a contact that pymunk found.
-PUSH, MOVE, FOLLOW, JUDGE, TOUCHED = 1, 2, 4, 8, 16
+# Batch.phases: the parts of a step that one call of the kernel carries out.
+# Every call but a lone PUSH also starts pending cars, observes and reports.
+OBSERVE_ONLY = 0
+PUSH = 1  # find the forces
+MOVE = 2  # integrate them and test for contact, which pymunk otherwise does
+FOLLOW = 4  # update each car's place along the centre line
+JUDGE = 8  # close the step: progress, ending and reward
+TOUCHED = 16  # pymunk found a contact
+
+
+class Chassis(Struct):
+    """The constants of a car's build."""
+
+    half_length: float  # m
+    half_width: float
+    half_wheelbase: float
+    mass: float  # kg
+    inertia: float  # kg m^2
+    axle_grip: float  # N
+    axle_stiffness: float  # N/rad
+    drive_force: float  # N
+    brake_force: float
+    reverse_force: float  # 0 with no reverse gear
+    drag: float  # N per (m/s)^2
+    top_speed: float  # m/s
+    max_steering: float  # rad
+    steering_rate: float  # rad/s
 
 
 class Cars(Struct):
@@ -22,12 +46,12 @@ class Cars(Struct):
     heading: PerLane  # rad
     cos: PerLane  # of the heading
     sin: PerLane
-    vx: PerLane  # m/s, in the world's frame
+    vx: PerLane  # m/s, in the ground's frame
     vy: PerLane
     yaw_rate: PerLane  # rad/s
     steering: PerLane  # rad
     contact: PerLane  # 1 once the car has touched something
-    track: PerLane  # index into World.tracks
+    track: PerLane  # index into Batch.tracks
     track_x: PerLane  # m: that track's origin
     track_y: PerLane
     arc: PerLane  # m along the centre line, within the lap
@@ -67,7 +91,7 @@ class Node(Struct):
 class Turning(Struct):
     """Radians that the centre line has turned up to a node."""
 
-    net: float  # left less right
+    net: float  # left less right, from the x axis: the line's heading
     total: float  # left plus right
 
 
@@ -85,7 +109,7 @@ class Road(Struct):
     time_limit: float  # s
     step_limit: float
     checkpoint_gap: float  # m
-    # Walls; see wall_index.py.
+    # Walls; see sensing/wall_index.py.
     origin_x: float
     origin_y: float
     wall_x: Floats32  # m from the origin
@@ -100,9 +124,9 @@ class Road(Struct):
     cells: Ints32
     list_starts: Ints32
     runs: Ints32
-    # Traffic; see traffic.py.
-    lanes: Floats64  # m: the y of each lane's centre
-    lane_count: int
+    # Traffic; see task/traffic.py.
+    traffic_lane_ys: Floats64  # m: of their centres
+    traffic_lane_count: int
     traffic_rows: int
 
 
@@ -117,11 +141,12 @@ class Fan(Struct):
     scales: Floats32  # |x| / distance
 
 
-class World(Struct):
-    """Everything that one call of the kernel needs."""
+class Batch(Struct):
+    """Everything that one call of the kernel needs. A single environment is a batch of one."""
 
-    job: int
-    autoreset: int
+    phases: int
+    autoreset: int  # an ended car starts again on its next step
+    reports_parked: int
     count: int
     cars: Cars
     tracks: Road
@@ -130,27 +155,13 @@ class World(Struct):
     episodes: Words  # how many each car has started since it was seeded
     salt: int  # keeps the splits' scenarios apart
     random_start: int
-    # The car.
+    chassis: Chassis
     substep: float  # s
-    half_length: float
-    half_width: float
-    half_wheelbase: float
-    mass: float
-    inertia: float
-    axle_grip: float  # N
-    axle_stiffness: float  # N/rad
-    drive_force: float
-    brake_force: float
-    reverse_force: float
-    drag: float
-    top_speed: float
-    max_steering: float
-    steering_rate: float
     # The race.
     laps: float  # infinite for a race against the clock
     stall_steps: float
     max_steps: float
-    reward_kind: int
+    reward_kind: int  # index into REWARDS
     # Traffic.
     traffic: Floats32  # for each car, every slot's x at time 0 and then every slot's y
     traffic_slots: int
@@ -161,7 +172,8 @@ class World(Struct):
     fans: Fan
     fan_count: int
     ray_range: float
-    sensors: Ints32
+    sensors: Ints32  # indices into SENSORS
+    sensor_rows: Ints32  # where each one's values begin in an observation
     sensor_count: int
     observation_size: int
     last_observations: Floats32  # of parked cars
@@ -169,5 +181,8 @@ class World(Struct):
     action_kind: int
     controls: Floats32  # steering and throttle, car by car
     observations: Floats32
-    numbers: Floats64  # rows of `count`: reward, progress, lap time, and with traffic the cars passed
-    flags: Bytes  # rows of `count`: terminated, truncated, success, crashed
+    numbers: Floats64  # rows of `count`, named in results.py
+    flags: Bytes  # likewise
+
+
+BATCH_POINTER = Batch.pointer

@@ -7,31 +7,32 @@ import numpy as np
 
 from neurocar_base.simd.kernels import called
 from neurocar_base.simd.structs import lane_of
-from neurocar_env.sim.draws import draw, mix
-from neurocar_env.sim.records import RUNNING, Cars, World
-from neurocar_env.sim.traffic import place_traffic
+from neurocar_env.sim.memory import RUNNING, Batch, Cars
+from neurocar_env.sim.task.draws import draw, mix
+from neurocar_env.sim.task.traffic import place_traffic
 
 _OFFSET_SHARE = 0.5  # of the room beside the car
 _MOST_ASKEW = 0.1  # rad
 
 
 @called
-def start_episode(world: World, cars: Cars, lane: int, index: int) -> None:
+def start_episode(batch: Batch, cars: Cars, lane: int, index: int) -> None:
+    """Put the car in this lane, number `index` of the batch, at the start of its next episode."""
     car = lane_of(cars, lane)
-    seed, episode = world.seeds[index], world.episodes[index]
-    world.episodes[index] = episode + np.uint64(1)
-    key = mix(mix(seed, np.uint64(world.salt)), episode)
+    seed, episode = batch.seeds[index], batch.episodes[index]
+    batch.episodes[index] = episode + np.uint64(1)
+    key = mix(mix(seed, np.uint64(batch.salt)), episode)
     # Consecutive seeds take a pool's tracks in turn, so a set of test seeds covers it evenly.
-    track: Any = np.int64((key if episode else seed) % np.uint64(world.track_count))
-    road = world.tracks[track]
+    track: Any = np.int64((key if episode else seed) % np.uint64(batch.track_count))
+    road = batch.tracks[track]
 
-    start = int(draw(key, 0) * road.last_node) if world.random_start and road.closed else 0
+    start = int(draw(key, 0) * road.last_node) if batch.random_start and road.closed else 0
     node = road.nodes[start]
     offset = askew = 0.0
-    if world.random_start:
-        room = max(min(node.left, node.right) - world.half_width, 0.0)
+    if batch.random_start:
+        room = max(min(node.left, node.right) - batch.chassis.half_width, 0.0)
         offset = (2 * draw(key, 1) - 1) * _OFFSET_SHARE * room
-        askew = (2 * draw(key, 2) - 1) * min(_MOST_ASKEW, 0.25 * room / world.half_length)
+        askew = (2 * draw(key, 2) - 1) * min(_MOST_ASKEW, 0.25 * room / batch.chassis.half_length)
     car.x, car.y = node.x - offset * node.sin, node.y + offset * node.cos
     car.heading = math.atan2(node.sin, node.cos) + askew
     car.cos, car.sin = math.cos(car.heading), math.sin(car.heading)
@@ -41,5 +42,5 @@ def start_episode(world: World, cars: Cars, lane: int, index: int) -> None:
     car.outcome, car.track, car.lap_length = RUNNING, track, road.length
     car.track_x, car.track_y = road.origin_x, road.origin_y
     car.time_limit, car.step_limit, car.checkpoint_gap = road.time_limit, road.step_limit, road.checkpoint_gap
-    if world.traffic_slots:
-        place_traffic(world, road, index, key)
+    if batch.traffic_slots:
+        place_traffic(batch, road, index, key)

@@ -14,7 +14,7 @@ import shapely
 
 from neurocar_base.simd.kernels import compiled, inlined
 from neurocar_base.simd.lanes import WIDTH, Lanes, where
-from neurocar_env.sim.records import Cars, Road
+from neurocar_env.sim.memory import Cars, Road
 from neurocar_env.tracks.track import Track
 
 _RUN = WIDTH // 2 - 1  # walls
@@ -26,6 +26,7 @@ _CELL_WIDTHS = 0.4  # a cell's side, in road widths
 
 @inlined
 def sector_of(cos: Lanes, sin: Lanes) -> Lanes:
+    """Which eighth of the compass each direction lies in."""
     return where(sin < 0, np.int32(4), 0) + where(cos < 0, np.int32(2), 0) + where(abs(cos) < abs(sin), np.int32(1), 0)
 
 
@@ -41,6 +42,7 @@ def _within(index: int, last: int) -> Any:
 
 @inlined
 def cell_of(road: Road, car: Cars) -> int:
+    """The number of the cell that holds one car's centre."""
     column = _within(int((car.x - road.grid_x) * road.cells_per_metre), road.last_column)
     row = _within(int((car.y - road.grid_y) * road.cells_per_metre), road.last_row)
     tile = road.tiles[(row >> _TILE_BITS) * road.tile_columns + (column >> _TILE_BITS)]
@@ -55,7 +57,7 @@ def nearby_runs(road: Road, cell: int, sector: int) -> tuple[int, int]:
 
 
 @functools.lru_cache(maxsize=1500)
-def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: float) -> dict[str, Any]:
+def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: float) -> dict[str, float | np.ndarray]:
     """The wall fields of a `Road`. Tile 0 and cell 0 are empty, and stand for all land off the road."""
     size = _CELL_WIDTHS * track.width
     cell_radius = size / math.sqrt(2) + 0.01

@@ -1,0 +1,52 @@
+"""A car's build, and what follows from it."""
+
+import math
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from neurocar_base.settings import Settings
+
+GRAVITY = 9.81  # m/s^2
+PEDAL_GRIP = 0.95  # the share of grip that drive or brakes may take, so that some is always left for steering
+
+
+class Car(Settings):
+    """A car's build. Drive and brakes act on both axles alike."""
+
+    length: float = Field(default=4.2, ge=0.2, le=12)  # m
+    width: float = Field(default=1.8, ge=0.1, le=4)  # m
+    mass: float = Field(default=1200.0, ge=0.5, le=50_000)  # kg
+    wheelbase: float = Field(default=2.6, ge=0.1)  # m
+    grip: float = Field(default=1.1, ge=0.05, le=5)  # g
+    drive_force: float = Field(default=7000.0, gt=0, le=1e6)  # N
+    brake_force: float = Field(default=12_000.0, ge=0, le=1e6)  # N
+    top_speed: float = Field(default=39.0, ge=1, le=150)  # m/s; sets the drag
+    max_steering: float = Field(default=0.55, gt=0, le=1)  # rad
+    steering_rate: float = Field(default=2.5, gt=0, le=100)  # rad/s
+
+    @model_validator(mode="after")
+    def _has_a_car_shape(self) -> Self:
+        if max(self.wheelbase, self.width) > self.length:
+            raise ValueError(f"wheelbase and width cannot exceed the length of {self.length} m")
+        return self
+
+    @property
+    def inertia(self) -> float:
+        """kg m^2, of a uniform box."""
+        return self.mass * (self.length**2 + self.width**2) / 12
+
+    @property
+    def drag(self) -> float:
+        """N per (m/s)^2: what balances the drive at top speed."""
+        return self.acceleration * self.mass / self.top_speed**2
+
+    @property
+    def acceleration(self) -> float:
+        """m/s^2 from rest: the drive, as far as the tyres can deliver it."""
+        return min(self.drive_force / self.mass, PEDAL_GRIP * self.grip * GRAVITY)
+
+    @property
+    def radius(self) -> float:
+        """m from the centre to a corner."""
+        return math.hypot(self.length, self.width) / 2

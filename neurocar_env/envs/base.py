@@ -1,0 +1,249 @@
+"""What the two engines have in common, outside the kernel."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.error import ResetNeeded
+from gymnasium.utils import seeding
+
+from neurocar_base.errors import InputError
+from neurocar_base.protocols import Options, Split, Traits
+from neurocar_env import STEPS_PER_SECOND
+from neurocar_env.config import Config
+from neurocar_env.envs.options import dump_options, file_tracks, parse_options, plain
+from neurocar_env.sim.car import controls
+from neurocar_env.sim.memory import FINISHED, RUNNING, STEP_SECONDS
+from neurocar_env.sim.roads import time_limit_on
+from neurocar_env.sim.simulation import CarIndex, Simulation
+from neurocar_env.sim.task.traffic import EMPTY
+from neurocar_env.sim.telemetry import Telemetry
+from neurocar_env.snapshot import Snapshot
+from neurocar_env.tracks.track import Track
+
+if TYPE_CHECKING:
+    from neurocar_env.rendering.env_view import EnvView
+
+METADATA = {"render_modes": ["human", "rgb_array"], "render_fps": STEPS_PER_SECOND}
+FLOAT32 = np.dtype(np.float32)
+TELEMETRY_NAMES = Telemetry._fields
+_EVERY_CAR = slice(None)
+_BATCH_KEYWORDS = ("num_envs", "max_episode_steps", "autoreset_mode")
+_NOT_PORTABLE = ("split", "render_mode", "autoreset_mode", "num_envs", "vectorization_mode")
+
+
+class Driving:
+    """The base of `DrivingEnv` and `DrivingVectorEnv`: options, state, and the views that other programs need.
+
+    Test for either with `isinstance(env.unwrapped, Driving)`. To make an environment of your own, subclass one of
+    the two. A subclass may take keywords and keep attributes of its own, and they survive pickle and deepcopy.
+
+    Attributes:
+        config: the options, with their defaults. `time_limit` is filled in if all tracks have the same.
+        tracks: every track that an episode may be on.
+        observation_labels: a name for each observed value.
+        action_labels: a name for each control, or for each discrete action.
+    """
+
+    metadata: dict[str, Any]
+    render_mode: str | None
+    # Gymnasium's own attributes.
+    _np_random: np.random.Generator | None
+    _np_random_seed: int | None
+    # What `_build` makes and a pickle leaves out.
+    _REBUILT: ClassVar[tuple[str, ...]] = ("_sim", "tracks", "config", "_view")
+
+    def __init__(self, options: Options) -> None:
+        self._given = parse_options(options)
+        self._received = {name: plain(value) for name, value in options.items()}
+        self._spec: EnvSpec | None = None
+        self._view: EnvView | None = None
+        self._build(self._given)
+        self.metadata = dict(self.metadata)
+        self.render_mode = self.config.render_mode
+        self.observation_labels = self._sim.labels
+        self.action_labels = list(controls.LABELS[self.config.actions])
+
+    def _simulate(self, given: Config) -> Simulation:
+        raise NotImplementedError("subclass DrivingEnv or DrivingVectorEnv")
+
+    def _build(self, given: Config) -> None:
+        """Make all that follows from the options. Each engine adds what it keeps about the simulation."""
+        self._sim = self._simulate(given)
+        self._given = given
+        self.tracks = self._sim.tracks
+        limits = {time_limit_on(track, given) for track in self.tracks}
+        self.config = given.model_copy(update={"time_limit": limits.pop() if len(limits) == 1 else None})
+
+    @classmethod
+    def traits(cls) -> Traits:
+        """What a trainer can know before it builds one."""
+        return Traits(
+            parks_finished=True,
+            improves_after_success=True,
+            place_option="track",
+            place_details=("track_width", "track_scale", "closed"),
+            discrete_actions={"actions": "discrete"},
+        )
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """How Gymnasium made it. Our options are held as plain data, so that `spec.to_json()` works."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        if spec is not None:
+            ours = {*Config.model_fields, *_BATCH_KEYWORDS}
+            spec = copy.copy(spec)
+            spec.kwargs = {name: plain(value) if name in ours else value for name, value in spec.kwargs.items()}
+        self._spec = spec
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Gymnasium's generator. Assigning one decides every following episode, until a reset with a seed."""
+        if self._np_random is None:
+            self._np_random, self._np_random_seed = seeding.np_random()
+        return self._np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._np_random = generator
+        self._np_random_seed = -1  # Gymnasium's mark of an unknown seed
+        if self._sim.started:  # otherwise the first reset draws them
+            self._draw_seeds()
+
+    def _draw_seeds(self) -> None:
+        self._sim.reseed(_EVERY_CAR, self.np_random.integers(2**63, size=self._sim.count))
+
+    @property
+    def track(self) -> Track:
+        """The track of the first car's episode."""
+        return self.tracks[int(self._sim.cars["track"][0, 0])]
+
+    def use_split(self, split: Split) -> None:
+        """Take scenarios from this split. Unless it is the present one, episodes are dropped and a reset is due."""
+        if split == self._given.split:
+            return
+        Config.parse({"split": split})
+        self._build(self._given.model_copy(update={"split": split}))
+        if self._spec is not None:
+            self._spec.kwargs["split"] = split
+
+    def portable_options(self) -> Options:
+        """The keywords with which its id builds the same episodes anywhere, as plain data.
+
+        A track of the user's own is a dict. The split and the modes of rendering and autoreset are left out.
+        """
+        options = dump_options(self._given)
+        if self._spec is not None:
+            asked = self._spec.kwargs.items()
+            options = {name: options[name] if self._passed_on(name) else plain(value) for name, value in asked}
+        return {name: value for name, value in options.items() if name not in _NOT_PORTABLE}
+
+    def filed_options(self, keep: Callable[[str, str], str]) -> Options:
+        """The `track` option with a path for each track of the user's own, or nothing if all are built in.
+
+        `keep(file name, text)` stores a file and returns its path. With the other options unchanged, those files
+        give the same roads bit for bit.
+        """
+        return file_tracks(self._given, keep) if self._passed_on("track") else {}
+
+    def _passed_on(self, name: str) -> bool:
+        """Whether an option came here as its id was given it. A subclass may add, change or keep back any."""
+        if self._spec is None:
+            return True
+        asked = self._spec.kwargs
+        return name in asked and name in self._received and asked[name] == self._received[name]
+
+    def _count_scenarios(self) -> int | None:
+        return None if self.config.random_start or self._sim.traffic_slots else len(self.tracks)
+
+    def snapshot(self) -> Snapshot:
+        """Plain data on every car at this moment, for drawing."""
+        field = self._sim.field
+        traffic = self._sim.traffic.transpose(0, 2, 1).astype(float)
+        traffic[traffic[..., 1] == EMPTY] = math.nan
+        traffic[..., 0] += self._sim.traffic_speed * field("clock")[:, None]
+        return Snapshot(
+            car=self.config.car,
+            tracks=self.tracks,
+            track_index=field("track").astype(int),
+            pose=self._poses(),
+            speed=np.hypot(field("vx"), field("vy")),
+            steering=field("steering"),
+            distance=field("best"),
+            arc=field("arc"),
+            seconds=field("steps") * STEP_SECONDS,
+            laps=field("laps_done").astype(int),
+            lap_time=field("lap_time"),
+            running=field("outcome") == RUNNING,
+            finished=field("outcome") == FINISHED,
+            traffic=traffic,
+        )
+
+    def ray_ends(self, cars: CarIndex = _EVERY_CAR) -> np.ndarray:
+        """(cars, rays, 2): where each ray meets something, or runs out. `cars` indexes some of them."""
+        lengths = self._sim.ray_lengths(cars)
+        poses = self._poses()[cars]
+        angles = poses[:, 2:] + np.radians(self.config.rays)
+        return poses[:, None, :2] + lengths[..., None] * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+
+    def get_state(self) -> dict[str, np.ndarray]:
+        """A copy of everything that decides what happens next, as plain arrays."""
+        return self._sim.get_state()
+
+    def set_state(self, state: dict[str, np.ndarray]) -> None:
+        """Carry on from what `get_state` returned, here or in an environment with the same options."""
+        self._sim.set_state(state)
+
+    def _poses(self) -> np.ndarray:
+        return np.column_stack([self._sim.field(name) for name in ("x", "y", "heading")])
+
+    def _draw(self, cars: range) -> list[np.ndarray]:
+        """A frame for each car; in "human" mode, show the first in a window."""
+        if not self._sim.started:
+            raise ResetNeeded("call reset() before render()")
+        if self._view is None:
+            from neurocar_env.rendering.env_view import EnvView
+
+            self._view = EnvView(on_screen=self.render_mode == "human")
+        return self._view.frames(self.snapshot(), self.ray_ends(), cars)
+
+    def _close_view(self) -> None:
+        if self._view is not None:
+            self._view.close()
+            self._view = None
+
+    def _as_array(self, actions: object, shape: tuple[int, ...]) -> np.ndarray:
+        """The slow way in, for actions that are not already float32 arrays of the right shape."""
+        if not self._sim.started:
+            raise ResetNeeded("call reset() before step()")
+        try:
+            array = np.array(actions, np.float64, order="C")
+        except (TypeError, ValueError):
+            raise InputError(f"the action is not an array of numbers: {actions!r:.80}") from None
+        if array.shape != shape:
+            raise InputError(f"the action has shape {array.shape}; expected {shape}")
+        return array.reshape(shape or (1,))
+
+    def _invalid(self, actions: np.ndarray) -> InputError:
+        expected = controls.EXPECTED.get(self.config.actions, "finite numbers")
+        rows = actions.reshape(self._sim.count, -1)
+        car = int(np.argmin(np.isfinite(rows).all(axis=1)))
+        culprit = f"car {car} has {rows[car].tolist()}" if not np.isfinite(rows).all() else f"got {actions}"
+        return InputError(f"the action must hold {expected}; {culprit}")
+
+    def __getstate__(self) -> tuple[dict[str, object], dict[str, np.ndarray]]:
+        return {name: value for name, value in vars(self).items() if name not in self._REBUILT}, self.get_state()
+
+    def __setstate__(self, stored: tuple[dict[str, object], dict[str, np.ndarray]]) -> None:
+        # The constructor does not run again, since a subclass's may take other arguments.
+        attributes, state = stored
+        vars(self).update(attributes)
+        self._view = None
+        self._build(self._given)
+        self.set_state(state)

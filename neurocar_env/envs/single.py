@@ -1,0 +1,146 @@
+"""The environment of `gym.make`: one car, moved by pymunk."""
+
+import functools
+from typing import TypeAlias
+
+import gymnasium
+import numpy as np
+
+from neurocar_base.errors import InputError
+from neurocar_base.protocols import Action, Info, Options
+from neurocar_env.config import Config
+from neurocar_env.envs.base import FLOAT32, METADATA, TELEMETRY_NAMES, Driving
+from neurocar_env.envs.pymunk import PymunkCar
+from neurocar_env.sim.car.controls import action_space
+from neurocar_env.sim.entry_points import follow_one, push_one
+from neurocar_env.sim.memory import FOLLOW, JUDGE, OBSERVE_ONLY, RUNNING, STEP_SECONDS, TOUCHED
+from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS
+from neurocar_env.sim.simulation import Simulation
+from neurocar_env.sim.task.traffic import EMPTY
+
+_SPACES_KEPT = 8
+_NO_MOTION = (0.0,) * 6
+
+Step: TypeAlias = tuple[np.ndarray, float, bool, bool, Info]
+
+
+class DrivingEnv(Driving, gymnasium.Env[np.ndarray, Action]):
+    """Drive one car round a track. docs/environments.md describes actions, observations, reward and subclassing.
+
+    Args:
+        **options: the fields of `Config`.
+
+    Raises:
+        ValueError: for an option that is unknown or out of range, or a track that cannot be used.
+    """
+
+    metadata = METADATA
+    _REBUILT = (*Driving._REBUILT, "_car_on", "_car")
+
+    def __init__(self, **options: object) -> None:
+        super().__init__(options)
+        self.observation_space = self._sim.observation_space
+        self.action_space = action_space(self.config.actions)
+        self._action_shape = self.action_space.shape
+        self._observation_size = len(self.observation_labels)
+
+    def _simulate(self, given: Config) -> Simulation:
+        return Simulation(given, 1)
+
+    def _build(self, given: Config) -> None:
+        super()._build(given)
+        self._sim.batch.set(numbers=np.zeros(NUMBER_ROWS), flags=np.zeros(FLAG_ROWS, bool))
+        self._car_on = functools.lru_cache(_SPACES_KEPT)(functools.partial(PymunkCar, car=given.car))
+        self._substep_phases = (FOLLOW,) * (self._sim.substeps - 1) + (FOLLOW | JUDGE,)
+        self._substep = STEP_SECONDS / self._sim.substeps
+        self._running = False
+
+    def scenario_count(self) -> int | None:
+        """How many different episodes there are: one a track, or None with random starts or traffic."""
+        return self._count_scenarios()
+
+    def telemetry(self) -> dict[str, float]:
+        """The car's state by name, in SI units; see docs/environments.md."""
+        return dict(zip(TELEMETRY_NAMES, self._sim.telemetry()[:, 0].tolist(), strict=True))
+
+    @property
+    def pose(self) -> np.ndarray:
+        """x, y and heading."""
+        return self._poses()[0]
+
+    def reset(self, *, seed: int | None = None, options: Options | None = None) -> tuple[np.ndarray, Info]:
+        """Start the first episode of `seed`, or with no seed the next one."""
+        if options:
+            raise InputError(f"reset takes no options, and got {', '.join(map(repr, options))}")
+        super().reset(seed=seed)
+        if seed is not None:
+            self._sim.reseed([0], seed % 2**64)
+        elif not self._sim.started:
+            self._draw_seeds()
+        self._sim.restart(np.ones(1, bool))
+        observation, *_, info = self._results(OBSERVE_ONLY, *_NO_MOTION)
+        self._place_bodies()
+        if self.render_mode == "human":
+            self.render()
+        return observation, info
+
+    def step(self, action: Action) -> Step:
+        """Drive for 1/30 s. Once the episode has ended, it repeats the last observation and flags with reward 0."""
+        usual = type(action) is np.ndarray and action.dtype is FLOAT32 and action.shape == self._action_shape
+        if not (usual and self._running and action.flags.carray):
+            action = self._as_array(action, self._action_shape or ())
+            if not self._running:
+                return self._results(OBSERVE_ONLY, *_NO_MOTION)
+        sim, car = self._sim, self._car
+        body = car.body
+        for phases in self._substep_phases:
+            valid, force, torque = push_one(sim.address, sim.kernel, action)
+            if not valid:
+                raise self._invalid(action)
+            body.force, body.torque = force, torque
+            car.space.step(self._substep)
+            if car.contacts:
+                phases = FOLLOW | JUDGE | TOUCHED
+            results = self._results(phases, *body.position, body.angle, *body.velocity, body.angular_velocity)
+            if car.contacts:
+                break
+        if self.render_mode == "human":
+            self.render()
+        return results
+
+    def _results(self, phases: int, *motion: float) -> Step:
+        sim, observation = self._sim, np.empty(self._observation_size, FLOAT32)
+        reward, progress, lap_time, passed, terminated, truncated, success, crashed = follow_one(
+            sim.address, sim.kernel, phases, observation, *motion
+        )
+        self._running = not (terminated or truncated)
+        info = {"progress": progress, "is_success": success, "crashed": crashed, "lap_time": lap_time}
+        if sim.traffic_slots:
+            info["cars_passed"] = passed
+        return observation, reward, terminated, truncated, info
+
+    def _place_bodies(self) -> None:
+        """Put pymunk's bodies where the simulation's state says they are."""
+        sim, state = self._sim, self._sim.cars[0]
+        self._car = self._car_on(self.track)
+        self._car.place_car(*(float(state[name][0]) for name in ("x", "y", "heading", "vx", "vy", "yaw_rate")))
+        if self.track.lanes:
+            centres = sim.traffic[0].T.astype(float)
+            travelled = sim.traffic_speed * float(state["clock"][0])
+            self._car.place_traffic(centres[centres[:, 1] != EMPTY], travelled, sim.traffic_speed)
+        self._running = bool(state["outcome"][0] == RUNNING)
+
+    def set_state(self, state: dict[str, np.ndarray]) -> None:
+        """Carry on from what `get_state` returned, here or in an environment with the same options."""
+        super().set_state(state)
+        self._place_bodies()
+
+    def render(self) -> np.ndarray | None:
+        """In "rgb_array" mode a frame; in "human" mode it is shown in a window."""
+        frames = self._draw(range(1)) if self.render_mode else []
+        return frames[0] if frames else None
+
+    def close(self) -> None:
+        """Free the window and pymunk's spaces."""
+        self._close_view()
+        self._car_on.cache_clear()

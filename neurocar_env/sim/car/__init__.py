@@ -1,0 +1,1 @@
+"""The car: its controls, its constants and how it moves."""

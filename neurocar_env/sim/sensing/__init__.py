@@ -1,0 +1,1 @@
+"""What a car perceives: rays, contacts and the sensors built on them."""

@@ -1,0 +1,45 @@
+"""An observation: the chosen sensors' values, one after another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from neurocar_base.simd.flow import switch
+from neurocar_base.simd.kernels import inlined, transpose_into
+from neurocar_base.simd.lanes import WIDTH
+from neurocar_base.simd.structs import Floats32, advanced, on_stack
+from neurocar_env.sim.memory import Batch, Cars
+from neurocar_env.sim.sensing.fans import MAX_RAYS
+from neurocar_env.sim.sensing.sensors import SENSORS
+
+_MOST_VALUES = WIDTH * sum(len(sensor.labels_for(range(MAX_RAYS))) for sensor in SENSORS.values())
+_call_sensor = switch(lambda: [sensor.code for sensor in SENSORS.values()])
+
+
+def describe(names: Sequence[str], rays: Sequence[float]) -> tuple[list[str], Box]:
+    """A label for each observed value, and the observation space."""
+    values = [(label, SENSORS[name].bounds) for name in names for label in SENSORS[name].labels_for(rays)]
+    low, high = np.array([bounds for _, bounds in values], np.float32).T
+    return [label for label, _ in values], Box(low, high)
+
+
+def sensor_fields(names: Sequence[str], rays: Sequence[float]) -> dict[str, int | np.ndarray]:
+    """The fields of a `Batch` that make it observe these sensors."""
+    sizes = [len(SENSORS[name].labels_for(rays)) for name in names]
+    return {
+        "sensors": np.array([list(SENSORS).index(name) for name in names], np.int32),
+        "sensor_rows": np.cumsum([0, *sizes[:-1]], dtype=np.int32),
+        "sensor_count": len(names),
+        "observation_size": sum(sizes),
+    }
+
+
+@inlined
+def observe(batch: Batch, cars: Cars, first: int, live: int, nearness: Floats32) -> None:
+    """Write the observations of the lanes in `live`. `nearness` has a row for each ray."""
+    rows = on_stack(np.float32(0), _MOST_VALUES)  # one row a value, one lane a car
+    for position in range(batch.sensor_count):
+        own_rows = advanced(rows, batch.sensor_rows[position] * WIDTH)
+        _call_sensor(batch.sensors[position], (batch, cars, live, nearness, own_rows))
+    transpose_into(batch.observations, first * batch.observation_size, rows, batch.observation_size, live)

@@ -1,0 +1,105 @@
+"""The sensors. Each is one entry here, from which the `observe` option, labels, spaces and the kernel's choice follow.
+
+A sensor's code fills `rows`: a row for each label, with a lane for each car. Only the lanes in `live` are used.
+`nearness` has a row of 1 / distance for each ray.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from neurocar_base.simd.kernels import clip, inlined
+from neurocar_base.simd.lanes import WIDTH, Lanes, convert, load, minimum, store, where
+from neurocar_base.simd.structs import Floats32
+from neurocar_env.sim.car.dynamics import body_velocity, speed_of
+from neurocar_env.sim.memory import Batch, Cars
+from neurocar_env.sim.sensing.lookahead import LOOKAHEAD_LABELS, look_ahead
+
+SensorCode: TypeAlias = Callable[[Batch, Cars, int, Floats32, Floats32], None]
+
+_FULL_YAW_RATE = 2.0  # rad/s
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """What a name in `observe` stands for."""
+
+    labels: Sequence[str]  # one that holds "{ray}" is repeated for each ray
+    bounds: tuple[float, float]
+    code: SensorCode
+
+    def labels_for(self, rays: Sequence[float]) -> list[str]:
+        """A label for each value, given the rays' angles in degrees."""
+        labels = []
+        for label in self.labels:
+            labels += [label.format(ray=f"{ray:g}\N{DEGREE SIGN}") for ray in rays] if "{ray}" in label else [label]
+        return labels
+
+
+SENSORS: dict[str, Sensor] = {}
+
+
+def sensor(name: str, labels: Sequence[str], bounds: tuple[float, float]) -> Callable[[SensorCode], SensorCode]:
+    """Make the decorated function the code of the sensor of this name."""
+
+    def register(code: SensorCode) -> SensorCode:
+        SENSORS[name] = Sensor(labels, bounds, inlined(code))
+        return SENSORS[name].code
+
+    return register
+
+
+@inlined
+def _write_share(rows: Floats32, row: int, values: Lanes, full: float) -> None:
+    """Write the values as shares of `full`, from -1 to 1."""
+    store(rows, row * WIDTH, clip(convert(values * (1 / full), np.float32(0)), -1.0, 1.0), WIDTH)
+
+
+@inlined
+def _share_of_range(batch: Batch, nearness: Floats32, ray: int) -> Lanes:
+    return minimum(1 / (load(nearness, ray * WIDTH) * batch.ray_range), 1.0)
+
+
+@sensor("distance", ["ray {ray}"], bounds=(0, 1))
+def _distance(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
+    for ray in range(batch.ray_count):
+        store(rows, ray * WIDTH, _share_of_range(batch, nearness, ray), WIDTH)
+
+
+@sensor("proximity", ["near {ray}"], bounds=(0, 1))
+def _proximity(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
+    for ray in range(batch.ray_count):
+        store(rows, ray * WIDTH, 1.0 - _share_of_range(batch, nearness, ray), WIDTH)
+
+
+@sensor("hit", ["hit {ray}"], bounds=(-1, 1))
+def _hit(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
+    for ray in range(batch.ray_count):
+        store(rows, ray * WIDTH, where(_share_of_range(batch, nearness, ray) < 1.0, np.float32(1), -1.0), WIDTH)
+
+
+@sensor("speed", ["speed"], bounds=(0, 1))
+def _speed(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
+    _write_share(rows, 0, speed_of(cars), batch.chassis.top_speed)
+
+
+@sensor("velocity", ["forward speed", "side speed"], bounds=(-1, 1))
+def _velocity(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
+    forward, leftward = body_velocity(cars)
+    _write_share(rows, 0, forward, batch.chassis.top_speed)
+    _write_share(rows, 1, leftward, batch.chassis.top_speed)
+
+
+@sensor("steering", ["steering angle"], bounds=(-1, 1))
+def _steering(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
+    _write_share(rows, 0, cars.steering, batch.chassis.max_steering)
+
+
+@sensor("yaw_rate", ["yaw rate"], bounds=(-1, 1))
+def _yaw_rate(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
+    _write_share(rows, 0, cars.yaw_rate, _FULL_YAW_RATE)
+
+
+sensor("lookahead", LOOKAHEAD_LABELS, bounds=(-1, 1))(look_ahead)

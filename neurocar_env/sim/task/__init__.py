@@ -1,0 +1,1 @@
+"""The task: starts, traffic, progress, endings and rewards."""

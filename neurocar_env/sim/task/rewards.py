@@ -1,0 +1,55 @@
+"""The rewards. Each is one entry here, from which the `reward` option and the kernel's choice follow.
+
+A reward is called once progress and the ending are settled. `before` is `cars.best` as it was before the step.
+Whatever it gives a car that did not take the step is dropped.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from neurocar_base.simd.flow import switch
+from neurocar_base.simd.kernels import inlined
+from neurocar_base.simd.lanes import Lanes, floor, maximum, where
+from neurocar_env.sim.memory import FINISHED, STEP_SECONDS, Batch, Cars
+from neurocar_env.sim.task.progress import race_length
+
+Reward: TypeAlias = Callable[[Batch, Cars, Lanes], Lanes]
+
+CHECKPOINT_GAP = 50.0  # m, roughly: a lap has a whole number of them
+REWARDS: dict[str, Reward] = {}
+call_reward = switch(REWARDS.values)
+
+
+def reward(name: str) -> Callable[[Reward], Reward]:
+    """Make the decorated function the reward of this name."""
+
+    def register(code: Reward) -> Reward:
+        REWARDS[name] = inlined(code)
+        return REWARDS[name]
+
+    return register
+
+
+@reward("lap")
+def _lap(batch: Batch, cars: Cars, before: Lanes) -> Lanes:
+    """100 for the race's distance, and at the finish up to 100 for the time that is left."""
+    time_bonus = maximum(100.0 - 100.0 * STEP_SECONDS * cars.steps / cars.time_limit, 0.0)
+    return 100.0 * (cars.best - before) / race_length(batch, cars) + where(cars.outcome == FINISHED, time_bonus, 0.0)
+
+
+@inlined
+def _checkpoint_score(cars: Cars, distance: Lanes) -> Lanes:
+    count = distance / cars.checkpoint_gap
+    return 50.0 * (count + floor(count + 1e-9))
+
+
+@reward("checkpoints")
+def _checkpoints(batch: Batch, cars: Cars, before: Lanes) -> Lanes:
+    """100 a checkpoint, and up to 50 on the way to the next."""
+    return _checkpoint_score(cars, cars.best) - _checkpoint_score(cars, before)
+
+
+@reward("distance")
+def _distance(batch: Batch, cars: Cars, before: Lanes) -> Lanes:
+    """Metres of new progress."""
+    return cars.best - before

@@ -1,0 +1,38 @@
+"""NumPy arrays: a table's columns, or DeepRacer's centre line with its inner and outer edges."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from neurocar_base.errors import InputError
+from neurocar_env.tracks.formats.columns import UNNAMED_COLUMNS, from_columns
+from neurocar_env.tracks.geometry import headings, left_normals
+from neurocar_env.tracks.track import TrackArguments
+
+
+def read_npy(content: bytes, path: Path) -> TrackArguments:
+    """One row a point, of 2, 3, 4 or 6 columns. Nothing is unpickled."""
+    try:
+        table = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False).astype(float)
+    except (ValueError, TypeError, MemoryError) as error:
+        raise InputError(f"{path} is not a NumPy array of numbers: {error}") from None
+    if table.ndim != 2 or table.shape[1] not in (*UNNAMED_COLUMNS, 6):
+        raise InputError(f"{path} has shape {table.shape}; a track has one row a point, and 2, 3, 4 or 6 columns")
+    if len(table) < 2:
+        raise InputError(f"{path}: too few points: a track needs 2, and has {len(table)}")
+    if not np.isfinite(table).all():
+        raise InputError(f"{path}, row {np.argwhere(~np.isfinite(table))[0, 0] + 1}: not a finite number")
+    if table.shape[1] in UNNAMED_COLUMNS:
+        return from_columns(dict(zip(UNNAMED_COLUMNS[table.shape[1]], table.T, strict=True)), path)
+    centre, inner, outer = table[:, :2], table[:, 2:4], table[:, 4:]
+    inner_is_left = np.sum((inner - outer) * left_normals(headings(centre, closed=False))) > 0
+    left, right = (inner, outer) if inner_is_left else (outer, inner)
+    return {"points": centre, "widths": np.column_stack([_distances(centre, right), _distances(centre, left)])}
+
+
+def _distances(points: np.ndarray, edge: np.ndarray) -> np.ndarray:
+    """To the nearest part of the edge: a row's own edge point may lie askew of it."""
+    pieces = shapely.STRtree(shapely.linestrings(np.stack([edge[:-1], edge[1:]], axis=1)))
+    return pieces.query_nearest(shapely.points(points), return_distance=True, all_matches=False)[1]

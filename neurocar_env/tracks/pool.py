@@ -1,0 +1,53 @@
+"""The tracks that an environment's options stand for."""
+
+from neurocar_base.errors import InputError
+from neurocar_env.config import MAX_TRACKS, Config
+from neurocar_env.tracks.catalogue import TrackEntry, is_built_in, load_track, variant
+from neurocar_env.tracks.track import Track
+
+_FIRST_OF_POOL = {"train": 0, "validation": MAX_TRACKS, "test": 2 * MAX_TRACKS}
+
+
+def _load_as_configured(entry: TrackEntry, config: Config) -> Track:
+    return load_track(entry, width=config.track_width, scale=config.track_scale, closed=config.closed)
+
+
+def with_files_read(config: Config) -> Config:
+    """The same options with a `Track` for each path, so that they outlive the files."""
+    entries = tuple(
+        entry if is_built_in(entry) else _load_as_configured(entry, config) for entry in config.track_entries
+    )
+    return config.model_copy(update={"track": entries if isinstance(config.track, tuple) else entries[0]})
+
+
+def load_pool(config: Config) -> tuple[Track, ...]:
+    """Every track that an episode may be on."""
+    first = _FIRST_OF_POOL[config.split]
+    entries: list[TrackEntry] = []
+    for entry in config.track_entries:
+        whole_pool = isinstance(entry, str) and entry.lower() == "random"
+        entries += [f"random:{first + i}" for i in range(config.pool_size)] if whole_pool else [entry]
+    tracks = [_load_as_configured(entry, config) for entry in entries]
+    if config.reverse:
+        tracks = [variant(track, Track.reversed) for track in tracks]
+    if config.mirror == "both":
+        tracks = [version for track in tracks for version in (track, variant(track, Track.mirrored))]
+    elif config.mirror:
+        tracks = [variant(track, Track.mirrored) for track in tracks]
+    for track in tracks:
+        _check_fit(track, config)
+    if config.laps is None and len({track.closed for track in tracks}) > 1:
+        raise InputError("option 'laps' cannot be None for a mix of open and closed tracks")
+    return tuple(tracks)
+
+
+def _check_fit(track: Track, config: Config) -> None:
+    if not track.closed and (config.laps or 1) > 1:
+        raise InputError(f"option 'laps' cannot be {config.laps}: {track.name} is an open track")
+    needed = 1.15 * config.car.width * max(len(track.lanes), 1)
+    narrowest = 2 * float(track.sides.min())
+    if narrowest < needed:
+        raise InputError(
+            f"{track.name} narrows to {narrowest:.3g} m about its centre line, and this car needs {needed:.3g} m; "
+            "raise track_width or track_scale"
+        )
