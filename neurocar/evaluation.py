@@ -41,7 +41,8 @@ def evaluate(
     found = load_driver(driver, env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
     with found.env.single("test") as built, _tracing(trace, built) as note:
         say_if_scaled(built)
-        return score(found.policy_for(built), built, episodes, on_step=note)
+        result = score(found.policy_for(built), built, episodes, on_step=note)
+    return result
 
 
 @contextlib.contextmanager

@@ -66,7 +66,9 @@ def score(
         tracks.append(core.track if core else None)
     timed = [track for track, result in zip(tracks, results, strict=True) if result.lap_time] or tracks
     references = (
-        [neurocar_env.reference_lap_time(track, core.config.car) for track in timed] if core and reference else []
+        [neurocar_env.reference_lap_time(track, core.config.car) for track in timed if track]
+        if core and reference
+        else []
     )
     return Score(
         episodes=len(results),

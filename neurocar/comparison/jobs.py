@@ -83,4 +83,5 @@ class Job:
             curve=[[row.env_steps, row.seconds, row.champion_return] for row in result.history],
         )
         with result.champion.env.single("test") as env:
-            return tested(entry, result.champion, env, self.episodes)
+            entry = tested(entry, result.champion, env, self.episodes)
+        return entry

@@ -6,7 +6,6 @@ from PIL import Image
 from support import REAL_TRACKS, fingerprint, neurocar, python
 
 import trainers
-from neurocar.drivers import SHIPPED
 from neurocar_env import load_track
 
 
@@ -164,7 +163,7 @@ def test_the_presets_of_the_shipped_champions_fit_them(preset):
     neurocar(
         "train", "--preset", preset, "--generations", 1, "--population", 5, "--set", "env.pool_size=2", "--out", "run"
     )
-    assert trainers.load_champion("run").layout == trainers.load_champion(SHIPPED[preset]).layout
+    assert trainers.load_champion("run").layout == trainers.load_champion(preset).layout
 
 
 def test_the_shipped_champions_drive_well():

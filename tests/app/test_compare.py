@@ -57,7 +57,7 @@ def test_spreadsheets_see_names_as_text():
     from neurocar.comparison.entries import Entry
     from neurocar.comparison.summary import Comparison
 
-    assert "\n'=1+1,0," in Comparison("", "", [Entry("=1+1", 0, mean_return=-2.0)], []).csv()
+    assert "\n'=1+1,0," in Comparison("", "", [Entry("=1+1", 0, mean_return=-2.0)], [], [], None).csv()
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")

@@ -15,9 +15,8 @@ from support import FIGURE8, python
 
 import trainers
 from trainers import Champion, Dense, Layout, TrainConfig, load_champion
-from trainers.evolution.neat_genomes import library_config, to_graph
-from trainers.policies.batches import Graphs
-from trainers.policies.forward import Forward
+from trainers.evolution.neat_genomes import NEATSettings, library_config, to_graph
+from trainers.policies.kinds.graphs import Graphs
 
 FUNCTIONS = {
     "tanh": np.tanh,
@@ -49,8 +48,8 @@ def test_the_compiled_pass_matches_numpy(inputs, hidden, activation, outputs, co
         Dense(layout, rng.normal(0, 0.5, (count, layout.weight_count))),
         rng.uniform(-2, 4, (count, inputs)),
     )
-    actions = Forward(networks)(observations)
-    as_graphs = Forward(Graphs(layout, tuple(map(networks.graph, range(count)))))(observations)
+    actions = networks.forward()(observations)
+    as_graphs = Graphs(layout, tuple(map(networks.graph, range(count)))).forward()(observations)
     for row, weights in enumerate(networks.weights):
         values = (observations[row] - 1) / 3
         for layer, size in enumerate(layout.sizes[1:]):
@@ -99,7 +98,8 @@ def test_grown_graphs_match_neat_pythons_own_networks():
     layout = layout_of(outputs="tanh")
     config = library_config(
         layout,
-        TrainConfig().updated({"neat.add_node_rate": 0.7, "neat.add_edge_rate": 0.9, "neat.delete_node_rate": 0.2}),
+        NEATSettings(add_node_rate=0.7, add_edge_rate=0.9, delete_node_rate=0.2),
+        TrainConfig().network,
     )
     config.genome_config.activation_defs.functions["tanh"] = np.tanh
     config.genome_config.innovation_tracker = neat.InnovationTracker()
@@ -115,19 +115,19 @@ def test_grown_graphs_match_neat_pythons_own_networks():
         for genome, row in zip(genomes, observations, strict=True)
     ]
     np.testing.assert_allclose(
-        Forward(Graphs(layout, tuple(to_graph(genome, 4, 3) for genome in genomes)))(observations), expected, atol=1e-4
+        Graphs(layout, tuple(to_graph(genome, 4, 3) for genome in genomes)).forward()(observations), expected, atol=1e-4
     )
 
 
 @pytest.mark.parametrize("algo", ["ga", "neat"])
 def test_the_file_alone_repeats_its_score_in_a_new_process(tmp_path, algo):
-    env = trainers.EnvFactory(FIGURE8, {"random_start": True, "track": "oval"}, native=True)
+    env = trainers.EnvDescription(FIGURE8, {"random_start": True, "track": "oval"})
     result = trainers.train(env, algo=algo, generations=6, population=60, out=tmp_path)
     code = """
 import sys, numpy as np, gymnasium as gym, neurocar_env, trainers
 champion = trainers.load_champion(sys.argv[1])
 about = champion.about
-env = gym.make_vec(about["env_id"], len(about["seeds"]), autoreset_mode="Disabled", **about["env_options"])
+env = gym.make_vec(about["env_id"], len(about["seeds"]), autoreset_mode="Disabled", split="validation", **about["env_options"])
 observations, total, ended = env.reset(seed=about["seeds"])[0], 0, np.False_
 while not ended.all():
     observations, rewards, terminated, truncated, _ = env.step(champion(observations))
@@ -166,7 +166,7 @@ def rewritten(path, change):
         (lambda path: b"", "damaged"),
         (lambda path: path.read_bytes()[:900], "damaged"),
         (lambda path: pickle.dumps(print), "damaged"),
-        (lambda path: rewritten(path, lambda header, _: header.update(format=2)), "newer"),
+        (lambda path: rewritten(path, lambda header, _: header.update(format=9)), "newer"),
         (lambda path: rewritten(path, lambda _, arrays: arrays.update(array_0=np.array([print]))), "damaged"),
         (lambda path: rewritten(path, lambda _, arrays: arrays.update(array_0=np.zeros((1, 5)))), "weights have shape"),
         (lambda path: rewritten(path, lambda _, arrays: arrays["array_0"].fill(np.nan)), "not finite"),

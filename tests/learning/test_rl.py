@@ -6,7 +6,8 @@ import pytest
 from support import FIGURE8, HIGHWAY, python
 
 import trainers
-from trainers import EnvFactory, TrainConfig, Training, train
+from trainers import EnvDescription, TrainConfig, Training, train
+from trainers.rl.envs import same_step_env
 
 sb3 = pytest.importorskip("stable_baselines3")
 from stable_baselines3.common.env_checker import check_env  # noqa: E402
@@ -16,7 +17,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv  # noqa: E402
 @pytest.mark.parametrize("env_id", [FIGURE8, HIGHWAY, "CartPole-v1"])
 def test_the_adapter_matches_dummy_vec_env(env_id):
     options = {"max_episode_steps": 25} if env_id == "CartPole-v1" else {"random_start": True, "time_limit": 2.5}
-    ours = trainers.SB3VecEnv(EnvFactory(env_id, options, native=env_id != "CartPole-v1")(5, same_step=True))
+    ours = trainers.SB3VecEnv(same_step_env([EnvDescription(env_id, options).vector], 5))
     theirs = DummyVecEnv([lambda: gym.make(env_id, **options)] * 5)
     assert ours.seed(4) == theirs.seed(4)
     np.testing.assert_allclose(ours.reset(), theirs.reset(), atol=1e-5)
@@ -59,7 +60,7 @@ def test_stock_stable_baselines_works():
 def test_the_champion_gives_the_models_actions_without_torch(tmp_path, algo, actions):
     states = random.getstate(), np.random.get_state()[1].tolist()
     with Training(
-        EnvFactory(FIGURE8, {"actions": actions}, native=True), TrainConfig(algo=algo, max_steps=4200), tmp_path
+        EnvDescription(FIGURE8, {"actions": actions}), TrainConfig(algo=algo, max_steps=4200), tmp_path
     ) as training:
         training.run()
         agent = training.learner.agent
@@ -85,7 +86,9 @@ def test_a_seed_repeats_and_a_resume_carries_on(tmp_path):
     assert resumed.history[0][:3] == first.history[0][:3] and resumed.history[1].env_steps > first.env_steps + 8000
 
 
-@pytest.mark.parametrize(("algo", "env_id", "needs"), [("sac", "CartPole-v1", "Box"), ("dqn", FIGURE8, "Discrete")])
+@pytest.mark.parametrize(
+    ("algo", "env_id", "needs"), [("sac", "CartPole-v1", "Box"), ("dqn", "Pendulum-v1", "Discrete")]
+)
 def test_unusable_actions_are_refused_before_anything_is_written(tmp_path, algo, env_id, needs):
     with pytest.raises(ValueError, match=f"{algo} needs {needs} actions"):
         train(env_id, algo=algo, out=tmp_path / "run")

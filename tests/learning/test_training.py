@@ -6,12 +6,10 @@ import pytest
 from support import FIGURE8, fingerprint, python, sized
 
 import trainers
-from trainers import EnvFactory, Envs, RunFolder, TrainConfig, Training, train
-from trainers.contenders import Contenders
-from trainers.records import Ledger
+from trainers import EnvDescription, RunFolder, TrainConfig, Training, train
 
 ALGOS = ["ga", "es", "cma", "neat"]
-VARIED = EnvFactory(FIGURE8, {"random_start": True, "time_limit": 8}, native=True)
+VARIED = EnvDescription(FIGURE8, {"random_start": True, "time_limit": 8})
 
 
 @pytest.mark.parametrize("algo", ALGOS)
@@ -45,9 +43,8 @@ def test_balanced_first_weights_lap_in_fewer_generations_than_plain_ones():
 
 
 def test_training_and_validation_spaces_that_differ_are_named():
-    envs = Envs([EnvFactory(FIGURE8, {"rays": [0, 45]}, native=True)], validation=VARIED)
-    with pytest.raises(ValueError, match="takes 6 inputs"):
-        train(envs, generations=1)
+    with pytest.raises(ValueError, match=r"group 1 has the spaces.*\(3,\).*\(6,\)"):
+        train(VARIED, groups=[{"rays": [0, 45]}], generations=1)
 
 
 def test_trainers_know_nothing_of_cars():
@@ -102,13 +99,13 @@ def test_live_changes_are_recorded_so_that_the_config_repeats_the_run(tmp_path, 
     }
     with Training(FIGURE8, TrainConfig(generations=9, population=50), tmp_path / "live") as training:
         while not training.done:
-            if training.advance(20) is None and (edit := edits.pop(training.learner.generation, None)):
+            if training.advance(20) is None and (edit := edits.pop(training.learner.number, None)):
                 training.change(**edit)
         with pytest.raises(ValueError, match="seed cannot change"):
             training.change(set={"seed": 1})
         result = training.finish()
     assert (
-        len(training.learner.population) == 33
+        len(training.learner.optimiser.ask()) == 33
         and result.history[6].best_return >= trainers.load_champion(trained_run).about["score"]
     )
     again = train(FIGURE8, RunFolder(tmp_path / "live").read_config())
@@ -129,27 +126,28 @@ def test_elites_skip_the_rerun_only_where_it_would_change_nothing(env, skips):
 
 
 def test_groups_drive_their_own_tracks_and_breed_together():
-    envs = Envs([EnvFactory(FIGURE8, {"track": name}, native=True) for name in ("oval", "circuit")])
-    with Training(envs, TrainConfig(generations=1, population=41)) as training:
+    groups = [{"track": "oval"}, {"track": "circuit"}]
+    with Training(FIGURE8, TrainConfig(generations=1, population=41, groups=groups)) as training:
         training.run()
-        assert [(rollout.env.track.name, rollout.env.num_envs) for rollout in training.learner.rollouts] == [
+        assert [(group.env.track.name, group.env.num_envs) for group in training.generation().groups] == [
             ("oval", 21),
             ("circuit", 20),
         ]
-        parents = training.learner.population.parents
+        parents = training.learner.optimiser.ask().parents
         assert (parents[:, 0] % 2 != parents[:, 1] % 2).any()
 
 
 def test_a_champion_that_fails_confirmation_gives_way_to_the_next(trained_run):
     good = trainers.load_champion(trained_run).network
-    contenders = Contenders(Envs.of(FIGURE8), TrainConfig(), Ledger(TrainConfig()))
-    contenders.offer(trainers.Dense(good.layout, 0 * good.weights), 0, score=199.0, success_rate=1.0, generation=1)
-    contenders.offer(good, 0, score=120.0, success_rate=1.0, generation=2)
-    assert contenders.confirmed(lambda: gym.make(FIGURE8)).about["generation"] == 2
+    with Training(FIGURE8) as training:
+        selection = training.selection
+        selection.offer(trainers.Dense(good.layout, 0 * good.weights), 0, score=199.0, success_rate=1.0, generation=1)
+        selection.offer(good, 0, score=120.0, success_rate=1.0, generation=2)
+        assert selection.confirmed().about["generation"] == 2
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda content: content[:-200], lambda content: content.replace(b'"format": 1', b'"format": 7')]
+    "damage", [lambda content: content[:-200], lambda content: content.replace(b'"format": 2', b'"format": 7')]
 )
 def test_a_bad_checkpoint_is_refused_and_left_alone(tmp_path, damage):
     train(FIGURE8, generations=2, population=10, out=tmp_path)

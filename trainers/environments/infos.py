@@ -39,10 +39,10 @@ def per_env(info: Info, count: int, rows: Rows = slice(None)) -> list[Info]:
 
 
 class Part(NamedTuple):
-    """Rows `taken` of an info of `count` rows, which belong at `placed`."""
+    """Rows `taken` of an info of `size` rows, which belong at `placed`."""
 
     info: Info
-    count: int
+    size: int
     taken: Rows
     placed: Rows
 
@@ -52,7 +52,7 @@ def assembled(count: int, parts: Sequence[Part]) -> Info:
     whole: Info = {}
     nested: dict[str, list[Part]] = {}
     for part in parts:
-        for key, values, mask in columns(part.info, part.count):
+        for key, values, mask in columns(part.info, part.size):
             if f"_{key}" not in whole:
                 whole[f"_{key}"] = np.zeros(count, bool)
             whole[f"_{key}"][part.placed] = mask[part.taken]

@@ -29,7 +29,7 @@ def labels_of(env: AnyEnv) -> Labels:
     labels = Labels(_numbered("input", observations), _numbered("output", actions))
     if not isinstance(core, Labelled):
         return labels
-    own_observations, own_actions = spaces_of(core)  # type: ignore[arg-type]
+    own_observations, own_actions = spaces_of(core)
     return Labels(
         core.observation_labels if observations == own_observations else labels.observations,
         core.action_labels if actions == own_actions else labels.actions,

@@ -82,7 +82,7 @@ class IdSource(Source):
             wrapper = gymnasium.Wrapper | gymnasium.vector.VectorWrapper
             if isinstance(creator, type) and not issubclass(creator, wrapper):
                 return creator
-            make = gymnasium.make if self.makes_singles else gymnasium.make_vec
+            make: Callable[..., AnyEnv] = gymnasium.make if self.makes_singles else gymnasium.make_vec
             with contextlib.closing(make(self._spec, **self._options)) as env:
                 return type(cores_of(env)[0])
 

@@ -3,6 +3,7 @@
 import functools
 import pkgutil
 from dataclasses import replace
+from typing import cast
 
 from neurocar_base.errors import InputError
 from neurocar_base.naming import load
@@ -32,10 +33,9 @@ def find_algorithm(name: str) -> Algorithm:
     found = load(name, "algorithm", "algo")
     if not is_algorithm(found):
         raise InputError(f"{name} is neither an Optimiser nor an agent with learn() and network()")
-    assert isinstance(found, type)
-    if issubclass(found, DeclaresAlgorithm):
+    if isinstance(found, DeclaresAlgorithm):
         return found.algorithm()
-    return Algorithm(learner=functools.partial(AgentLearner, found), unused=EVOLUTION_ONLY)
+    return Algorithm(learner=functools.partial(AgentLearner, cast(type[Agent], found)), unused=EVOLUTION_ONLY)
 
 
 def is_algorithm(thing: object) -> bool:

@@ -72,7 +72,7 @@ class ChampionSelection:
         while not self._evaluator.done:
             self._evaluator.advance(_STEPS_BETWEEN_CHECKS)
         (outcome,) = self._evaluator.outcomes()
-        self._charge(self._evaluator.env_steps, outcome.successes.any(), generation)
+        self._charge(self._evaluator.env_steps, bool(outcome.successes.any()), generation)
         returns = outcome.returns.reshape(len(networks), -1)
         successes = outcome.successes.reshape(len(networks), -1)
         for row in range(len(networks)):
