@@ -59,7 +59,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
     """
 
     metadata = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
-    _REBUILT = (*Driving._REBUILT, "_step_float32", "_threaded", "_everyone")
+    _REBUILT = (*Driving._REBUILT, "_step_float32", "_threaded", "_everyone", "_blank_info")
 
     def __init__(
         self,
@@ -109,6 +109,11 @@ class DrivingVectorEnv(Driving, VectorEnv):
         self._in_one_call = shares < 2 and sim.substeps == 1
         self._everyone = np.ones(sim.count, bool)
         self._everyone.flags.writeable = False
+        keys = ["progress", "is_success", "crashed", "lap_time"]
+        keys += ["cars_passed"] if sim.traffic_slots else []
+        keys += ["parked"] if self._parks else []
+        # Each key with its mask. Copying a dict is quicker than building one.
+        self._blank_info: Info = {name: self._everyone for key in keys for name in (key, f"_{key}")}
 
     def scenario_count(self) -> int | None:
         """How many different episodes there are: one a track, or None with random starts or traffic."""
@@ -176,7 +181,6 @@ class DrivingVectorEnv(Driving, VectorEnv):
 
     def _run(self, step: Callable[..., bool], phases: int, actions: np.ndarray) -> Step:
         sim = self._sim
-        everyone = self._everyone
         observations = np.empty(self._observations_shape, FLOAT32)
         numbers = np.empty(self._numbers_shape)
         flags = np.empty(self._flags_shape, _BOOL)
@@ -190,22 +194,15 @@ class DrivingVectorEnv(Driving, VectorEnv):
                     self._threaded()
                 sim.batch.set(phases=phases)
             self._threaded()
-        info = {
-            "progress": numbers[PROGRESS_ROW],
-            "_progress": everyone,
-            "is_success": flags[SUCCESS_ROW],
-            "_is_success": everyone,
-            "crashed": flags[CRASHED_ROW],
-            "_crashed": everyone,
-            "lap_time": numbers[LAP_TIME_ROW],
-            "_lap_time": everyone,
-        }
+        info = self._blank_info.copy()
+        info["progress"] = numbers[PROGRESS_ROW]
+        info["is_success"] = flags[SUCCESS_ROW]
+        info["crashed"] = flags[CRASHED_ROW]
+        info["lap_time"] = numbers[LAP_TIME_ROW]
         if sim.traffic_slots:
             info["cars_passed"] = numbers[PASSED_ROW].astype(np.int64)
-            info["_cars_passed"] = everyone
         if self._parks:
             info["parked"] = flags[PARKED_ROW]
-            info["_parked"] = everyone
         return observations, numbers[REWARD_ROW], flags[TERMINATED_ROW], flags[TRUNCATED_ROW], info
 
     def _restart_ended(
