@@ -7,7 +7,7 @@ import warnings
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.utils.env_checker import check_env
 from hypothesis import given
 from hypothesis import strategies as st
 from support import FIGURE8, RANDOM, parked, python, sized
@@ -75,8 +75,8 @@ def assert_engines_agree(env_id, count, steps, mode="NextStep", seed=3, **option
 
 def assert_close(ours, theirs):
     if isinstance(ours, dict):
-        assert ours.keys() == theirs.keys()
-        assert_close(tuple(ours.values()), tuple(theirs[key] for key in ours))
+        assert ours.keys() - {"parked", "_parked"} == theirs.keys()
+        assert_close(tuple(ours[key] for key in theirs), tuple(theirs.values()))
     elif ours is None or theirs is None:
         assert ours is theirs
     elif isinstance(ours, tuple) or ours.dtype == object:
@@ -203,14 +203,20 @@ def test_finished_cars_park_until_their_mask_is_reset():
     while not (ended := env.step(actions))[2].any():
         pass
     again = env.step(actions)
-    assert data_equivalence(
-        [part[:10] for part in (again[0], again[2], again[3])], [part[:10] for part in (ended[0], ended[2], ended[3])]
-    )
+    assert (again[0][:10] == ended[0][:10]).all() and not (again[2] | again[3]).any()
+    for key in ("parked", "crashed"):
+        assert again[4][key].tolist() == ended[4][key].tolist() == ended[2].tolist() == [True] * 10 + [False] * 10
     assert not again[1][:10].any() and again[1][10:].all()
     options = {"reset_mask": np.arange(20) < 5}
     observations, _ = env.reset(options=options)
     assert "reset_mask" in options and (observations[5:] == again[0][5:]).all()
-    assert env.step(actions)[2].tolist() == [False] * 5 + [True] * 5 + [False] * 10
+    assert env.step(actions)[4]["parked"].tolist() == [False] * 5 + [True] * 5 + [False] * 10
+
+
+def test_a_single_car_repeats_its_ending():
+    env = gym.make(FIGURE8, stall_steps=2)
+    env.reset()
+    assert [env.step([0, 0])[1:4] for _ in range(3)] == [(0, False, False), (0, True, False), (0, True, False)]
 
 
 def test_a_forked_async_env_works_after_a_threaded_step():

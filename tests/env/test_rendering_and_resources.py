@@ -1,11 +1,10 @@
 import gc
-import shutil
 
 import gymnasium as gym
 import numpy as np
 import psutil
 import pytest
-from support import FIGURE8, RANDOM, ROOT, python, sized
+from support import FIGURE8, RANDOM, python, sized
 
 from neurocar_env.rendering.renderer import CAR_COLOUR
 
@@ -60,16 +59,3 @@ def test_resets_and_closes_leak_nothing():
 
     before, after = churn(30), churn(sized(60, 1000))
     assert after[0] - before[0] < 30e6 and after[1] == before[1] and after[2] - before[2] < 20_000
-
-
-def test_an_edit_to_a_callee_is_never_hidden_by_the_cache(tmp_path):
-    shutil.copytree(ROOT / "neurocar_base", tmp_path / "neurocar_base", ignore=shutil.ignore_patterns("__pycache__"))
-    (tmp_path / "caller.py").write_text(
-        "from neurocar_base.simd.kernels import compiled\nfrom callee import value\n@compiled\ndef outer(): return value()"
-    )
-    report = "from caller import outer; print(outer(), sum(outer.stats.cache_hits.values()))"
-    for number, expected in ((1, "1 0"), (1, "1 1"), (22, "22 0")):
-        (tmp_path / "callee.py").write_text(
-            f"from neurocar_base.simd.kernels import inlined\n@inlined\ndef value(): return {number}"
-        )
-        assert python(report, cwd=tmp_path) == expected

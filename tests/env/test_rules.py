@@ -3,7 +3,8 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import FIGURE8, HIGHWAY, RANDOM, parked, put, run_batch, sized
+from env.batches import run_batch
+from support import FIGURE8, HIGHWAY, RANDOM, parked, put, sized
 
 import neurocar_env
 from neurocar_env import RuleBasedDriver, Track

@@ -2,11 +2,15 @@ import json
 
 import numpy as np
 import pytest
+from env.batches import run_batch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import REAL_TRACKS, parked, run_batch
+from support import REAL_TRACKS, parked
 
 from neurocar_env import Track, load_track
+from neurocar_env.tracks import fitting
+from neurocar_env.tracks.formats import READERS
+from neurocar_env.tracks.formats.stamped import exact_text
 from neurocar_env.tracks.geometry import arc_lengths
 
 ANGLES = np.linspace(0, 2 * np.pi, 60, endpoint=False)
@@ -79,6 +83,8 @@ def test_right_and_left_are_as_driven():
         ("0,0\n900000,0\n", "the limit is 200 km"),
         ("x,y\n0,0\n90,0".encode("utf-16"), "not UTF-8"),
         ("# neurocar-track format=9 closed=true\n0,0\n90,0", "newer"),
+        ("# neurocar-track format=2 closed=false {\n0,0\n90,0", "stamp"),
+        ("# neurocar-track format=2 closed=false [1]\n0,0\n90,0", "stamp"),
     ],
 )
 def test_a_bad_table_gets_the_file_the_line_and_the_cause(tmp_path, content, message):
@@ -149,6 +155,31 @@ def test_an_oversized_file_is_refused(tmp_path):
 def test_a_saved_track_loads_as_the_same_road(tmp_path, track):
     track.save(tmp_path / "t.csv")
     assert load_track(tmp_path / "t.csv") == track == load_track(json.loads(json.dumps(track.to_dict())))
+
+
+def test_format_1_is_at_full_size_and_named_after_its_file(tmp_path):
+    text = (
+        "# neurocar-track format=1 closed=false\n# x_m,y_m,w_tr_right_m,w_tr_left_m\n0,0,1,1\n9,0,1,1\n9,9,1,1\n0,9,1,1"
+    )
+    track = load_track(written(tmp_path, text))
+    assert (track.name, track.closed, track.scale, track.width) == ("track", False, 1, 2)
+
+
+def test_format_2_keeps_its_road_when_the_guess_changes(tmp_path, monkeypatch):
+    model = Track(ROWS[:, :2] / 20, 0.5)
+    monkeypatch.setattr(fitting, "fitting_scale", lambda *_: 30.0)
+    assert load_track(written(tmp_path, exact_text(model))) == model
+
+
+def test_a_format_is_one_entry(tmp_path, monkeypatch):
+    monkeypatch.setitem(READERS, ".points", lambda content, _: {"points": json.loads(content), "widths": 8})
+    assert load_track(written(tmp_path, "[[0, 0], [90, 0]]", "t.POINTS")) == Track([(0, 0), (90, 0)], 8)
+
+
+@pytest.mark.parametrize("stored", [{}, {"points": ROWS[:, :2], "colour": 1}, {"points": ROWS[:, :2], "scale": "big"}])
+def test_a_damaged_dict_is_refused(stored):
+    with pytest.raises(ValueError, match="stored track is damaged"):
+        load_track(stored)
 
 
 @pytest.mark.parametrize(
