@@ -12,9 +12,12 @@ from neurocar.media.encoder import canvas, frame_rate, video_writer
 from neurocar.output import console, printable, say_if_scaled
 from neurocar.request import Request
 from neurocar.runs import read_run
-from neurocar.viewer.population_scene import PopulationScene
-from neurocar.viewer.race_scene import RaceScene, line_up
-from neurocar.viewer.scene import Scene, View
+from neurocar.viewer.painting.painter import Painter
+from neurocar.viewer.scenes.population import PopulationScene
+from neurocar.viewer.scenes.race import RaceScene
+from neurocar.viewer.scenes.racers import line_up
+from neurocar.viewer.scenes.scene import Scene
+from neurocar.viewer.view import View
 from neurocar.worlds import World
 from neurocar_base.errors import InputError
 from neurocar_env import STEPS_PER_SECOND
@@ -46,10 +49,9 @@ def make_video(runs: list[str], request: Request, output: Path, shot: Shot) -> N
     if show != "race" and len(runs) > 1:
         raise InputError(f"--show {show} takes one run, not {len(runs)}")
     view, surface, frames = View(panels=shot.panels), canvas(size), 0
+    painter = Painter()
     scenes = (
-        _races(runs, request, view, show)
-        if show in ("episode", "race")
-        else _generations(Path(runs[0]), request, view, shot, show)
+        _races(runs, request, show) if show in ("episode", "race") else _generations(Path(runs[0]), request, shot, show)
     )
     with contextlib.closing(scenes), video_writer(output, size) as add, console.status("Filming"):  # type: ignore[type-var]
         for scene in scenes:
@@ -57,7 +59,7 @@ def make_video(runs: list[str], request: Request, output: Path, shot: Shot) -> N
             owed, last = 0.0, False
             while not last and frames < (shot.seconds or math.inf) * rate:
                 last = scene.over
-                scene.draw(surface)
+                painter.paint(surface, scene.frame(view), view)
                 add(surface)
                 frames += 1
                 steps, owed = divmod(owed + speed * STEPS_PER_SECOND / rate, 1)
@@ -74,14 +76,14 @@ def _parse_size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def _races(runs: list[str], request: Request, view: View, show: str) -> Iterator[Scene]:
+def _races(runs: list[str], request: Request, show: str) -> Iterator[Scene]:
     racers = line_up(load_field(runs, request) if show == "race" else [load_driver(runs[0], request)])
     say_if_scaled(racers[0].env)
-    with contextlib.closing(RaceScene(racers, view)) as scene:
+    with contextlib.closing(RaceScene(racers)) as scene:
         yield scene
 
 
-def _generations(folder: Path, request: Request, view: View, shot: Shot, show: str) -> Iterator[Scene]:
+def _generations(folder: Path, request: Request, shot: Shot, show: str) -> Iterator[Scene]:
     """A run is repeatable, so any of its generations is filmed by training up to it again."""
     if request.track or request.assignments:
         raise InputError(f"--show {show} films the run as it was; leave out --track and --set")
@@ -95,9 +97,7 @@ def _generations(folder: Path, request: Request, view: View, shot: Shot, show: s
     wanted = sorted({round(last ** (step / steps[-1])) for step in steps}) if show == "timelapse" else [last]
     config = config.updated({"generations": last, "max_steps": None, "max_seconds": None, "stop_on_success": False})
     with Training(world.for_training(config.groups), config) as training:
-        scene = PopulationScene(training, view)
+        scene = PopulationScene(training)
         for generation in wanted:
-            while len(training.history) < generation - 1:
-                training.advance()
-            scene.last_generation = generation
+            scene.play_only(generation)
             yield scene

@@ -7,10 +7,13 @@ from neurocar.drivers import env_changes, load_driver, load_field
 from neurocar.output import command_name, console, quoted, results
 from neurocar.request import Request
 from neurocar.runs import BUDGETS, open_training, resolve
-from neurocar.viewer.playback import DrivePage, RacePage
-from neurocar.viewer.race_scene import line_up
-from neurocar.viewer.watch import WatchPage
-from neurocar.viewer.window import Window, require_display
+from neurocar.viewer.pages.drive import DrivePage
+from neurocar.viewer.pages.race import RacePage
+from neurocar.viewer.pages.watch import WatchPage
+from neurocar.viewer.pages.window import Window, require_display
+from neurocar.viewer.scenes.drive import DriveScene
+from neurocar.viewer.scenes.race import RaceScene
+from neurocar.viewer.scenes.racers import line_up
 from neurocar.worlds import World, parse_assignments
 from neurocar_base.errors import InputError
 from trainers import is_evolutionary
@@ -45,18 +48,18 @@ def run_drive(run: str | None, request: Request) -> None:
     world = ghost.world if ghost else World.of({}).as_requested(request, env_changes(request))
     world.require_ours("drive")
     window = Window("NeuroCar: drive")
-    window.run(DrivePage(window, world, ghost))
+    window.run(DrivePage(window, DriveScene(world, ghost)))
 
 
 def run_race(runs: list[str], request: Request) -> None:
     require_display()
     racers = line_up(load_field(runs, request))
     window = Window("NeuroCar: race")
-    window.run(RacePage(window, racers))
+    window.run(RacePage(window, RaceScene(racers)))
 
 
 def run_editor(path: Path) -> None:
-    from neurocar.viewer.editor import EditorPage
+    from neurocar.viewer.pages.editor import EditorPage
 
     if path.suffix.lower() != ".csv" or not path.parent.is_dir():
         raise InputError(f"cannot save a track as {path}: name a .csv file in a folder that exists")
@@ -64,5 +67,5 @@ def run_editor(path: Path) -> None:
     window.run(editor := EditorPage(window, path))
     if editor.wants_training:
         run_watch(Request(track=str(path)), as_json=False)
-    elif editor.has_saved:
+    elif editor.saved is not None:
         console.print(f"Saved. To train on it:\n  {command_name()} watch --track {quoted(path)}")

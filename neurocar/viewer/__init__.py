@@ -1,1 +1,1 @@
-"""The windows and the video scenes."""
+"""The windows. A scene gives plain frames, a painter draws them, and a page adds the controls."""

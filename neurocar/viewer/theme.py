@@ -1,11 +1,33 @@
 """The viewer's colours."""
 
-PANEL, CARD, RULE = (19, 22, 28), (28, 32, 41), (52, 58, 72)
-TEXT, MUTED = (236, 239, 244), (150, 159, 175)
-LEADER, ELITE = (255, 221, 51), (255, 255, 255)
-POSITIVE, NEGATIVE = (255, 176, 59), (77, 171, 247)
-BEST, MEAN, SUCCESS = (255, 138, 48), (77, 171, 247), (81, 207, 102)
+from typing import TypeAlias
+
+Colour: TypeAlias = tuple[int, int, int]
+
+# Backgrounds and text
+PANEL = (19, 22, 28)
+CARD = (28, 32, 41)
+RULE = (52, 58, 72)
+TEXT = (236, 239, 244)
+MUTED = (150, 159, 175)
+
+# Signals in a network
+POSITIVE = (255, 176, 59)
+NEGATIVE = (77, 171, 247)
+
+# Lines in a chart
+BEST = (255, 138, 48)
+MEAN = (77, 171, 247)
+SUCCESS = (81, 207, 102)
+
+# Outlines of cars
+LEADER = (255, 221, 51)
+FOLLOWED = (77, 171, 247)
+ELITE = (255, 255, 255)
+
+# Bodies of cars
 WRECK = (92, 96, 106)
+GHOST = (150, 170, 195)
 RACERS = (
     (255, 138, 48),
     (77, 171, 247),
@@ -19,6 +41,7 @@ RACERS = (
     (222, 226, 230),
 )
 
+# pygame_gui's theme
 WIDGETS = {
     "defaults": {
         "colours": {

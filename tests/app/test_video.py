@@ -7,8 +7,10 @@ from support import neurocar, python, sized
 from neurocar.drivers import load_driver
 from neurocar.media.encoder import canvas, video_writer
 from neurocar.request import Request
-from neurocar.viewer.race_scene import RaceScene, line_up
-from neurocar.viewer.scene import View
+from neurocar.viewer.painting.painter import Painter
+from neurocar.viewer.scenes.race import RaceScene
+from neurocar.viewer.scenes.racers import line_up
+from neurocar.viewer.view import View
 
 
 def decoded(path):
@@ -23,9 +25,9 @@ def test_a_video_starts_at_the_reset_and_lasts_the_lap(trained_run, tmp_path, en
     frames, last_frame_at = decoded(path)
     lap_time = neurocar("eval", trained_run, "--json").json["lap_time"]
     assert last_frame_at == pytest.approx(lap_time / speed, abs=1.01 / 20 if ending == "gif" else 1.01 / 30)
-    RaceScene(line_up([load_driver(str(trained_run), Request())]), View(follow=True, panels=False)).draw(
-        start := canvas((320, 180))
-    )
+    scene = RaceScene(line_up([load_driver(str(trained_run), Request())]))
+    view = View(follow=True, panels=False)
+    Painter().paint(start := canvas((320, 180)), scene.frame(view), view)
     errors = [
         np.abs(frame - pygame.surfarray.array3d(start).swapaxes(0, 1).astype(int)).mean()
         for frame in (frames[0], frames[len(frames) // 3])

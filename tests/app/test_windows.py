@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 
+import numpy as np
 import pygame
 import pytest
 from support import command, fingerprint, neurocar, sized
@@ -14,11 +15,15 @@ import trainers
 from neurocar.drivers import load_driver, load_field
 from neurocar.request import Request
 from neurocar.runs import open_training
-from neurocar.viewer.editor import EditorPage
-from neurocar.viewer.playback import DrivePage, RacePage
-from neurocar.viewer.race_scene import line_up
-from neurocar.viewer.watch import WatchPage
-from neurocar.viewer.window import Window
+from neurocar.viewer.pages.drive import DrivePage
+from neurocar.viewer.pages.editor import EditorPage
+from neurocar.viewer.pages.race import RacePage
+from neurocar.viewer.pages.watch import WatchPage
+from neurocar.viewer.pages.window import Window
+from neurocar.viewer.painting.stage import camera_on
+from neurocar.viewer.scenes.drive import Buttons, DriveScene
+from neurocar.viewer.scenes.race import RaceScene
+from neurocar.viewer.scenes.racers import line_up
 from neurocar_env import load_track
 
 
@@ -55,7 +60,7 @@ def click(window, position, button=1):
 
 
 def push_button(window, name):
-    click(window, next(button for button, control in window.buttons.items() if name in control.keys).rect.center)
+    click(window, next(button for button, control in window.bar.buttons.items() if name in control.keys).rect.center)
 
 
 either_way = pytest.mark.parametrize("use", [press, push_button])
@@ -97,16 +102,16 @@ def test_closing_the_window_keeps_the_run(tmp_path):
 @either_way
 def test_time_and_view_controls(window, tmp_path, use):
     with watching(window, tmp_path) as page:
-        view = page.scene.view
+        view = page.view
         use(window, "space")
         window.frame(0.1)
-        assert page.evolution.steps == 3
+        assert page.training.learner.steps == 3
         for name in ("space", "+", "+", "+", "-"):
             use(window, name)
         window.frame(0.1)
-        assert page.evolution.steps == 3 + 12
+        assert page.training.learner.steps == 3 + 12
         for name, read, expected in [
-            ("r", lambda: page.evolution.steps, 0),
+            ("r", lambda: page.training.learner.steps, 0),
             ("c", lambda: view.follow, True),
             ("x", lambda: view.zoom, 1.25),
             ("z", lambda: view.zoom, 1),
@@ -127,10 +132,10 @@ def test_breeding_controls_take_effect_and_are_recorded(window, tmp_path, use):
     with watching(window, tmp_path) as page:
         for name in ("]", "]", "[", "'", "'", ";", ".", ".", ",", "0", "0", "9", "n"):
             use(window, name)
-        ga, population = page.evolution.config.ga, page.evolution.population
+        ga, population = page.training.learner.config.ga, page.training.learner.population
         assert (ga.mutation_rate, ga.mutation_strength, len(population), population.elite.sum()) == (0.15, 0.5, 30, 4)
         use(window, "shift+r")
-        assert (page.evolution.population.parents == -1).all() and page.evolution.generation == 2
+        assert (page.training.learner.population.parents == -1).all() and page.training.learner.generation == 2
         assert len(trainers.RunFolder(tmp_path).read_config().changes) == 14
 
 
@@ -138,7 +143,7 @@ def test_controls_that_an_algorithm_lacks_are_disabled(window, tmp_path):
     with watching(window, tmp_path, algo="cma") as page:
         for use in (press, push_button):
             use(window, "]")
-        assert sum(not button.is_enabled for button in window.buttons) == 8 and not page.evolution.changes
+        assert sum(not button.is_enabled for button in window.bar.buttons) == 8 and not page.training.learner.changes
 
 
 @either_way
@@ -155,7 +160,7 @@ def test_the_saved_champion_changes_only_when_confirmed(window, tmp_path, use):
             use(window, name)
         assert page.saved.read_bytes() == first
         assert (
-            page.evolution.population.networks.weights[0] == trainers.load_champion(page.saved).network.weights
+            page.training.learner.population.networks.weights[0] == trainers.load_champion(page.saved).network.weights
         ).all()
         for name in "by":
             use(window, name)
@@ -173,11 +178,14 @@ def test_a_click_follows_a_car_and_the_wheel_zooms(window, tmp_path):
     with watching(window, tmp_path) as page:
         page.scene.advance(60)
         window.frame(0)
-        pixels, cars = page.scene._targets[0]
+        stage = page.scene.frame(page.view).stages[0]
+        camera = camera_on(stage, page.view, (1280 - 371, 720 - window.bar.height))  # beside the panel
+        pixels = camera.to_pixels(np.vstack([cars.poses[:, :2] for cars in (stage.wrecks, *stage.cars)]))
+        cars = np.concatenate([cars.numbers for cars in (stage.wrecks, *stage.cars)])
         click(window, pixels[pixels[:, 0].argmax()].round())
         post(pygame.MOUSEWHEEL, x=0, y=1)
         window.frame(0)
-        assert (page.scene.chosen, page.scene.view.follow, page.scene.view.zoom) == (
+        assert (page.scene.chosen, page.view.follow, page.view.zoom) == (
             cars[pixels[:, 0].argmax()],
             True,
             1.25,
@@ -185,28 +193,30 @@ def test_a_click_follows_a_car_and_the_wheel_zooms(window, tmp_path):
 
 
 def test_a_race_runs_to_its_standings(window, trained_run):
-    window.open(page := RacePage(window, line_up(load_field([str(trained_run)], Request()))))
-    page.race.advance(2000)
+    window.open(page := RacePage(window, RaceScene(line_up(load_field([str(trained_run)], Request())))))
+    page.scene.advance(2000)
     window.frame(0)
-    assert page.race.over and len(page.race.racers) > 1 and page.race._look()[1][0] == 0
+    assert (
+        page.scene.over and len(page.scene.racers) > 1 and page.scene.frame(page.view).standings[0].name == "champion"
+    )
     press(window, "r")
-    assert not page.race.over and [driver.name for driver in load_field([], Request())] == ["racer", "generalist"]
+    assert not page.scene.over and [driver.name for driver in load_field([], Request())] == ["racer", "generalist"]
 
 
 def test_the_arrow_keys_drive_and_nothing_stalls(window, trained_run):
     ghost = load_driver(str(trained_run), Request())
-    window.open(page := DrivePage(window, ghost.world, ghost))
-    player = page.drive.racers[0]
+    window.open(page := DrivePage(window, DriveScene(ghost.world, ghost)))
+    player = page.scene.racers[0]
     press(window, "left")
-    page.drive.advance(200)
-    assert player.running and page.drive.racers[1].info["progress"] > 0.02
+    page.scene.advance(200)
+    assert player.running and page.scene.racers[1].info["progress"] > 0.02
     heading = player.env.unwrapped.pose[2]
     press(window, "up")
     for _ in range(8):
         window.frame(0.1)
     post_key("up", pygame.KEYUP)
     window.frame(0)
-    assert player.env.unwrapped.pose[2] > heading + 0.1 and page.held == {pygame.K_LEFT}
+    assert player.env.unwrapped.pose[2] > heading + 0.1 and page.scene.buttons == Buttons(left=True)
 
 
 @either_way
@@ -221,7 +231,7 @@ def test_a_drawn_track_is_saved_only_when_wanted(window, tmp_path, use):
     assert len(page.points) == 5 and path.read_text() == "old" and window.pages
     for name in "ty":
         use(window, name)
-    assert load_track(path) == page.track and page.track.closed and page.track.width == 12 and page.wants_training
+    assert load_track(path) == page.saved and page.saved.closed and page.saved.width == 12 and page.wants_training
 
 
 @pytest.mark.parametrize(

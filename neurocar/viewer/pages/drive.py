@@ -1,0 +1,63 @@
+"""The page on which the user drives."""
+
+import pygame
+
+from neurocar.viewer.pages.controls import Control, Item
+from neurocar.viewer.pages.playback import Playback
+from neurocar.viewer.pages.window import Window
+from neurocar.viewer.scenes.drive import Buttons, DriveScene
+from neurocar.viewer.view import View
+
+_ARROWS = (pygame.K_UP, pygame.K_LEFT, pygame.K_RIGHT, pygame.K_DOWN)
+
+
+class DrivePage(Playback[DriveScene]):
+    """Gives the arrow keys to the scene, and closes it when the page is left."""
+
+    explanation = (
+        "Up: gas.  Down: brake, then reverse.  Left and Right: steer.",
+        "The clock starts with your first key. Touching anything ends the drive.",
+    )
+
+    def __init__(self, window: Window, scene: DriveScene) -> None:
+        super().__init__(window, scene, View(follow=True, rays="off", panels=False))
+        self._held: set[int] = set()
+        self._started = False
+        window.notify("Drive with the arrow keys.")
+
+    def controls(self) -> list[Item]:
+        """There is no speed control: its keys are the pedals."""
+        return [self._pause_control(), Control("Restart", ("r",), "start again", self._restart), *self._view_controls()]
+
+    def handle(self, event: pygame.Event) -> None:
+        """Keep track of the arrows that are held."""
+        if event.type == pygame.KEYDOWN and event.key in _ARROWS:
+            self._held.add(event.key)
+            self._started = True
+        elif event.type == pygame.KEYUP:
+            self._held.discard(event.key)
+        elif event.type == pygame.WINDOWFOCUSLOST:
+            self._held.clear()
+        self.scene.buttons = Buttons(
+            gas=pygame.K_UP in self._held,
+            left=pygame.K_LEFT in self._held,
+            right=pygame.K_RIGHT in self._held,
+            brake=pygame.K_DOWN in self._held,
+        )
+        super().handle(event)
+
+    def update(self, seconds: float) -> None:
+        """Time stands still until the first arrow."""
+        if self._started:
+            super().update(seconds)
+        player = self.scene.player
+        if not player.running:
+            self.window.notify("Crashed. R starts again." if player.crashed else "Finished. R starts again.")
+
+    def close(self) -> None:
+        """Close the player's and the ghost's environments."""
+        self.scene.close()
+
+    def _restart(self) -> None:
+        self.scene.restart()
+        self._started = False

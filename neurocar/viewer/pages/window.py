@@ -1,0 +1,217 @@
+"""A resizable window that shows pages. A page is a picture with controls."""
+
+import os
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pygame
+
+from neurocar.viewer.pages.button_bar import ButtonBar
+from neurocar.viewer.pages.controls import Control, Item, draw_help
+from neurocar_base.errors import InputError
+from neurocar_env import draw_plate, draw_text, text_image
+
+_SIZE = (1280, 720)
+_LEAST_SIZE = (760, 520)
+_FRAME_RATE = 60
+_NOTICE_SECONDS = 3.0
+
+
+class Page(ABC):
+    """What a window shows. `explanation` follows the keys in its help."""
+
+    explanation: tuple[str, ...] = ()
+
+    def __init__(self, window: "Window") -> None:
+        self.window = window
+
+    @abstractmethod
+    def controls(self) -> list[Item]:
+        """Its buttons and keys, in the order shown."""
+
+    @abstractmethod
+    def draw(self, surface: pygame.Surface) -> None:
+        """Cover `surface`, and change nothing else."""
+
+    def unsaved_work(self) -> str | None:
+        """The question to ask before leaving, if any."""
+        return None
+
+    def update(self, seconds: float) -> None:  # noqa: B027
+        """Let this much time pass."""
+
+    def handle(self, event: pygame.Event) -> None:  # noqa: B027
+        """An event that no control took."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of what it holds, as it is left."""
+
+
+class _Question(NamedTuple):
+    text: str
+    on_yes: Callable[[], object]
+
+
+def require_display() -> None:
+    """Raise an InputError unless a window would be seen.
+
+    SDL falls back to drawing where nobody can see; only a driver that the user named is taken on trust.
+    """
+    os.environ["SDL_NO_SIGNAL_HANDLERS"] = "1"  # or SDL would turn SIGTERM into a click on the close box
+    if "XDG_RUNTIME_DIR" not in os.environ:  # Wayland cannot work, and would print an error of its own
+        os.environ.setdefault("WAYLAND_DISPLAY", os.devnull)
+    try:
+        pygame.display.init()
+        unseen = pygame.display.get_driver() in ("offscreen", "dummy") and "SDL_VIDEODRIVER" not in os.environ
+    except pygame.error:
+        unseen = True
+    if unseen:
+        raise InputError("there is no display for a window; `neurocar video RUN -o lap.mp4` needs none")
+
+
+class Window:
+    """Shows the last of a stack of pages. It closes when the stack is empty, or when `stop()` is true."""
+
+    def __init__(self, title: str, stop: Callable[[], bool] = lambda: False) -> None:
+        require_display()
+        pygame.font.init()
+        pygame.display.set_caption(title)
+        self.surface = pygame.display.set_mode(_SIZE, pygame.RESIZABLE)
+        self.bar = ButtonBar(_SIZE)
+        self.pages: list[Page] = []
+        self.showing_help = False
+        self.notice = ""
+        self._notice_until = 0.0
+        self._question: _Question | None = None
+        self._stop = stop
+
+    def run(self, page: Page) -> None:
+        """Show a page until it is left, or the window is closed."""
+        try:
+            self.open(page)
+            clock = pygame.time.Clock()
+            while self.pages and not self._stop():
+                self.frame(clock.tick(_FRAME_RATE) / 1000)
+        finally:
+            self._leave_all()
+            pygame.display.quit()
+
+    def frame(self, seconds: float) -> None:
+        """Take in events, let time pass, and draw."""
+        for event in pygame.event.get():
+            if self.pages:
+                try:
+                    self._handle(event)
+                except InputError as error:
+                    self.notify(str(error))
+        if self.pages and not self._question:
+            self.pages[-1].update(seconds)
+        if self.pages:
+            self._draw(seconds)
+
+    def open(self, page: Page) -> None:
+        """Show `page` on top of the present one."""
+        self.pages.append(page)
+        self._lay_out()
+
+    def back(self) -> None:
+        """Leave the present page."""
+        self.pages.pop().close()
+        self._lay_out()
+
+    def notify(self, text: str) -> None:
+        """Show a line for a few seconds."""
+        self.notice = text
+        self._notice_until = time.monotonic() + _NOTICE_SECONDS
+
+    def ask(self, question: str, on_yes: Callable[[], object]) -> None:
+        """Everything waits for the answer."""
+        self._question = _Question(question, on_yes)
+        self._lay_out()
+
+    def _answer(self, yes: bool) -> None:
+        question = self._question
+        self._question = None
+        self._lay_out()
+        if yes and question:
+            question.on_yes()
+
+    def _toggle_help(self) -> None:
+        self.showing_help = not self.showing_help
+
+    def _leave(self) -> None:
+        if self.showing_help:
+            self.showing_help = False
+        elif question := self.pages[-1].unsaved_work():
+            self.ask(question, self.back)
+        else:
+            self.back()
+
+    def _leave_all(self) -> None:
+        while self.pages:
+            self.pages.pop().close()
+
+    def _items(self) -> list[Item]:
+        if not self.pages:
+            return []
+        if self._question:
+            return [
+                Control("Yes", ("y",), "", lambda: self._answer(True)),
+                Control("No", ("n", "escape"), "", lambda: self._answer(False)),
+            ]
+        leave = "Back" if len(self.pages) > 1 else "Quit"
+        return [
+            *self.pages[-1].controls(),
+            Control("Help", ("h", "f1"), "this help", self._toggle_help),
+            Control(leave, ("escape", "q"), leave.lower(), self._leave),
+        ]
+
+    def _lay_out(self) -> None:
+        self.bar.lay_out(self._items(), self.surface.get_size())
+
+    def _handle(self, event: pygame.Event) -> None:
+        if event.type == pygame.QUIT:
+            if not self._question and (question := self.pages[-1].unsaved_work()):
+                self.ask(question, self._leave_all)
+            else:
+                self._leave_all()
+        elif event.type == pygame.VIDEORESIZE:
+            self._resize((max(event.w, _LEAST_SIZE[0]), max(event.h, _LEAST_SIZE[1])))
+        elif control := self.bar.control_for(event):
+            if control.enabled:
+                control.act()
+            else:
+                self.notify("This algorithm has no such control.")
+        elif not self.bar.takes(event) and not self._question:
+            top_of_bar = self.surface.get_height() - self.bar.height
+            if not (event.type == pygame.MOUSEBUTTONDOWN and event.pos[1] >= top_of_bar):
+                self.pages[-1].handle(event)
+
+    def _resize(self, size: tuple[int, int]) -> None:
+        self.surface = pygame.display.get_surface() or self.surface
+        if self.surface.get_size() != size:
+            self.surface = pygame.display.set_mode(size, pygame.RESIZABLE)
+        self._lay_out()
+
+    def _draw(self, seconds: float) -> None:
+        width, height = self.surface.get_size()
+        picture = self.surface.subsurface(0, 0, width, max(height - self.bar.height, 1))
+        self.pages[-1].draw(picture)
+        self.bar.draw(self.surface, seconds)
+        if self._question:
+            _draw_message(picture, f"{self._question.text}  (Y / N)")
+        else:
+            if self.showing_help:
+                draw_help(picture, self._items(), self.pages[-1].explanation)
+            if self.notice and time.monotonic() < self._notice_until:
+                _draw_message(picture, self.notice)
+        pygame.display.flip()
+
+
+def _draw_message(surface: pygame.Surface, message: str) -> None:
+    width, height = surface.get_size()
+    area = text_image(message, 15).get_rect(midbottom=(width // 2, height - 22)).inflate(28, 16)
+    draw_plate(surface, area, 235)
+    draw_text(surface, message, 15, center=area.center)

@@ -1,0 +1,1 @@
+"""Scenes play episodes and describe them as frames. Nothing here imports pygame."""

@@ -1,0 +1,58 @@
+"""Looking inside a champion's network."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from neurocar.viewer.frames import Network, Wiring
+from trainers import Champion
+
+
+class NetworkProbe:
+    """Lays a network out once, and then says what it makes of any observation."""
+
+    def __init__(self, champion: Champion, input_labels: Sequence[str], output_labels: Sequence[str]) -> None:
+        self._champion = champion
+        self._wiring = _wiring_of(champion, tuple(input_labels), tuple(output_labels))
+
+    def look(self, observation: np.ndarray, title: str) -> Network:
+        """The value of each node, and the controls that result."""
+        values = self._champion.neuron_values(observation)[: len(self._wiring.places)]
+        action = np.ravel(self._champion(observation))
+        layout = self._champion.layout
+        if layout.action == "discrete":
+            controls = np.arange(len(layout.outputs)) + layout.low[0] == action
+        elif layout.action == "binary":
+            controls = action > 0
+        else:
+            controls = action
+        return Network(title, self._wiring, values, controls, are_buttons=layout.action != "box")
+
+
+def _wiring_of(champion: Champion, input_labels: tuple[str, ...], output_labels: tuple[str, ...]) -> Wiring:
+    graph = champion.graph()
+    inputs = len(input_labels)
+    neurons = len(graph.biases)
+    outputs = len(output_labels)
+
+    # A neuron's column is one past its deepest source's; the outputs share the last.
+    columns = np.zeros(inputs + neurons, int)
+    first_edges = np.searchsorted(graph.targets, np.arange(neurons + 1))
+    for neuron in range(neurons):
+        sources = graph.sources[first_edges[neuron] : first_edges[neuron + 1]]
+        columns[inputs + neuron] = 1 + columns[sources].max(initial=0)
+    columns[-outputs:] = columns[:-outputs].max() + 1
+
+    column_sizes = np.bincount(columns)[columns]
+    rows = np.empty(len(columns))
+    for column in range(columns.max() + 1):
+        rows[columns == column] = np.arange((columns == column).sum())
+    return Wiring(
+        places=np.column_stack([columns / columns.max(), (rows + 0.5) / column_sizes]),
+        column_sizes=column_sizes,
+        sources=graph.sources,
+        targets=inputs + graph.targets,
+        weights=graph.weights,
+        input_labels=input_labels,
+        output_labels=output_labels,
+    )

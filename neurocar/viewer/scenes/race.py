@@ -1,0 +1,102 @@
+"""A few named drivers on one track."""
+
+import math
+
+import numpy as np
+
+from neurocar.viewer import theme
+from neurocar.viewer.frames import Cars, Dots, Frame, NameTag, Rays, Stage, Standing
+from neurocar.viewer.scenes.racers import Racer
+from neurocar.viewer.scenes.scene import Scene
+from neurocar.viewer.view import View
+from neurocar_env import Snapshot
+
+_KMH = 3.6  # in 1 m/s
+_THE_ONLY_CAR = np.zeros(1, int)
+
+
+class RaceScene(Scene):
+    """Racers pass through each other. One alone makes an episode. `close` closes their environments."""
+
+    def __init__(self, racers: list[Racer]) -> None:
+        super().__init__(racers[0].fleet.snapshot().track_of(0))
+        self.racers = racers
+
+    @property
+    def over(self) -> bool:
+        """Whether every racer's episode has ended."""
+        return not any(racer.running for racer in self.racers)
+
+    def advance(self, steps: int) -> None:
+        """Let this many steps pass for everyone."""
+        for _ in range(steps):
+            for racer in self.racers:
+                racer.step()
+
+    def restart(self) -> None:
+        """Put everyone back at the start."""
+        for racer in self.racers:
+            racer.restart()
+
+    def frame(self, view: View) -> Frame:
+        """The cars, the standings, and the followed racer's figures and network."""
+        racers = self.racers
+        snapshots = [racer.fleet.snapshot() for racer in racers]
+        order = sorted(range(len(racers)), key=lambda index: _placing(snapshots[index]))
+        leader = next((index for index in order if racers[index].running), order[0])
+        followed = self._followed(leader)
+        return Frame(
+            stages=(self._stage(view, snapshots, order, followed),),
+            figures=self._figures(racers[followed], snapshots[followed]),
+            standings=tuple(
+                Standing(racers[index].name, racers[index].colour, racers[index].status(snapshots[index]))
+                for index in order
+            ),
+            network=racers[followed].network() if view.panels else None,
+        )
+
+    def _followed(self, leader: int) -> int:
+        return leader if self.chosen is None else self.chosen
+
+    def _figures(self, racer: Racer, now: Snapshot) -> dict[str, str]:
+        figures = {
+            "time": f"{now.seconds[0]:.1f} s",
+            "speed": f"{_KMH * now.speed[0]:3.0f} km/h",
+            "distance": f"{now.distance[0]:.0f} m",
+        }
+        if "cars_passed" in racer.info:
+            figures["passed"] = str(racer.info["cars_passed"])
+        if now.laps[0]:
+            figures["last lap"] = f"{now.lap_time[0]:.2f} s"
+        return figures
+
+    def _stage(self, view: View, snapshots: list[Snapshot], order: list[int], followed: int) -> Stage:
+        racers = self.racers
+        has_rivals = len(racers) > 1
+        poses = np.vstack([now.pose for now in snapshots])
+        colours = np.array([racer.colour for racer in racers])
+        looking = {"off": [], "leader": [followed], "all": order}[view.rays]
+        shown = [index for index in order if view.wrecks or index == followed or not racers[index].crashed]
+
+        def car(index: int) -> Cars:
+            outline = theme.LEADER if has_rivals and index == order[0] else None
+            return Cars(snapshots[index].car, np.array([index]), poses[[index]], colours[[index]], outline)
+
+        tags = tuple(NameTag(racers[index].name, racers[index].colour, poses[index, :2]) for index in shown)
+        return Stage(
+            followed=snapshots[followed],
+            cars=tuple(car(index) for index in reversed(shown)),
+            dots=Dots(poses[order[::-1]], colours[order[::-1]]),
+            rays=tuple(Rays(poses[[index]], racers[index].fleet.ray_ends(_THE_ONLY_CAR)) for index in looking),
+            tags=tags if has_rivals else (),
+        )
+
+    def close(self) -> None:
+        """Close the racers' environments."""
+        for racer in self.racers:
+            racer.env.close()
+
+
+def _placing(now: Snapshot) -> tuple[float, float]:
+    """Sorts finishers by their time, and then the others by their distance."""
+    return now.seconds[0] if now.finished[0] else math.inf, -now.distance[0]
