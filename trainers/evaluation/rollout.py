@@ -179,6 +179,11 @@ class Rollout:
         """Of each episode, so far."""
         return self._totals[0]
 
+    @property
+    def running(self) -> np.ndarray:
+        """Which wanted episodes have not ended."""
+        return self.task.wanted & (self._totals[1] == 0)
+
     def outcome(self) -> Outcome:
         """So far: an episode that is still going has the rollout's length, and no success."""
         returns, lengths, reported = self._totals

@@ -28,6 +28,7 @@ class GroupView:
     env: VectorEnv
     members: np.ndarray  # who plays there, as a row of the population
     wanted: np.ndarray  # False for an elite that rests
+    running: np.ndarray  # the environment's own state cannot say: a wrapper may end an episode, or restart it
     returns: np.ndarray  # so far
     observations: np.ndarray
     steps: int
@@ -100,6 +101,7 @@ class Generation:
                 rollout.env,
                 self.members(group),
                 _read_only(rollout.task.wanted),
+                rollout.running,
                 _read_only(rollout.returns),
                 _read_only(rollout.observations),
                 rollout.steps,
