@@ -74,8 +74,8 @@ class Driver:
         race = world.options
         if world.factory or short_id(world.id or "") != short_id(self.env.id or ""):  # the id itself sets options
             with world.single("test") as env:
-                core = driving_core(env)
-                race = {**race, **(core.portable_options() if core else {})}
+                if core := driving_core(env):
+                    race = {name: value for name, value in core.config if name in core.config.model_fields_set}
         shared = neurocar_env.Config.model_fields.keys() - {*SENSES, "car"}
         own = {key: value for key, value in self.env.options.items() if key not in shared}
         return replace(self.env, options={**{key: value for key, value in race.items() if key in shared}, **own})
