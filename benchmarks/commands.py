@@ -48,18 +48,19 @@ def viewer(_tracks):
     """Frames with no cap, drawn off screen unless there is a display."""
     if "DISPLAY" not in os.environ:
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-    from neurocar.request import Request
-    from neurocar.runs import open_training
-    from neurocar.viewer.watch import WatchPage
-    from neurocar.viewer.window import Window
+    from neurocar.experiments import Experiment
+    from neurocar.viewer.pages.watch import WatchPage
+    from neurocar.viewer.pages.window import Window
 
     for cars, speed, rate, follow in ((500, 1, 60, False), (500, 1, 60, True), (256, 64, 30, False)):
-        with tempfile.TemporaryDirectory() as run, open_training(Request(population=cars, out=Path(run))) as training:
+        with tempfile.TemporaryDirectory() as run, Experiment(population=cars).open(run) as training:
             while len(training.history) < 50 * (speed == 1):  # by then most cars stay alive
                 training.advance()
             window = Window("benchmark")
             window.open(page := WatchPage(window, training))
-            page.speed, page.scene.view.follow, times = speed, follow, [time.perf_counter()]
+            page.speed = speed
+            page.view.follow = follow
+            times = [time.perf_counter()]
             for _ in range(600):
                 window.frame(1 / rate)
                 times.append(time.perf_counter())

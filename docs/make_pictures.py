@@ -10,22 +10,23 @@ import pygame
 from PIL import Image
 
 import neurocar_env
+from neurocar.experiments import Experiment
 from neurocar.media.encoder import canvas, frame_rate, video_writer
-from neurocar.request import Request
-from neurocar.runs import open_training
 from neurocar.viewer import theme
-from neurocar.viewer.population_scene import PopulationScene
-from neurocar.viewer.scene import View
-from neurocar.viewer.watch import WatchPage
-from neurocar.viewer.window import Window
+from neurocar.viewer.pages.watch import WatchPage
+from neurocar.viewer.pages.window import Window
+from neurocar.viewer.painting.painter import Painter
+from neurocar.viewer.scenes.population import PopulationScene
+from neurocar.viewer.view import View
 
 PICTURES = Path(__file__).parent / "pictures"
-SEED, LATE_GENERATION = 3, 80
+SEED = 3
+LATE_GENERATION = 80
 
 
 @contextlib.contextmanager
 def training_at(generation):
-    with tempfile.TemporaryDirectory() as run, open_training(Request(seed=SEED, out=Path(run))) as training:
+    with tempfile.TemporaryDirectory() as run, Experiment(seed=SEED).open(run) as training:
         while len(training.history) < generation - 1:
             training.advance()
         yield training
@@ -38,15 +39,18 @@ def save_small(pixels, name):
 
 
 def evolution(side=480, height=350, steps_a_frame=5, seconds=9.5):
-    path, surface = PICTURES / "evolution.gif", canvas((2 * side + 4, height))
+    path = PICTURES / "evolution.gif"
+    view = View(panels=False)
+    painter = Painter()
+    surface = canvas((2 * side + 4, height))
     surface.fill(theme.PANEL)
     with training_at(1) as first, training_at(LATE_GENERATION) as late, video_writer(path, surface.size) as add:
-        scenes = [PopulationScene(training, View(panels=False)) for training in (first, late)]
-        for scene in scenes:
-            scene.last_generation = scene.evolution.generation
+        scenes = [PopulationScene(first), PopulationScene(late)]
+        scenes[0].play_only(1)
+        scenes[1].play_only(LATE_GENERATION)
         for _ in range(int(seconds * frame_rate(path))):
             for place, scene in enumerate(scenes):
-                scene.draw(surface.subsurface(place * (side + 4), 0, side, height))
+                painter.paint(surface.subsurface(place * (side + 4), 0, side, height), scene.frame(view), view)
                 scene.advance(steps_a_frame)
             add(surface)
 

@@ -1,16 +1,18 @@
 import av
+import drawn_tasks
 import numpy as np
 import pygame
 import pytest
 from support import neurocar, python, sized
 
-from neurocar.drivers import load_driver
+from neurocar import InputError, load_driver, train, video
 from neurocar.media.encoder import canvas, video_writer
-from neurocar.request import Request
 from neurocar.viewer.painting.painter import Painter
 from neurocar.viewer.scenes.race import RaceScene
 from neurocar.viewer.scenes.racers import line_up
 from neurocar.viewer.view import View
+from trainers import load_champion
+from trainers.policies.champion import SHIPPED
 
 
 def decoded(path):
@@ -25,7 +27,7 @@ def test_a_video_starts_at_the_reset_and_lasts_the_lap(trained_run, tmp_path, en
     frames, last_frame_at = decoded(path)
     lap_time = neurocar("eval", trained_run, "--json").json["lap_time"]
     assert last_frame_at == pytest.approx(lap_time / speed, abs=1.01 / 20 if ending == "gif" else 1.01 / 30)
-    scene = RaceScene(line_up([load_driver(str(trained_run), Request())]))
+    scene = RaceScene(line_up([load_driver(trained_run)]))
     view = View(follow=True, panels=False)
     Painter().paint(start := canvas((320, 180)), scene.frame(view), view)
     errors = [
@@ -78,3 +80,88 @@ with video_writer(pathlib.Path("a.{ending}"), (320, 180)) as add:
 print(used[-1] - used[300])
 """
     assert int(python(code, cwd=tmp_path).split()[-1]) < 20e6
+
+
+def assert_moves(film):
+    frames, _ = decoded(film.output)
+    assert len(frames) == round(30 * film.seconds) > 1
+    assert (np.abs(frames[0] - frames[-1].astype(int)) > 60).any()
+
+
+SMALL = {"size": (640, 360), "panels": True, "speed": 20, "seconds": 0.3}
+
+
+@pytest.mark.parametrize("task", drawn_tasks.TASKS.values(), ids=drawn_tasks.TASKS)
+def test_a_users_task_is_filmed_in_every_way(tmp_path, task, caplog):
+    result = train(**task, population=6, generations=3, out=tmp_path / "run")
+    code = {key: value for key, value in task.items() if key != "track"}
+    for show in ("episode", "race", "generation", "timelapse"):
+        assert_moves(video(result.out, tmp_path / "stored.mp4", show=show, **code, **SMALL))
+        assert_moves(video(result, tmp_path / "live.mp4", show=show, **SMALL))
+    assert_moves(video([result, "racer", "rule-based"], tmp_path / "mixed.mp4", **SMALL))
+    assert "not the recorded run" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    "driver",
+    ["rule-based", "drawn_tasks:Counting", drawn_tasks.straight_on, load_champion("racer"), SHIPPED["racer"]],
+    ids=["rule-based", "name", "function", "champion", "file"],
+)
+def test_any_driver_is_filmed(tmp_path, driver):
+    assert_moves(video(driver, str(tmp_path / "a.mp4"), **SMALL))
+
+
+def test_filming_from_python_prints_nothing(tmp_path):
+    code = "import neurocar; print(neurocar.video('racer', 'a.gif', seconds=0.1).seconds)"
+    assert python(code, cwd=tmp_path, PYGAME_HIDE_SUPPORT_PROMPT=None) == "0.1"
+
+
+def test_generations_need_the_runs_own_code_and_no_other(tmp_path):
+    code = ["--wrapper", "drawn_tasks:FewerInputs", "--algo", "drawn_tasks:OwnGA"]
+    neurocar("train", *code, "--population", 6, "--generations", 2, "--out", tmp_path / "run")
+    film = ["video", tmp_path / "run", "--generation", 2, "-o", tmp_path / "a.mp4", "--seconds", 0.1]
+    for options, message in [
+        (code[:2], "--algo drawn_tasks:OwnGA"),
+        (code[2:], "--wrapper drawn_tasks:FewerInputs"),
+        ([*code[:2], "--algo", "es"], "as they were"),
+        ([*code, "--wrapper", "drawn_tasks:Unrepeatable"], "as they were"),
+        ([*code, "--env", "NeuroCar-Oval-v0"], "as they were"),
+        ([*code, "--track", "oval"], "as they were"),
+    ]:
+        assert message in neurocar(*film, *options, status=2).err
+    assert not (tmp_path / "a.mp4").exists()
+    assert "Wrote" in neurocar(*film, *code).out
+
+
+def test_a_run_that_does_not_repeat_says_so(tmp_path, caplog):
+    result = train(wrapper=drawn_tasks.Unrepeatable, population=6, generations=2, out=tmp_path / "run")
+    video(result, tmp_path / "a.mp4", generation=2, **SMALL)
+    assert "From generation 1 on, this is not the recorded run" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("drivers", "options", "message"),
+    [
+        ([], {}, "name a driver"),
+        ("racer", {"show": "lap"}, "choose from"),
+        ("racer", {"camera": "above"}, "choose from"),
+        ("racer", {"size": (641, 360)}, "even"),
+        ("racer", {"speed": 0}, "--speed"),
+        ("racer", {"seconds": 0}, "--seconds"),
+        ("racer", {"show": "timelapse"}, "run folder"),
+        ("racer", {"show": "race", "generation": 2}, "no effect"),
+        (["racer", "generalist"], {"show": "episode"}, "one run"),
+        (lambda observation: 0, {"env": "CartPole-v1"}, "CartPole-v1 cannot be drawn"),
+    ],
+)
+def test_a_wrong_option_is_named_and_writes_nothing(tmp_path, drivers, options, message):
+    with pytest.raises(InputError, match=message):
+        video(drivers, tmp_path / "a.mp4", **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_environment_that_cannot_be_drawn_gets_one_error(tmp_path):
+    result = train("CartPole-v1", population=6, generations=1, out=tmp_path / "run")
+    for drivers, show in [(result, "episode"), (["racer", result], "race"), (result.out, "timelapse")]:
+        with pytest.raises(InputError, match="CartPole-v1 cannot be drawn"):
+            video(drivers, tmp_path / "a.mp4", show=show)

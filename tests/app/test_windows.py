@@ -6,15 +6,16 @@ import random
 import subprocess
 import sys
 
+import drawn_tasks
 import numpy as np
 import pygame
 import pytest
 from support import command, fingerprint, neurocar, sized
 
 import trainers
+from neurocar import draw_track, drive, race, train, watch
 from neurocar.drivers import load_driver, load_field
-from neurocar.request import Request
-from neurocar.runs import open_training
+from neurocar.experiments import EnvChoice, Experiment
 from neurocar.viewer.pages.drive import DrivePage
 from neurocar.viewer.pages.editor import EditorPage
 from neurocar.viewer.pages.race import RacePage
@@ -46,6 +47,13 @@ def post_key(name, kind=pygame.KEYDOWN):
     )
 
 
+def post_later(*names):
+    """For a window that is yet to open."""
+    pygame.display.init()
+    for name in names:
+        post_key(name)
+
+
 def press(window, name):
     post_key(name)
     window.frame(0)
@@ -67,8 +75,8 @@ either_way = pytest.mark.parametrize("use", [press, push_button])
 
 
 @contextlib.contextmanager
-def watching(window, folder, **request):
-    with open_training(Request(**{"out": folder, "generations": 10**5, "population": 20, **request})) as training:
+def watching(window, folder, **options):
+    with Experiment(**{"generations": 10**5, "population": 20, **options}).open(folder) as training:
         window.open(page := WatchPage(window, training))
         window.frame(0.1)
         yield page
@@ -83,18 +91,14 @@ def watching(window, folder, **request):
     ],
 )
 def test_an_untouched_watch_is_train(tmp_path, options, speed_ups):
-    pygame.display.init()
-    for _ in range(speed_ups):
-        post_key("up")
+    post_later(*["up"] * speed_ups)
     for name in ("watch", "train"):
         neurocar(name, *options, "--generations", 3 if speed_ups else 1, "--seed", 4, "--out", tmp_path / name)
     assert fingerprint(tmp_path / "watch") == fingerprint(tmp_path / "train")
 
 
 def test_closing_the_window_keeps_the_run(tmp_path):
-    pygame.display.init()
-    for name in "nnq":
-        post_key(name)
+    post_later(*"nnq")
     neurocar("watch", "--out", tmp_path)
     assert trainers.RunFolder(tmp_path).read_config().generations == 2 and trainers.load_champion(tmp_path)
 
@@ -105,13 +109,13 @@ def test_time_and_view_controls(window, tmp_path, use):
         view = page.view
         use(window, "space")
         window.frame(0.1)
-        assert page.training.learner.steps == 3
+        assert page.training.generation().steps == 3
         for name in ("space", "+", "+", "+", "-"):
             use(window, name)
         window.frame(0.1)
-        assert page.training.learner.steps == 3 + 12
+        assert page.training.generation().steps == 3 + 12
         for name, read, expected in [
-            ("r", lambda: page.training.learner.steps, 0),
+            ("r", lambda: page.training.generation().steps, 0),
             ("c", lambda: view.follow, True),
             ("x", lambda: view.zoom, 1.25),
             ("z", lambda: view.zoom, 1),
@@ -132,18 +136,23 @@ def test_breeding_controls_take_effect_and_are_recorded(window, tmp_path, use):
     with watching(window, tmp_path) as page:
         for name in ("]", "]", "[", "'", "'", ";", ".", ".", ",", "0", "0", "9", "n"):
             use(window, name)
-        ga, population = page.training.learner.config.ga, page.training.learner.population
-        assert (ga.mutation_rate, ga.mutation_strength, len(population), population.elite.sum()) == (0.15, 0.5, 30, 4)
+        settings = page.training.settings
+        population = page.training.generation().population
+        assert (settings["ga.mutation_rate"], settings["ga.mutation_strength"]) == (0.15, 0.5)
+        assert (len(population), population.elite.sum()) == (30, 4)
         use(window, "shift+r")
-        assert (page.training.learner.population.parents == -1).all() and page.training.learner.generation == 2
+        assert (page.training.generation().population.parents == -1).all() and page.training.generation().number == 2
         assert len(trainers.RunFolder(tmp_path).read_config().changes) == 14
 
 
 def test_controls_that_an_algorithm_lacks_are_disabled(window, tmp_path):
-    with watching(window, tmp_path, algo="cma") as page:
+    with watching(window, tmp_path, algo="cma"):
         for use in (press, push_button):
             use(window, "]")
-        assert sum(not button.is_enabled for button in window.bar.buttons) == 8 and not page.training.learner.changes
+        assert (
+            sum(not button.is_enabled for button in window.bar.buttons) == 8
+            and not trainers.RunFolder(tmp_path).read_config().changes
+        )
 
 
 @either_way
@@ -160,7 +169,8 @@ def test_the_saved_champion_changes_only_when_confirmed(window, tmp_path, use):
             use(window, name)
         assert page.saved.read_bytes() == first
         assert (
-            page.training.learner.population.networks.weights[0] == trainers.load_champion(page.saved).network.weights
+            page.training.generation().population.networks.weights[0]
+            == trainers.load_champion(page.saved).network.weights
         ).all()
         for name in "by":
             use(window, name)
@@ -193,19 +203,19 @@ def test_a_click_follows_a_car_and_the_wheel_zooms(window, tmp_path):
 
 
 def test_a_race_runs_to_its_standings(window, trained_run):
-    window.open(page := RacePage(window, RaceScene(line_up(load_field([str(trained_run)], Request())))))
+    window.open(page := RacePage(window, RaceScene(line_up(load_field([trained_run], EnvChoice())))))
     page.scene.advance(2000)
     window.frame(0)
     assert (
         page.scene.over and len(page.scene.racers) > 1 and page.scene.frame(page.view).standings[0].name == "champion"
     )
     press(window, "r")
-    assert not page.scene.over and [driver.name for driver in load_field([], Request())] == ["racer", "generalist"]
+    assert not page.scene.over and [driver.name for driver in load_field([], EnvChoice())] == ["racer", "generalist"]
 
 
 def test_the_arrow_keys_drive_and_nothing_stalls(window, trained_run):
-    ghost = load_driver(str(trained_run), Request())
-    window.open(page := DrivePage(window, DriveScene(ghost.world, ghost)))
+    ghost = load_driver(trained_run)
+    window.open(page := DrivePage(window, DriveScene(ghost.env, ghost)))
     player = page.scene.racers[0]
     press(window, "left")
     page.scene.advance(200)
@@ -278,3 +288,57 @@ def test_with_no_display_a_window_points_to_video(tmp_path, arguments):
     }
     done = subprocess.run(command(*arguments), env=headless, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.returncode == 2 and "neurocar video" in done.stderr and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("task", drawn_tasks.TASKS.values(), ids=drawn_tasks.TASKS)
+def test_a_users_task_is_watched_raced_and_driven(window, tmp_path, task):
+    with watching(window, tmp_path, population=6, **task) as page:
+        for name in "snnnnn":
+            press(window, name)
+            window.frame(0.1)
+        for name, kind in (("t", RacePage), ("g", DrivePage)):
+            for key in (name, "up", "p", "s"):
+                press(window, key)
+                window.frame(0.1)
+            assert type(window.pages[-1]) is kind, window.notice
+            assert all(racer.fleet.snapshot().seconds[0] > 0 for racer in window.pages[-1].scene.racers)
+            press(window, "q")
+        assert window.pages == [page] and len(page.training.history) == 5
+
+
+@pytest.mark.parametrize("task", ["vector wrapper", "single wrappers"])
+def test_watch_under_wrappers_is_train(tmp_path, task):
+    post_later(*["up"] * 6)
+    options = {"population": 6, "generations": 2, "seed": 4, **drawn_tasks.TASKS[task]}
+    watched = watch(**options, out=tmp_path / "watch")
+    trained = train(**options, out=tmp_path / "train")
+    assert fingerprint(watched.out) == fingerprint(trained.out) and watched.test == trained.test
+
+
+def test_each_window_returns_its_result(tmp_path):
+    post_later("q")
+    standings = race(["racer", "rule-based", drawn_tasks.Counting()], track="oval").standings
+    assert [standing.name for standing in standings] == ["racer", "rule-based", "Counting"]
+    for options in ({}, {"driver": "rule-based"}, {"preset": "highway"}, {"wrapper": drawn_tasks.SteeringOnly}):
+        post_later("up", "q")
+        assert drive(**options).best_lap is None
+    post_later("q")
+    assert not draw_track(str(tmp_path / "a.csv")).saved
+
+
+def test_what_cannot_be_shown_is_refused_before_anything_is_written(tmp_path):
+    for command_name in ("watch", "drive"):
+        out = ["--out", tmp_path / "run"] if command_name == "watch" else []
+        assert "CartPole-v1 cannot be drawn" in neurocar(command_name, "--env", "CartPole-v1", *out, status=2).err
+    assert not list(tmp_path.iterdir())
+    stored = train("CartPole-v1", population=6, generations=1, out=tmp_path / "run").out / "config.toml"
+    before = stored.read_text()
+    assert "cannot be drawn" in neurocar("watch", "--resume", stored.parent, status=2).err
+    assert "cannot be drawn" in neurocar("race", stored.parent, status=2).err
+    assert stored.read_text() == before
+
+
+def test_an_algorithm_with_no_population_is_not_watched(tmp_path):
+    pytest.importorskip("stable_baselines3")
+    assert "no population" in neurocar("watch", "--algo", "ppo", "--out", tmp_path, status=2).err
+    assert not list(tmp_path.iterdir())

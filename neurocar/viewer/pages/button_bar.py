@@ -19,8 +19,8 @@ class ButtonBar:
     """Buttons flow from the left, in as many rows as the width needs.
 
     Attributes:
-        buttons: The control of each.
-        height: In pixels.
+        buttons: the control of each.
+        height: in pixels.
     """
 
     def __init__(self, size: tuple[int, int]) -> None:

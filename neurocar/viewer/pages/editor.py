@@ -23,8 +23,8 @@ class EditorPage(Page):
     """Builds a track through the points that the user clicks, and saves it at `path`.
 
     Attributes:
-        saved: The track that was last saved, if any.
-        wants_training: Whether the page was left by "Save and train".
+        saved: the track that was last saved, if any.
+        wants_training: whether the page was left by "Save and train".
     """
 
     explanation = (

@@ -1,11 +1,11 @@
 """The page that shows training, and steers it."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from neurocar.drivers import Driver, hall_of_fame
+from neurocar.drivers import Driver, hall_of_fame, identified
 from neurocar.viewer.pages.controls import Control, Item, stepper
 from neurocar.viewer.pages.drive import DrivePage
 from neurocar.viewer.pages.playback import Playback
@@ -15,7 +15,6 @@ from neurocar.viewer.scenes.drive import DriveScene
 from neurocar.viewer.scenes.population import PopulationScene
 from neurocar.viewer.scenes.race import RaceScene
 from neurocar.viewer.scenes.racers import line_up
-from neurocar.worlds import World
 from trainers import Champion, Training
 
 
@@ -47,7 +46,7 @@ class WatchPage(Playback[PopulationScene]):
     """Trains as it plays, and leaves when the run is done. The run must have a folder.
 
     Attributes:
-        saved: The file that "Save best" writes.
+        saved: the file that "Save best" writes.
     """
 
     explanation = (
@@ -64,6 +63,7 @@ class WatchPage(Playback[PopulationScene]):
         self.training = training
         self._folder = training.folder.path
         self.saved = self._folder / "saved.npz"
+        self._read_settings()
 
     def controls(self) -> list[Item]:
         """Time, breeding, the view, the other pages, the settings and the saved champion."""
@@ -85,6 +85,8 @@ class WatchPage(Playback[PopulationScene]):
     def update(self, seconds: float) -> None:
         """Train, and leave when the budget is spent."""
         super().update(seconds)
+        if len(self.training.history) != self._settings_read_after:  # a repeated run brings its recorded changes
+            self._read_settings()
         if self.training.done:
             self.window.back()
 
@@ -96,29 +98,36 @@ class WatchPage(Playback[PopulationScene]):
             lower=(dial.lower_key,),
             higher=(dial.higher_key,),
             help=f"next generation's {dial.role.replace('_', ' ')}",
-            enabled=dial.role in self.training.learner.optimiser.adjustable,
+            enabled=dial.role in self.training.algorithm.adjustable,
         )
 
+    def _read_settings(self) -> None:
+        """They are too slow to read for every frame."""
+        self._settings = self.training.settings
+        self._settings_read_after = len(self.training.history)
+
     def _setting(self, role: str) -> float:
-        evolution = self.training.learner
-        value = functools.reduce(getattr, evolution.optimiser.adjustable[role].split("."), evolution.config)
-        assert isinstance(value, int | float)
-        return round(value * evolution.optimiser.size) if role == "elites" and isinstance(value, float) else value
+        value = self._settings[self.training.algorithm.adjustable[role]]
+        population = self._settings["population"]
+        assert isinstance(value, int | float) and isinstance(population, int)
+        is_share_of_cars = role == "elites" and isinstance(value, float)
+        return round(value * population) if is_share_of_cars else value
 
     def _turn(self, dial: _Dial, direction: int) -> None:
         present = self._setting(dial.role)
         beyond = [value for value in dial.values[::direction] if np.sign(value - present) == direction]
         if beyond:
-            self.training.change(set={self.training.learner.optimiser.adjustable[dial.role]: beyond[0]})
+            self.training.change(set={self.training.algorithm.adjustable[dial.role]: beyond[0]})
+            self._read_settings()
 
     def _breed_now(self) -> None:
         if not self.scene.over:
-            self.training.change(cut_at=self.training.learner.steps)
+            self.training.change(cut_at=self.training.generation().steps)
             self.training.advance(0)
             self.scene.catch_up()
 
     def _restart(self) -> None:
-        self.training.learner.restart()
+        self.training.restart_generation()
         self.scene.catch_up()
 
     def _new_population(self) -> None:
@@ -126,9 +135,10 @@ class WatchPage(Playback[PopulationScene]):
         self.scene.catch_up()
 
     def _champion(self) -> Champion | None:
-        if self.training.champion is None:
-            self.window.notify("No champion yet: let a generation finish.")
-        return self.training.champion
+        if isinstance(self.training.champion, Champion):
+            return self.training.champion
+        self.window.notify("No champion yet: let a generation finish.")
+        return None
 
     def _save(self) -> None:
         champion = self._champion()
@@ -160,11 +170,7 @@ class WatchPage(Playback[PopulationScene]):
 
     def _best(self) -> Driver | None:
         champion = self._champion()
-        if champion is None:
-            return None
-        return Driver(
-            "best so far", champion, World(World.of(self.training.config.env).id, champion.about["env_options"])
-        )
+        return replace(identified(champion), name="best so far") if champion else None
 
     def _race(self) -> None:
         if best := self._best():
@@ -172,4 +178,4 @@ class WatchPage(Playback[PopulationScene]):
 
     def _drive(self) -> None:
         if best := self._best():
-            self.window.open(DrivePage(self.window, DriveScene(best.world, best)))
+            self.window.open(DrivePage(self.window, DriveScene(best.env, best)))

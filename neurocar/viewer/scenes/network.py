@@ -1,19 +1,17 @@
 """Looking inside a champion's network."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from neurocar.viewer.frames import Network, Wiring
-from trainers import Champion
+from trainers import Champion, Labels
 
 
 class NetworkProbe:
     """Lays a network out once, and then says what it makes of any observation."""
 
-    def __init__(self, champion: Champion, input_labels: Sequence[str], output_labels: Sequence[str]) -> None:
+    def __init__(self, champion: Champion, labels: Labels) -> None:
         self._champion = champion
-        self._wiring = _wiring_of(champion, tuple(input_labels), tuple(output_labels))
+        self._wiring = _wiring_of(champion, labels)
 
     def look(self, observation: np.ndarray, title: str) -> Network:
         """The value of each node, and the controls that result."""
@@ -29,11 +27,11 @@ class NetworkProbe:
         return Network(title, self._wiring, values, controls, are_buttons=layout.action != "box")
 
 
-def _wiring_of(champion: Champion, input_labels: tuple[str, ...], output_labels: tuple[str, ...]) -> Wiring:
+def _wiring_of(champion: Champion, labels: Labels) -> Wiring:
     graph = champion.graph()
-    inputs = len(input_labels)
+    inputs = len(labels.observations)
     neurons = len(graph.biases)
-    outputs = len(output_labels)
+    outputs = len(labels.actions)
 
     # A neuron's column is one past its deepest source's; the outputs share the last.
     columns = np.zeros(inputs + neurons, int)
@@ -53,6 +51,6 @@ def _wiring_of(champion: Champion, input_labels: tuple[str, ...], output_labels:
         sources=graph.sources,
         targets=inputs + graph.targets,
         weights=graph.weights,
-        input_labels=input_labels,
-        output_labels=output_labels,
+        input_labels=tuple(labels.observations),
+        output_labels=tuple(labels.actions),
     )

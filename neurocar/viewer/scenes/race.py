@@ -19,7 +19,7 @@ class RaceScene(Scene):
     """Racers pass through each other. One alone makes an episode. `close` closes their environments."""
 
     def __init__(self, racers: list[Racer]) -> None:
-        super().__init__(racers[0].fleet.snapshot().track_of(0))
+        super().__init__(racers[0].track)
         self.racers = racers
 
     @property

@@ -1,28 +1,29 @@
 """A driver in an environment of its own, so that the sensors and wrappers of those in a race may differ."""
 
+import itertools
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
 
-from neurocar.drivers import Driver
+from neurocar.drivers import Driver, DriverLike
 from neurocar.viewer import theme
 from neurocar.viewer.frames import Network
-from neurocar.viewer.scenes.fleet import Fleet
+from neurocar.viewer.scenes.fleet import Fleet, require_drawable
 from neurocar.viewer.scenes.network import NetworkProbe
-from neurocar.worlds import World
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Policy, Resets, SingleEnv
-from neurocar_env import STEPS_PER_SECOND, Snapshot
-from trainers import TEST_SEED, Champion
+from neurocar_env import STEPS_PER_SECOND, Snapshot, Track
+from trainers import TEST_SEED, Champion, labels_of
 
 MOST_RACERS = 40
-_OWN_OPTIONS = ("rays", "ray_range", "observe", "actions", "car")
 
 
 class Racer:
     """A policy that plays the first test scenario. `champion` is the network to show, if it has one.
 
     Attributes:
-        running: Whether its episode goes on.
-        info: Of its last step.
+        running: whether its episode goes on.
+        info: of its last step.
     """
 
     def __init__(
@@ -33,10 +34,14 @@ class Racer:
         self.env = env
         self.fleet = Fleet(env)
         self._policy = policy
-        self._probe = None
-        if champion is not None:
-            self._probe = NetworkProbe(champion, env.unwrapped.observation_labels, env.unwrapped.action_labels)
+        self._probe = NetworkProbe(champion, labels_of(env)) if champion else None
         self.restart()
+
+    @classmethod
+    def of(cls, driver: Driver, colour: theme.Colour) -> Self:
+        """A driver in its own environment."""
+        env = driver.env.single("test")
+        return cls(driver.name, colour, env, driver.policy_for(env), driver.champion)
 
     def restart(self) -> None:
         """Go back to the start, with no memory of the last episode."""
@@ -68,6 +73,11 @@ class Racer:
         return round(self.fleet.snapshot().seconds[0] * STEPS_PER_SECOND)
 
     @property
+    def track(self) -> Track:
+        """The one that its episode is on."""
+        return self.fleet.cores[0].track
+
+    @property
     def crashed(self) -> bool:
         """Whether it has hit something."""
         return bool(self.info.get("crashed"))
@@ -86,19 +96,36 @@ class Racer:
         return self._probe.look(self._observation, f"NETWORK OF {self.name}") if self._probe else None
 
 
-def racer_in(world: World, driver: Driver, colour: theme.Colour) -> Racer:
-    """`driver` on the track of `world`, with its own sensors, controls and wrappers."""
-    shared = {key: value for key, value in world.options.items() if key not in _OWN_OPTIONS}
-    own = {key: value for key, value in driver.world.options.items() if key in _OWN_OPTIONS}
-    env = World(world.id, {**shared, **own}).make(split="test")
-    return Racer(driver.name, colour, env, driver.champion, driver.champion)
+def as_entrants(drivers: "DriverLike | Sequence[DriverLike] | None") -> list[DriverLike]:
+    """No driver, one, or several, as a list."""
+    if drivers is None:
+        return []
+    if isinstance(drivers, Sequence) and not isinstance(drivers, str):
+        return list(drivers)
+    return [drivers]
 
 
 def line_up(drivers: Sequence[Driver]) -> list[Racer]:
-    """Everyone on the first driver's track, each in a colour of its own."""
+    """Everyone on the first driver's track, with its own sensors, car and wrappers, and a colour of its own."""
+    _check_field(drivers)
+    racers = [
+        Racer.of(replace(driver, env=driver.env_in(drivers[0].env)), colour)
+        for driver, colour in zip(drivers, itertools.cycle(theme.RACERS))
+    ]
+    for racer in racers[1:]:
+        if racer.track != racers[0].track:
+            raise InputError(
+                f"{racer.name} cannot race on {racers[0].track.name}: its environment's code chooses "
+                f"{racer.track.name}; name it first, and the others will go there"
+            )
+    return racers
+
+
+def _check_field(drivers: Sequence[Driver]) -> None:
     if len(drivers) > MOST_RACERS:
         raise InputError(f"a race takes at most {MOST_RACERS} drivers, not {len(drivers)}")
-    return [
-        racer_in(drivers[0].world, driver, theme.RACERS[index % len(theme.RACERS)])
-        for index, driver in enumerate(drivers)
-    ]
+    for driver in drivers:
+        require_drawable(driver.env)
+    for one, other in itertools.combinations(drivers, 2):
+        if one.policy is other.policy and isinstance(one.policy, Resets):
+            raise InputError(f"{one.name} and {other.name} would share one memory; give each a policy of its own")

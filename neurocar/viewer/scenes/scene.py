@@ -13,8 +13,8 @@ class Scene(ABC):
     """Cars on a track. Only `advance` lets time pass; `frame` just looks.
 
     Attributes:
-        chosen: The number of the car to follow, or None for the leader.
-        prefers_following: Whether the track is too long to show whole.
+        chosen: the number of the car to follow, or None for the leader.
+        prefers_following: whether the track is too long to show whole.
     """
 
     def __init__(self, track: Track) -> None:

@@ -1,0 +1,103 @@
+"""A stored run's generations, played again. A run is repeatable, so any of them is reached by training up to it."""
+
+import logging
+from collections.abc import Generator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from neurocar.drivers import DriverLike, run_folder_of
+from neurocar.experiments import EnvChoice, say_if_scaled
+from neurocar.viewer.scenes.population import PopulationScene, require_population
+from neurocar.viewer.scenes.scene import Scene
+from neurocar_base.errors import InputError
+from neurocar_base.naming import as_name
+from neurocar_base.protocols import Options
+from trainers import Metrics, Result, RunFolder, TrainConfig, Training, configured
+from trainers.environments.sources import short_id
+
+_TIMELAPSE_GENERATIONS = 10
+
+_log = logging.getLogger("neurocar")
+
+
+def generations_of(
+    run: DriverLike, choice: EnvChoice, algo: str | type | None, last: int | None, *, timelapse: bool
+) -> Generator[Scene, None, None]:
+    """A scene for the generation `last`, or for a time-lapse up to it. Play each before taking the next.
+
+    Args:
+        run: a run folder, or what `train` returned.
+        choice: only names again the code that the run's files name.
+        algo: likewise.
+        last: None for the run's last.
+        timelapse: also give up to nine earlier generations.
+    """
+    folder = run_folder_of(run)
+    if folder is None:
+        name = repr(str(run)) if isinstance(run, str | Path) else "this driver"
+        raise InputError(f"generations are filmed from a run folder, and {name} has none")
+    recorded = RunFolder(folder).read_metrics()
+    last = len(recorded) if last is None else last
+    if not 1 <= last <= len(recorded):
+        raise InputError(f"there is no generation {last}: {folder} has {len(recorded)}")
+    config = _repeating(_config_of(run, folder), choice, algo, last)
+    require_population(config.algo, config.env)
+
+    with Training(None, config) as training:
+        say_if_scaled(training.envs.sample)
+        training.envs.say_if_slowed()
+        scene = PopulationScene(training)
+        try:
+            for generation in _mostly_early(last) if timelapse else [last]:
+                scene.play_only(generation)
+                yield scene
+        finally:  # the caller may stop early
+            _say_if_different(training.history, recorded)
+
+
+def _config_of(run: DriverLike, folder: Path) -> TrainConfig:
+    """A result from this process still has the code that its files only name."""
+    config = RunFolder(folder).read_config()
+    if not (isinstance(run, Result) and run.champion):
+        return config
+    env = replace(run.champion.env, options=config.env.options)
+    return config.model_copy(update={"env": env, "algo": run.champion.about["algo"]})
+
+
+def _repeating(stored: TrainConfig, choice: EnvChoice, algo: str | type | None, generations: int) -> TrainConfig:
+    if choice.preset or choice.track is not None or choice.settings:
+        raise InputError("generations are filmed as they were; leave out --preset, --track and --set")
+    if algo is not None and as_name(algo) != stored.algo:
+        raise InputError(f"generations are filmed as they were, and this run's algorithm is {stored.algo}")
+    env_changes = choice.env_changes(stored.env)
+    settings: Options = {"generations": generations, "stop_on_success": False, "env": env_changes}
+    if algo is not None:
+        settings["algo"] = algo
+    if "factory" in env_changes:  # the stored options only record what that function made
+        stored = stored.model_copy(update={"env": replace(stored.env, options={})})
+    config = configured(stored, settings)
+    same_id = config.env.factory or short_id(config.env.id or "") == short_id(stored.env.id or "")
+    # What a function made can only be rebuilt on the user's word.
+    if not stored.env.factory and not (same_id and config.env.wrappers == stored.env.wrappers):
+        was = " in ".join([stored.env.name, *stored.env.wrappers])
+        raise InputError(f"generations are filmed as they were, and this run was on {was}")
+    return config
+
+
+def _mostly_early(last: int) -> list[int]:
+    """Early generations change fastest, so these are evenly spaced in their logarithm."""
+    shares = np.linspace(0, 1, _TIMELAPSE_GENERATIONS).tolist()
+    return sorted({round(last**share) for share in shares})
+
+
+def _say_if_different(repeated: list[Metrics], recorded: list[Metrics]) -> None:
+    for again, first in zip(repeated, recorded, strict=False):
+        if not np.isclose(again.mean_return, first.mean_return, equal_nan=True):
+            _log.warning(
+                "From generation %d on, this is not the recorded run. Its environment's code may have changed, or may "
+                "draw random numbers that the seed does not decide.",
+                first.generation,
+            )
+            return

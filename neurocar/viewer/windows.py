@@ -1,0 +1,220 @@
+"""`neurocar.watch`, `race`, `drive` and `draw_track`. Each opens a window, and returns when it is closed."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from neurocar.drivers import DriverLike, identified, load_field, placed
+from neurocar.experiments import EnvChoice, Experiment, TrackLike, Wrappers, say_if_scaled
+from neurocar.training import TrainResult, concluded
+from neurocar.viewer.frames import Standing
+from neurocar.viewer.pages.drive import DrivePage
+from neurocar.viewer.pages.race import RacePage
+from neurocar.viewer.pages.watch import WatchPage
+from neurocar.viewer.pages.window import Window, require_display
+from neurocar.viewer.scenes.drive import DriveScene
+from neurocar.viewer.scenes.population import require_population
+from neurocar.viewer.scenes.race import RaceScene
+from neurocar.viewer.scenes.racers import as_entrants, line_up
+from neurocar_base.errors import InputError
+from neurocar_base.files import PathLike
+from neurocar_base.naming import as_name
+from neurocar_base.protocols import Options
+from trainers import EnvDescription, RunFolder, Training
+from trainers.environments.description import EnvLike
+from trainers.run.config import BUDGETS
+
+_UNTIL_CLOSED = 999_999  # generations
+
+_log = logging.getLogger("neurocar")
+
+
+@dataclass(frozen=True)
+class RaceResult:
+    """A race as it stood when its window was closed.
+
+    Attributes:
+        standings: the winner first.
+    """
+
+    standings: tuple[Standing, ...]
+
+
+@dataclass(frozen=True)
+class DriveResult:
+    """How the player did.
+
+    Attributes:
+        best_lap: in seconds; None without a full lap.
+    """
+
+    best_lap: float | None
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """How the track editor was left.
+
+    Attributes:
+        saved: whether the file was written.
+        wants_training: whether the user chose "Save and train".
+    """
+
+    saved: bool
+    wants_training: bool
+
+
+def watch(
+    env: "EnvLike | None" = None,
+    *,
+    preset: PathLike | None = None,
+    algo: str | type | None = None,
+    track: TrackLike | None = None,
+    wrapper: Wrappers | None = None,
+    settings: Options | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    population: int | None = None,
+    generations: int | None = None,
+    max_steps: int | None = None,
+    max_seconds: float | None = None,
+    start_from: PathLike | None = None,
+    out: PathLike | None = None,
+    resume: PathLike | None = None,
+    on_start: Callable[[Training], None] | None = None,
+) -> TrainResult:
+    """Train in a window, where evolution can be steered. Left alone, it gives the same run as `train`.
+
+    The arguments are those of `train`. With no budget, it goes on until the window is closed.
+
+    Raises:
+        InputError: there is no display, the algorithm has no population, the environment cannot be drawn, or an
+            option is wrong.
+        Interrupted: after Ctrl-C or SIGTERM, once the run is saved.
+    """
+    require_display()
+    budgets = [generations, max_steps, max_seconds, *((settings or {}).get(name) for name in BUDGETS)]
+    until_closed = all(budget is None for budget in budgets)
+    experiment = Experiment(
+        env=env,
+        preset=preset,
+        algo=algo,
+        track=track,
+        wrapper=wrapper,
+        settings=settings,
+        seed=seed,
+        threads=threads,
+        population=population,
+        generations=_UNTIL_CLOSED if until_closed else generations,
+        max_steps=max_steps,
+        max_seconds=max_seconds,
+        start_from=start_from,
+    )
+    _require_watchable(experiment, resume)
+    with experiment.open(out, resume) as training:
+        with training.catching_signals():
+            if on_start:
+                on_start(training)
+            training.envs.say_if_slowed()
+            try:
+                window = Window("NeuroCar: watch", stop=lambda: training.budget.interrupted)
+                window.run(WatchPage(window, training))
+            finally:
+                if until_closed:  # so that config.toml repeats what was watched
+                    training.config = training.config.model_copy(update={"generations": len(training.history) or None})
+                result = training.finish()
+        return concluded(training, result)
+
+
+def _require_watchable(experiment: Experiment, resume: PathLike | None) -> None:
+    """Opening a run writes to its folder, so this comes first."""
+    if resume is None:
+        config = experiment.config()
+        require_population(config.algo, config.env)
+    else:
+        stored = RunFolder(resume).read_config()
+        algo = experiment.algo or (experiment.settings or {}).get("algo") or stored.algo
+        require_population(as_name(algo), stored.env.changed(experiment.env_changes(stored.env)))
+
+
+def race(
+    drivers: "DriverLike | Sequence[DriverLike] | None" = None,
+    *,
+    env: "EnvLike | None" = None,
+    preset: PathLike | None = None,
+    track: TrackLike | None = None,
+    wrapper: Wrappers | None = None,
+    settings: Options | None = None,
+) -> RaceResult:
+    """Race drivers in a window, on the first one's track. Each keeps its own sensors, car and wrappers.
+
+    Args:
+        drivers: a list of them, or one run for its hall of fame. The default is the shipped champions.
+        env: as for `load_driver`, and so are `preset`, `track`, `wrapper` and `settings`.
+
+    Raises:
+        InputError: there is no display, the environment cannot be drawn, or a driver or an option is wrong.
+    """
+    require_display()
+    choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
+    scene = RaceScene(line_up(load_field(as_entrants(drivers), choice)))
+    say_if_scaled(scene.racers[0].env)
+    window = Window("NeuroCar: race")
+    page = RacePage(window, scene)
+    window.run(page)
+    return RaceResult(scene.frame(page.view).standings)
+
+
+def drive(
+    driver: "DriverLike | None" = None,
+    *,
+    env: "EnvLike | None" = None,
+    preset: PathLike | None = None,
+    track: TrackLike | None = None,
+    wrapper: Wrappers | None = None,
+    settings: Options | None = None,
+) -> DriveResult:
+    """Drive with the arrow keys. The player has the environment's track and car, but none of its wrappers.
+
+    Args:
+        driver: drives a ghost; see `load_driver`.
+        env: as for `load_driver`, and so are `preset`, `track`, `wrapper` and `settings`.
+
+    Raises:
+        InputError: there is no display, the environment cannot be drawn, or the driver or an option is wrong.
+    """
+    require_display()
+    choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
+    if driver is None:
+        config = choice.read_preset()
+        scene = DriveScene(choice.applied_to(replace(config.env, wrappers=()) if config else EnvDescription()))
+        if wrapper:
+            _log.warning("Wrappers apply to a ghost, not to the player, so without a driver they have no effect.")
+    else:
+        ghost = placed(identified(driver), choice)
+        scene = DriveScene(ghost.env, ghost)
+    say_if_scaled(scene.player.env)
+    window = Window("NeuroCar: drive")
+    window.run(DrivePage(window, scene))
+    return DriveResult(scene.best_lap)
+
+
+def draw_track(path: PathLike) -> Drawing:
+    """Click out a track in a window.
+
+    Args:
+        path: the .csv file to save it as. Replacing one asks first.
+
+    Raises:
+        InputError: there is no display, or the file could not be written there.
+    """
+    from neurocar.viewer.pages.editor import EditorPage  # SciPy's splines are slow to import
+
+    file = Path(path).expanduser()
+    if file.suffix.lower() != ".csv" or not file.parent.is_dir():
+        raise InputError(f"cannot save a track as {path}: name a .csv file in a folder that exists")
+    window = Window("NeuroCar: draw a track")
+    editor = EditorPage(window, file)
+    window.run(editor)
+    return Drawing(saved=editor.saved is not None, wants_training=editor.wants_training)
