@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from neurocar_base.errors import InputError
+from neurocar_base.parking import count_parked_episodes_once
 from neurocar_base.protocols import Action, Info, Options
 from neurocar_base.simd.kernels import unchecked
 from neurocar_base.simd.threads import Threaded
@@ -22,7 +23,6 @@ from neurocar_env.sim.results import (
     FLAG_ROWS,
     LAP_TIME_ROW,
     NUMBER_ROWS,
-    PARKED_ROW,
     PASSED_ROW,
     PROGRESS_ROW,
     REWARD_ROW,
@@ -45,8 +45,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
     """Many independent cars under the rules of `DrivingEnv`.
 
     With autoreset disabled, a car whose episode has ended is parked at almost no cost, until a `reset_mask` restarts
-    it. It repeats its last observation and info with reward 0. Its flags are raised on the ending step only, and
-    `info["parked"]` is true from that step on.
+    it. It repeats its last observation and flags, with reward 0.
 
     Args:
         num_envs: how many cars.
@@ -75,7 +74,6 @@ class DrivingVectorEnv(Driving, VectorEnv):
         self.autoreset_mode = _parse_mode(autoreset_mode)
         self._max_episode_steps = max_episode_steps
         self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
-        self._parks = self.autoreset_mode is AutoresetMode.DISABLED
         super().__init__(options)
         self.metadata["autoreset_mode"] = self.autoreset_mode
         self.single_observation_space = self._sim.observation_space
@@ -89,18 +87,19 @@ class DrivingVectorEnv(Driving, VectorEnv):
             given,
             self.num_envs,
             autoreset=self.autoreset_mode is AutoresetMode.NEXT_STEP,
-            reports_parked=self._parks,
             max_steps=math.inf if limit is None or limit == -1 else limit,
         )
 
     def _build(self, given: Config) -> None:
         super()._build(given)
+        if self.autoreset_mode is AutoresetMode.DISABLED:
+            count_parked_episodes_once()
         sim = self._sim
         self.num_envs = sim.count
         self._action_shape = (sim.count, *(action_space(given.actions).shape or ()))
         self._observations_shape = sim.count, len(sim.labels)
         self._numbers_shape = NUMBER_ROWS if sim.traffic_slots else PASSED_ROW, sim.count
-        self._flags_shape = FLAG_ROWS if self._parks else PARKED_ROW, sim.count
+        self._flags_shape = FLAG_ROWS, sim.count
         self._no_actions = np.empty((0, *self._action_shape[1:]), FLOAT32)
         results = (np.empty((0, 0), dtype) for dtype in (FLOAT32, float, _BOOL))
         self._step_float32 = unchecked(step_batch, 0, 0, 0, self._no_actions, *results)
@@ -111,7 +110,6 @@ class DrivingVectorEnv(Driving, VectorEnv):
         self._everyone.flags.writeable = False
         keys = ["progress", "is_success", "crashed", "lap_time"]
         keys += ["cars_passed"] if sim.traffic_slots else []
-        keys += ["parked"] if self._parks else []
         # Each key with its mask. Copying a dict is quicker than building one.
         self._blank_info: Info = {name: self._everyone for key in keys for name in (key, f"_{key}")}
 
@@ -201,8 +199,6 @@ class DrivingVectorEnv(Driving, VectorEnv):
         info["lap_time"] = numbers[LAP_TIME_ROW]
         if sim.traffic_slots:
             info["cars_passed"] = numbers[PASSED_ROW].astype(np.int64)
-        if self._parks:
-            info["parked"] = flags[PARKED_ROW]
         return observations, numbers[REWARD_ROW], flags[TERMINATED_ROW], flags[TRUNCATED_ROW], info
 
     def _restart_ended(

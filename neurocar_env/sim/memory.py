@@ -146,7 +146,6 @@ class Batch(Struct):
 
     phases: int
     autoreset: int  # an ended car starts again on its next step
-    reports_parked: int
     count: int
     cars: Cars
     tracks: Road

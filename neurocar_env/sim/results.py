@@ -3,20 +3,20 @@
 import math
 
 from neurocar_base.simd.kernels import inlined
-from neurocar_base.simd.lanes import Lanes, Mask, store
-from neurocar_env.sim.memory import CRASHED, FINISHED, RUNNING, STALLED, TIMED_OUT, Batch, Cars
+from neurocar_base.simd.lanes import Lanes, store
+from neurocar_env.sim.memory import CRASHED, FINISHED, STALLED, TIMED_OUT, Batch, Cars
 from neurocar_env.sim.task.progress import race_length
 
-# The last row of each table is written only if it applies: with traffic, and with `reports_parked`.
+# The last row of numbers is written only with traffic.
 NUMBER_ROWS = 4
 REWARD_ROW, PROGRESS_ROW, LAP_TIME_ROW, PASSED_ROW = range(NUMBER_ROWS)
-FLAG_ROWS = 5
-TERMINATED_ROW, TRUNCATED_ROW, SUCCESS_ROW, CRASHED_ROW, PARKED_ROW = range(FLAG_ROWS)
+FLAG_ROWS = 4
+TERMINATED_ROW, TRUNCATED_ROW, SUCCESS_ROW, CRASHED_ROW = range(FLAG_ROWS)
 
 
 @inlined
-def report(batch: Batch, cars: Cars, first: int, reward: Lanes, idle: Mask) -> None:
-    """Write a pack's columns. `idle` cars ended on an earlier step, and do not raise their flags again."""
+def report(batch: Batch, cars: Cars, first: int, reward: Lanes) -> None:
+    """Write a pack's columns."""
     stride = batch.count
     columns = batch.count - first
     outcome = cars.outcome
@@ -29,9 +29,7 @@ def report(batch: Batch, cars: Cars, first: int, reward: Lanes, idle: Mask) -> N
     terminated = (outcome >= FINISHED) & (outcome <= STALLED)
     truncated = (outcome == TIMED_OUT) | (cars.steps >= batch.max_steps)
     success = outcome == (TIMED_OUT if batch.laps == math.inf else FINISHED)
-    store(batch.flags, TERMINATED_ROW * stride + first, terminated & ~idle, columns)
-    store(batch.flags, TRUNCATED_ROW * stride + first, truncated & ~idle, columns)
+    store(batch.flags, TERMINATED_ROW * stride + first, terminated, columns)
+    store(batch.flags, TRUNCATED_ROW * stride + first, truncated, columns)
     store(batch.flags, SUCCESS_ROW * stride + first, success, columns)
     store(batch.flags, CRASHED_ROW * stride + first, outcome == CRASHED, columns)
-    if batch.reports_parked:
-        store(batch.flags, PARKED_ROW * stride + first, outcome > RUNNING, columns)

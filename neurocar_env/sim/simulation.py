@@ -42,7 +42,6 @@ class Simulation:
         count: int,
         *,
         autoreset: bool = False,
-        reports_parked: bool = False,
         max_steps: float = math.inf,
     ) -> None:
         if not (isinstance(count, int | np.integer) and 1 <= count <= MAX_CARS):
@@ -68,7 +67,6 @@ class Simulation:
         self._roads = lay_out(self.tracks, config, STEP_SECONDS / self.substeps, spread)
         self.batch = Records(Batch).set(
             autoreset=autoreset,
-            reports_parked=reports_parked,
             count=count,
             cars=self.cars,
             tracks=self._roads.array,

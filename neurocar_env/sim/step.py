@@ -110,4 +110,4 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
             if phases & JUDGE:
                 reward = _judge(batch, cars, mask_of(running))
                 _remember_observations(batch, first, running & bits(cars.outcome > RUNNING))
-        report(batch, cars, first, reward, mask_of(parked if phases & JUDGE else 0))
+        report(batch, cars, first, reward)

@@ -75,7 +75,7 @@ def assert_engines_agree(env_id, count, steps, mode="NextStep", seed=3, **option
 
 def assert_close(ours, theirs):
     if isinstance(ours, dict):
-        assert ours.keys() - {"parked", "_parked"} == theirs.keys()
+        assert ours.keys() == theirs.keys()
         assert_close(tuple(ours[key] for key in theirs), tuple(theirs.values()))
     elif ours is None or theirs is None:
         assert ours is theirs
@@ -203,14 +203,13 @@ def test_finished_cars_park_until_their_mask_is_reset():
     while not (ended := env.step(actions))[2].any():
         pass
     again = env.step(actions)
-    assert (again[0][:10] == ended[0][:10]).all() and not (again[2] | again[3]).any()
-    for key in ("parked", "crashed"):
-        assert again[4][key].tolist() == ended[4][key].tolist() == ended[2].tolist() == [True] * 10 + [False] * 10
+    assert (again[0][:10] == ended[0][:10]).all()
+    assert again[2].tolist() == again[4]["crashed"].tolist() == ended[2].tolist() == [True] * 10 + [False] * 10
     assert not again[1][:10].any() and again[1][10:].all()
     options = {"reset_mask": np.arange(20) < 5}
     observations, _ = env.reset(options=options)
     assert "reset_mask" in options and (observations[5:] == again[0][5:]).all()
-    assert env.step(actions)[4]["parked"].tolist() == [False] * 5 + [True] * 5 + [False] * 10
+    assert env.step(actions)[2].tolist() == [False] * 5 + [True] * 5 + [False] * 10
 
 
 def test_a_single_car_repeats_its_ending():

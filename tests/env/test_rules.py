@@ -3,8 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from env.batches import run_batch
-from support import FIGURE8, HIGHWAY, RANDOM, parked, put, sized
+from support import FIGURE8, HIGHWAY, RANDOM, parked, put, run_batch, sized
 
 import neurocar_env
 from neurocar_env import RuleBasedDriver, Track

@@ -2,10 +2,9 @@ import json
 
 import numpy as np
 import pytest
-from env.batches import run_batch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import REAL_TRACKS, parked
+from support import REAL_TRACKS, parked, run_batch
 
 from neurocar_env import Track, load_track
 from neurocar_env.tracks import fitting
