@@ -39,10 +39,9 @@ def evaluate(
     if episodes is not None and episodes < 1:
         raise InputError(f"episodes cannot be {episodes}: it should be at least 1")
     found = load_driver(driver, env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
-    with found.env.single("test") as built, _tracing(trace, built) as note:
+    with contextlib.closing(found.env.single("test")) as built, _tracing(trace, built) as note:
         say_if_scaled(built)
-        result = score(found.policy_for(built), built, episodes, on_step=note)
-    return result
+        return score(found.policy_for(built), built, episodes, on_step=note)
 
 
 @contextlib.contextmanager

@@ -105,7 +105,8 @@ def compare(
         + (", on the pymunk engine." if issubclass(task.env.core_type, Driving) else ".")
     )
     place = Path(track).stem if isinstance(track, str | Path) else task.env.name
-    title = f"{', '.join(line_up.algorithms or [row.algo for row in drivers])} on {' with '.join([place, *task.env.wrappers])}"
+    names = line_up.algorithms or [row.algo for row in drivers]
+    title = f"{', '.join(names)} on {' with '.join([place, *task.env.wrappers])}"
     runs = sorted(entries, key=lambda entry: (line_up.algorithms.index(entry.algo), entry.seed))
     comparison = Comparison(title, method, runs, yardsticks(task.env, episodes), drivers, folder)
     publish(comparison, task.env)

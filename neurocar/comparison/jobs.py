@@ -1,5 +1,6 @@
 """One run of a comparison, and its stored result."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -82,6 +83,5 @@ class Job:
             first_success_seconds=first.seconds if first else None,
             curve=[[row.env_steps, row.seconds, row.champion_return] for row in result.history],
         )
-        with result.champion.env.single("test") as env:
-            entry = tested(entry, result.champion, env, self.episodes)
-        return entry
+        with contextlib.closing(result.champion.env.single("test")) as env:
+            return tested(entry, result.champion, env, self.episodes)

@@ -127,7 +127,8 @@ def test_the_file_alone_repeats_its_score_in_a_new_process(tmp_path, algo):
 import sys, numpy as np, gymnasium as gym, neurocar_env, trainers
 champion = trainers.load_champion(sys.argv[1])
 about = champion.about
-env = gym.make_vec(about["env_id"], len(about["seeds"]), autoreset_mode="Disabled", split="validation", **about["env_options"])
+options = {"autoreset_mode": "Disabled", "split": "validation", **about["env_options"]}
+env = gym.make_vec(about["env_id"], len(about["seeds"]), **options)
 observations, total, ended = env.reset(seed=about["seeds"])[0], 0, np.False_
 while not ended.all():
     observations, rewards, terminated, truncated, _ = env.step(champion(observations))

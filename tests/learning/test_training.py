@@ -49,7 +49,7 @@ def test_training_and_validation_spaces_that_differ_are_named():
 
 def test_trainers_know_nothing_of_cars():
     code = """import sys, trainers; trainers.train('CartPole-v1', generations=1, population=4)
-print([m for m in sys.modules if m.startswith(('neurocar', 'pygame', 'pymunk'))])"""
+print([m for m in sys.modules if m.split('.')[0] in ('neurocar', 'neurocar_env', 'pygame', 'pymunk')])"""
     assert python(code) == "[]"
 
 

@@ -24,7 +24,7 @@ def configured(
     Args:
         preset: None for `default_preset`.
         settings: dotted keys or nested tables.
-        beside: all the algorithms that get these settings, if there are several. It is enough if one of them uses a key.
+        beside: all the algorithms that get these settings, if there are several. One that uses a key is enough.
     """
     settings = merged({}, settings)
     given = flattened(settings)
