@@ -17,9 +17,9 @@ FIGURE8, SEEDS = "NeuroCar-Figure8-v0", range(10)
 GIVE_UP = 60  # s
 
 
-def training_round(env=FIGURE8, **settings):
+def training_round(**settings):
     def one_round():
-        result = trainers.train(env, **settings)
+        result = trainers.train(FIGURE8, **settings)
         return result.env_steps, result.seconds
 
     return one_round
@@ -50,7 +50,7 @@ def throughput(_tracks):
 def ray(_tracks):
     if importlib.util.find_spec("ray"):
         settings = {"population": 8192, "generations": 30}  # the same run both ways
-        sharded = training_round(env=f"neurocar_env:{FIGURE8}", workers=2, **settings)
+        sharded = training_round(workers=2, **settings)
         rates = best_rates(sharded, training_round(**settings), repeats=1)
         row("GA on 2 Ray workers, 8,192 cars", f"{rates[0] / 1e6:.1f}M steps/s", f"{rates[0] / rates[1]:.2f}x threads")
 

@@ -73,8 +73,8 @@ def adapter(_tracks):
             ours = replay(trainers.SB3VecEnv(env).step, actions[:100], cars, rewind)
             rate_row(f"Stable-Baselines3 adapter, batch of {cars:,}", ours, peer, "DummyVecEnv of CartPole")
 
-        config = trainers.TrainConfig(algo="ppo", max_steps=60_000).updated({"ppo.envs": 64})
-        with trainers.Training(FIGURE8, config) as training:
+        settings = {"algo": "ppo", "max_steps": 60_000, "ppo.envs": 64}
+        with trainers.Training(FIGURE8, settings=settings) as training:
             ours, spent = training.learner.agent.env.venv, []
 
             def timed(step=ours.step_wait):

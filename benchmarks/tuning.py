@@ -95,15 +95,12 @@ def main():
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     budget, candidates = SEARCHES[arguments.algo]
-    env = trainers.EnvFactory(
-        "NeuroCar-Figure8-v0", {"actions": "discrete"} if arguments.algo == "dqn" else {}, native=True
-    )
     print("| change | runs that lap | median steps to a lap | mean return |\n|---|---|---|---|")
     changes = [{key: value} for key, values in candidates.items() for value in values]
     for settings in [{}, *changes, *COMBINATIONS.get(arguments.algo, [])]:
         results = [
             trainers.train(
-                env,
+                "NeuroCar-Figure8-v0",
                 settings,
                 algo=arguments.algo,
                 seed=FIRST_SEED + seed,
