@@ -1,13 +1,25 @@
 """Every example runs, and learns or drives as it says."""
 
+import importlib
+import inspect
+import json
+import pkgutil
 import re
+import shutil
 import subprocess
 import sys
 
+import gymnasium as gym
+import numpy as np
 import pytest
-from support import ROOT, neurocar, python
+from support import ROOT, command, neurocar, python
 
+import neurocar_env  # noqa: F401  (registers the ids)
+import trainers
+
+FIGURE8 = "NeuroCar-Figure8-v0"
 EXAMPLES = ROOT / "examples"
+API = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
 
 
 def printed_by(name, folder):
@@ -33,6 +45,59 @@ def test_a_users_own_algorithm_learns(tmp_path, monkeypatch, algo):
         neurocar("train", "--algo", algo, "--generations", 40, "--out", tmp_path, "--json").json["test"]["success_rate"]
         == 1
     )
+
+
+def test_the_reward_example_moves_the_car_left(tmp_path, monkeypatch):
+    monkeypatch.chdir(EXAMPLES)
+    wrapper = "--wrapper", "my_reward:KeepLeft"
+    neurocar("train", *wrapper, "--generations", 30, "--out", tmp_path)
+    neurocar("eval", tmp_path, *wrapper, "--episodes", 1, "--trace", tmp_path / "trace.csv")
+    assert 1 < np.median(np.genfromtxt(tmp_path / "trace.csv", delimiter=",", names=True)["offset"]) < 3
+
+
+def test_the_docs_show_the_reward_example_as_it_is():
+    code = (EXAMPLES / "my_reward.py").read_text(encoding="utf-8").partition("\n\n")[2]
+    assert code in (ROOT / "docs" / "own-task.md").read_text(encoding="utf-8")
+
+
+def test_the_driver_example_drives_as_its_model_does(tmp_path):
+    model = pytest.importorskip("stable_baselines3").PPO("MlpPolicy", gym.make(FIGURE8), seed=0, device="cpu")
+    model.save(tmp_path / "model.zip")
+    assert "examples/sb3_driver.py" in neurocar("eval", tmp_path / "model.zip", status=2).err
+    shutil.copy(EXAMPLES / "sb3_driver.py", tmp_path)
+    done = subprocess.run(command("eval", "sb3_driver:model", "--json"), cwd=tmp_path, check=True, capture_output=True)
+    expected = trainers.play(model, gym.make(FIGURE8), trainers.TEST_SEED)
+    [result] = json.loads(done.stdout)["results"]
+    assert (result["steps"], result["total_reward"]) == (expected.steps, pytest.approx(expected.total_reward))
+
+
+@pytest.mark.parametrize("package", ["neurocar", "trainers", "neurocar_env"])
+def test_the_api_reference_lists_every_public_name(package):
+    section = API.partition(f"\n## `{package}`\n")[2].partition("\n## ")[0]
+    first_cells = " ".join(re.findall(r"^\| (.*?) \|", section, re.MULTILINE))
+    assert set(importlib.import_module(package).__all__) <= set(re.findall(r"`(\w+)[`(]", first_cells))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "trainers:Result",
+        "neurocar.training:TrainResult",
+        "neurocar.scoring:Score",
+        "neurocar.scoring:EpisodeResult",
+        "neurocar.comparison.summary:Comparison",
+        "neurocar.comparison.entries:Entry",
+        "neurocar.drivers:Driver",
+        "neurocar.media.filming:Film",
+        "neurocar.viewer.windows:RaceResult",
+        "neurocar.viewer.windows:DriveResult",
+        "neurocar.viewer.windows:Drawing",
+    ],
+)
+def test_the_api_reference_lists_every_field_of_a_result(name):
+    kind = pkgutil.resolve_name(name)
+    row = re.search(rf"^\| `{kind.__name__}` \|.*", API, re.MULTILINE)[0]
+    assert set(inspect.get_annotations(kind)) <= set(re.findall(r"`(\w+)`", row))
 
 
 @pytest.mark.parametrize(
