@@ -68,7 +68,8 @@ class EnvChoice:
     def wrappers_over(self, base: EnvDescription) -> list[str]:
         """`wrapper` confirms the wrappers that `base` has, and may add others. It never drops one."""
         given = wrapper_names(self.wrapper or ())
-        kept = [name for name in base.wrappers if name not in given]
+        classes = {name.partition("(")[0] for name in given}  # with other arguments, it takes the stored one's place
+        kept = [name for name in base.wrappers if name.partition("(")[0] not in classes]
         for name in kept:
             require_trust(name, "wrapper", "wrapper")
         return [*kept, *given]

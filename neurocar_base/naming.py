@@ -4,11 +4,14 @@ A name is text, so it can be stored and compared. Two kinds of it know more: one
 imported, and one that was made from an object does not need to be.
 """
 
+import ast
 import functools
 import importlib
 import os
+import shlex
 import sys
 from types import ModuleType
+from typing import Any
 
 from neurocar_base.errors import InputError
 
@@ -52,7 +55,8 @@ def require_trust(name: str, what: str, option: str) -> None:
     """Refuse a name that only a file has given. `option` is the command's option that gives it again."""
     if isinstance(name, FromFile):
         raise InputError(
-            f"the {what} {name!r} imports code; if you trust it, repeat it: --{option} {name} (in Python, {option}=)"
+            f"the {what} {name!r} imports code; if you trust it, repeat it: --{option} {shlex.quote(name)} "
+            f"(in Python, {option}=)"
         )
 
 
@@ -65,7 +69,10 @@ def import_module(module: str) -> ModuleType:
 
 
 def load(name: str, what: str, option: str) -> object:
-    """The object that a name stands for. `what` and `option` are for messages."""
+    """The object that a name stands for. `module:Name(weight=2)` binds plain values to its keywords.
+
+    `what` and `option` are for messages.
+    """
     if isinstance(name, Live):
         return name.target
     require_trust(name, what, option)
@@ -73,6 +80,15 @@ def load(name: str, what: str, option: str) -> object:
     if not (module and path):
         raise InputError(f"the {what} {name!r} should be named as module:Name")
     try:
-        return functools.reduce(getattr, path.split("."), import_module(module.removesuffix(".py")))
-    except (ImportError, AttributeError, SyntaxError, TypeError) as error:
+        path, bracket, arguments = path.partition("(")
+        found: Any = functools.reduce(getattr, path.split("."), import_module(module.removesuffix(".py")))
+        return functools.partial(found, **_keywords(arguments)) if bracket else found
+    except (ImportError, AttributeError, SyntaxError, TypeError, ValueError) as error:
         raise InputError(f"cannot load the {what} {name!r}: {error}") from error
+
+
+def _keywords(arguments: str) -> dict[str, object]:
+    call = ast.parse(f"call({arguments}", mode="eval").body
+    if not isinstance(call, ast.Call) or call.args:
+        raise ValueError("its arguments should be keywords with plain values")
+    return {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}

@@ -51,6 +51,10 @@ class Settings(pydantic.BaseModel):
         except pydantic.ValidationError as error:
             raise InputError(cls._explain(error.errors()[0], prefix)) from None
 
+    def idle_keys(self) -> set[str]:
+        """The options that have no effect, given the values of the others."""
+        return set()
+
     @classmethod
     def dotted_keys(cls) -> list[str]:
         """The key of every option, those in nested tables included."""

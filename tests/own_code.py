@@ -27,6 +27,15 @@ class SpeedAlone(gym.Wrapper):
         return observation, self.unwrapped.telemetry()["speed"] / 30 - 50 * info["crashed"], terminated, truncated, info
 
 
+class Scaled(gym.vector.VectorRewardWrapper):
+    def __init__(self, env, factor=1):
+        super().__init__(env)
+        self.factor = factor
+
+    def rewards(self, rewards):
+        return self.factor * rewards
+
+
 class Negated(gym.vector.VectorObservationWrapper):
     def observations(self, observations):
         return -observations

@@ -38,6 +38,7 @@ class ProgressReport:
             say("RL does not resume exactly: it keeps its networks, but not its replay buffer or optimiser.")
         self.drives = core is not None
         self.trust = f" --env {quoted(config.env.id)}" if ":" in (config.env.id or "") else ""
+        self.trust += f" --set {quoted(f'env.factory={config.env.factory}')}" if config.env.factory else ""
         self.trust += "".join(f" --wrapper {quoted(name)}" for name in config.env.wrappers)
         self.trust_algo = f" --algo {quoted(config.algo)}" if ":" in config.algo else ""
 

@@ -106,6 +106,7 @@ def _compiled_only(name: str, arity: int, emit: Callable[..., Any]) -> Callable[
     def function(*_args: Lanes) -> Lanes:
         raise TypeError(f"{name} runs only in compiled code")
 
+    function.__doc__ = f"`{name}`, lane by lane, in compiled code."
     _elementwise(function, arity, emit)
     return function
 

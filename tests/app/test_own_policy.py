@@ -52,6 +52,23 @@ def test_an_agent_may_return_code(tmp_path):
     assert "module:name" in command("eval", "run", status=2).err
 
 
+@pytest.mark.parametrize("is_snapshot", [True, False])
+def test_a_code_champion_has_the_score_that_it_earns_in_the_end(is_snapshot):
+    class Worsening(own_code.CodeAgent):
+        rounds = 0
+
+        def learn(self):
+            super().learn()
+            self.rounds += 1
+
+        def network(self):
+            then = self.rounds
+            return lambda seen: own_code.steady(seen) if (then if is_snapshot else self.rounds) < 2 else [0, 0]
+
+    result = neurocar.train(algo=Worsening, generations=2)
+    assert result.best_return == result.test.mean_return and result.test.success_rate == is_snapshot
+
+
 def test_drivers_are_fixed_rows_of_a_comparison():
     entrants = [own_code.CodeAgent, own_code.steady, "racer", "own_code:Tiring"]
     found = neurocar.compare(entrants, seeds=1, max_steps=5000, episodes=2)

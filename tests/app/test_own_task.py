@@ -101,6 +101,14 @@ def test_a_wrapper_goes_through_the_commands_once_it_is_named(tmp_path):
     assert fingerprint("run") == fingerprint("whole")
 
 
+def test_a_wrappers_arguments_are_part_of_its_name():
+    result = neurocar.train(wrapper=functools.partial(own_code.Scaled, factor=2), out="run", **TINY)
+    assert "'own_code:Scaled(factor=2)'" in command("eval", "run", status=2).err
+    again = command("eval", "run", "--wrapper", "own_code:Scaled(factor=2)", "--episodes", 1, "--json").json
+    tripled = neurocar.evaluate(result, wrapper="own_code:Scaled(factor=3)", episodes=1)
+    assert again["mean_return"] == pytest.approx(result.test.mean_return) == pytest.approx(tripled.mean_return / 1.5)
+
+
 def test_a_file_cannot_make_python_import_a_wrapper(tmp_path):
     (tmp_path / "planted.py").write_text("open('imported', 'w').close()")
     (tmp_path / "preset.toml").write_text('[env]\nwrappers = ["planted:Wrapper"]')

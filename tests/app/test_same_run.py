@@ -50,6 +50,7 @@ def test_results_have_the_keys_of_json(tmp_path):
         {"algo": "es", "ga.elites": 1},
         {"algo": "neat", "network.hidden": 4},
         {"agent.cars": 4},
+        {"ga.selection": "best", "ga.tournament_size": 4},
         {"algo": "own_code:CodeAgent", "evaluation.scenarios": 2},
         {"start_from": "racer", "network.hidden": 5},
     ],

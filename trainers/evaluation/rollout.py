@@ -157,6 +157,11 @@ class Rollout:
             try:
                 going, any_success = _tally(live, totals, taken, rewards, terminated, truncated, succeeded)
             except TypeError:  # arrays of other kinds; asking first would slow every step
+                if any(np.shape(values) != no_flags.shape for values in (rewards, terminated, truncated, succeeded)):
+                    raise InputError(
+                        f"a step must give a reward and flags for each of its {len(no_flags)} environments; "
+                        f"the rewards have shape {np.shape(rewards)}"
+                    ) from None
                 flags = (np.array(values, bool) for values in (terminated, truncated, succeeded))
                 going, any_success = _tally(live, totals, taken, np.array(rewards, float), *flags)
             if wants_info:

@@ -27,6 +27,11 @@ class GASettings(Settings):
     mutation_rate: Share = 0.1
     mutation_strength: NotNegative = 0.35
 
+    def idle_keys(self) -> set[str]:
+        needs = {"tournament_size": "tournament", "parent_share": "truncation"}
+        idle = {key for key, selection in needs.items() if selection != self.selection}
+        return idle if self.crossover_share else {*idle, "fitter_parent_bias"}
+
 
 def _balancing_gains(layout: Layout, observations: np.ndarray) -> np.ndarray:
     """What makes each input as large as the largest, which would otherwise drown the others in every network."""

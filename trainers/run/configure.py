@@ -96,7 +96,10 @@ def _fitted_to_env(config: TrainConfig, base: TrainConfig, algorithm: Algorithm,
 def _filled_in(config: TrainConfig, algorithm: Algorithm, given: Options) -> TrainConfig:
     values = {key: value for key, value in config.as_table(algorithm.unused).items() if key not in config.tables}
     if algorithm.table:
-        values[algorithm.table] = config.table(algorithm.table, algorithm.settings_class).model_dump()
+        own = config.table(algorithm.table, algorithm.settings_class)
+        if idle := given.keys() & {f"{algorithm.table}.{key}" for key in own.idle_keys()}:
+            raise InputError(f"{idle.pop()} has no effect with the other settings of [{algorithm.table}]; leave it out")
+        values[algorithm.table] = own.model_dump()
     if algorithm.has_population:
         values["population"] = config.population or algorithm.default_population
     if not (config.generations or config.max_steps or config.max_seconds):

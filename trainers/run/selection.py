@@ -79,11 +79,16 @@ class ChampionSelection:
             self.offer(networks, row, returns[row].mean(), successes[row].mean(), generation)
 
     def validate_code(self, policy: Policy, generation: int) -> None:
-        """Score a policy that is code. It may go on learning behind our back, so only the latest one is kept."""
+        """Score a policy that is code. An earlier one may have gone on learning, so it has to earn its place again."""
         with self._envs.single_for_validation() as env:
             results, steps = self._play(policy, env)
+            chosen = CodeChampion(policy, self._about(results, generation), self._envs.env)
+            if (earlier := self._code) and earlier.about["score"] > results["score"]:
+                again = self._play(earlier.policy, env).results
+                if again["score"] > results["score"]:
+                    chosen = CodeChampion(earlier.policy, self._about(again, earlier.about["generation"]), earlier.env)
         self._charge(steps, results["success_rate"] > 0, generation)
-        self._code = CodeChampion(policy, self._about(results, generation), self._envs.env)
+        self._code = chosen
 
     def _charge(self, steps: int, succeeded: bool, generation: int) -> None:
         self._budget.env_steps += steps

@@ -1,6 +1,7 @@
 """A training run: budgets, metrics, the champion and the run folder, around any learner."""
 
 import contextlib
+import logging
 import math
 import signal
 import threading
@@ -34,6 +35,8 @@ from trainers.run.selection import ChampionSelection
 
 HALL_OF_FAME_INTERVAL = 5
 _STEPS_BETWEEN_CHECKS = 128
+
+_log = logging.getLogger("neurocar")
 
 
 class Training:
@@ -276,6 +279,8 @@ class Training:
         if not self.budget.interrupted:
             champion = self.selection.confirmed()
             self._save_champion(champion)
+        if champion and not math.isfinite(champion.about["score"]):
+            _log.warning("No episode had a finite return, so the champion means nothing. Check the reward.")
         return Result(
             champion=champion,
             generations=len(self.history),
