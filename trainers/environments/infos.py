@@ -1,5 +1,6 @@
 """Gymnasium's vector `info`: a dict of arrays, each `key` with a mask `_key`."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,30 +12,30 @@ Rows = np.ndarray | slice
 _FINAL = ("final_obs", "final_info")
 
 
-def columns(info: Info, count: int) -> Iterator[tuple[str, np.ndarray | Info, np.ndarray]]:
+def columns(info: Info, count: int) -> Iterator[tuple[str, np.ndarray | Info, np.ndarray | None]]:
     """Each key with its values and its mask. Wrappers often add values with no mask, or one value for all."""
     for key, values in info.items():
-        if key.startswith("_") and key[1:] in info:
+        if key[0] == "_" and key[1:] in info:
             continue
-        if not isinstance(values, dict) and np.shape(values)[:1] != (count,):
-            values = np.array([values] * count)
-        mask = info[f"_{key}"] if f"_{key}" in info else np.ones(count, bool)
-        yield key, values if isinstance(values, dict) else np.asarray(values), mask
+        if not (type(values) is np.ndarray and values.ndim and len(values) == count) and not isinstance(values, dict):
+            values = np.asarray(values) if np.shape(values)[:1] == (count,) else np.array([values] * count)
+        yield key, values, info.get("_" + key)
 
 
-def per_env(info: Info, count: int, rows: Rows = slice(None)) -> list[Info]:
-    """A dict for each of these rows of `count`, as a single environment would give it."""
-    infos: list[Info] = [{} for _ in (range(count) if isinstance(rows, slice) else rows)]
+def per_env(info: Info, count: int, rows: np.ndarray | None = None) -> list[Info]:
+    """A dict for each of these rows of `count`, or for all, as a single environment would give it."""
+    infos: list[Info] = [{} for _ in range(count if rows is None else len(rows))]
     for key, values, mask in columns(info, count):
         if key in _FINAL:
             continue
         if isinstance(values, dict):
             column: Sequence[object] = per_env(values, count, rows)
         else:
-            column = values[rows].tolist() if values.ndim == 1 else list(values[rows])
-        for one, value, is_present in zip(infos, column, mask[rows].tolist(), strict=True):
-            if is_present:
-                one[key] = value
+            values = values if rows is None else values[rows]
+            column = values.tolist() if values.ndim == 1 else list(values)
+        present = itertools.repeat(True) if mask is None else (mask if rows is None else mask[rows]).tolist()
+        for one, value in itertools.compress(zip(infos, column), present):  # noqa: B905  (`strict` is slow)
+            one[key] = value
     return infos
 
 
@@ -55,7 +56,7 @@ def assembled(count: int, parts: Sequence[Part]) -> Info:
         for key, values, mask in columns(part.info, part.size):
             if f"_{key}" not in whole:
                 whole[f"_{key}"] = np.zeros(count, bool)
-            whole[f"_{key}"][part.placed] = mask[part.taken]
+            whole[f"_{key}"][part.placed] = True if mask is None else mask[part.taken]
             if isinstance(values, dict):
                 nested.setdefault(key, []).append(part._replace(info=values))
                 continue

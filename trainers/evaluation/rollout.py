@@ -177,7 +177,8 @@ class Rollout:
             if not isinstance(values, dict):
                 kept = self._last_infos.get(key, np.zeros_like(values))
                 kept = self._last_infos[key] = kept.astype(np.result_type(kept, values), copy=False)
-                kept[playing & present] = values[playing & present]
+                rows = playing if present is None else playing & present
+                kept[rows] = values[rows]
 
     @property
     def returns(self) -> np.ndarray:
