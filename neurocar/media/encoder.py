@@ -3,14 +3,14 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
 import pygame
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from PIL import Image
 
 from neurocar_base.errors import InputError
@@ -23,15 +23,33 @@ class _Format:
     pixel_format: str
     frame_rate: int
     codec_options: dict[str, str]
+    matrix: Colorspace | None = None  # from RGB to YUV
+    container_options: dict[str, str] = field(default_factory=dict)
 
 
 # These settings halve the encoding time, and double the file.
 _NO_LOOKING_AHEAD = "bframes=0:rc-lookahead=0:mbtree=0:weightp=0:scenecut=0:aq-mode=0:subme=1"
 # Given a positive speed, libvpx picks its effort by the clock. More threads would take the drawing's core.
 _STEADY_SPEED = {"deadline": "realtime", "cpu-used": "-12", "threads": "1"}
+# Without tags, players guess the colours from the picture's size.
+_TAGS = {"color_primaries": "bt709", "color_trc": "bt709", "color_range": "tv"}
 _FORMATS = {
-    ".mp4": _Format("libx264", "yuv420p", 30, {"preset": "veryfast", "crf": "22", "x264-params": _NO_LOOKING_AHEAD}),
-    ".webm": _Format("libvpx", "yuv420p", 30, {**_STEADY_SPEED, "static-thresh": "100", "crf": "8", "b": "4M"}),
+    ".mp4": _Format(
+        "libx264",
+        "yuv420p",
+        30,
+        {"preset": "veryfast", "crf": "22", "x264-params": _NO_LOOKING_AHEAD, **_TAGS, "colorspace": "bt709"},
+        Colorspace.ITU709,
+        {"movflags": "+faststart"},  # the index comes first, so a browser plays while it loads
+    ),
+    # VP8 has only BT.601's matrix, and decoders use it whatever the file says.
+    ".webm": _Format(
+        "libvpx",
+        "yuv420p",
+        30,
+        {**_STEADY_SPEED, "static-thresh": "100", "crf": "8", "b": "4M", **_TAGS, "colorspace": "bt470bg"},
+        Colorspace.ITU601,
+    ),
     ".gif": _Format("gif", "pal8", 20, {}),  # its delays are whole hundredths of a second
 }
 _COLOURS_OF_FIRST_FRAME = 128
@@ -90,8 +108,13 @@ class _Converter:
             frame = self._palette.frame(rgb)
         else:
             frame = av.VideoFrame.from_numpy_buffer(pixels, format="bgra")
-            # A plain average is quicker than the default filter.
-            frame = self._reformatter.reformat(frame, format=self._format.pixel_format, interpolation="AREA")
+            frame = self._reformatter.reformat(
+                frame,
+                format=self._format.pixel_format,
+                dst_colorspace=self._format.matrix,
+                dst_color_range=ColorRange.MPEG,
+                interpolation="AREA",  # a plain average is quicker than the default filter
+            )
         frame.pts = self._count
         frame.time_base = Fraction(1, self._format.frame_rate)
         self._count += 1
@@ -103,6 +126,7 @@ def video_writer(path: Path, size: tuple[int, int]) -> Iterator[Callable[[pygame
     """Yields the function that adds a `canvas` as a frame. The file appears only when it is complete."""
     video_format = _format_of(path)
     converter = _Converter(video_format)
+    options = dict(video_format.container_options)
     pending: Future[None] | None = None
 
     def add(surface: pygame.Surface) -> None:
@@ -120,18 +144,20 @@ def video_writer(path: Path, size: tuple[int, int]) -> Iterator[Callable[[pygame
     try:
         with (
             replacing(path) as draft,
-            draft.open("wb") as file,
-            av.open(file, "w", path.suffix[1:].lower()) as container,
+            # A fast start reads the file again, so FFmpeg needs its name. The prefix keeps that from being a URL.
+            av.open(f"file:{draft}", "w", path.suffix[1:].lower(), container_options=options) as container,
         ):
             stream = container.add_stream(video_format.codec, video_format.frame_rate, video_format.codec_options)
             assert isinstance(stream, av.VideoStream)
-            stream.width, stream.height = size
-            stream.pix_fmt = video_format.pixel_format
-            stream.thread_type = "AUTO"  # whole frames in parallel
+            codec = stream.codec_context
+            codec.width, codec.height = size
+            codec.pix_fmt = video_format.pixel_format
+            codec.thread_type = "AUTO"  # whole frames in parallel
+            container.start_encoding()  # a file that cannot be written fails before any drawing
             with ThreadPoolExecutor(1) as encoder:
                 yield add
                 if pending:
                     pending.result()
             encode(None)
     except av.FFmpegError as error:
-        raise InputError(f"cannot write {path}: {error}") from None
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
