@@ -3,6 +3,7 @@
 import importlib.util
 import ipaddress
 import os
+import re
 import signal
 import subprocess
 import time
@@ -77,7 +78,7 @@ def test_ray_is_private_survives_a_dead_worker_and_leaves_nothing(tmp_path):
         assert listening and all(ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in listening), (
             listening
         )
-        next(child for child in family if "_Worker" in " ".join(child.cmdline())).kill()
+        next(child for child in family if re.match("ray::(_play_shard|IDLE)", " ".join(child.cmdline()))).kill()
         target, deadline = generations(run) + 3, time.monotonic() + 120
         while generations(run) < target and time.monotonic() < deadline:
             time.sleep(0.05)

@@ -1,43 +1,48 @@
-"""Spreading a generation over long-lived Ray actors."""
+"""Spreading a generation over Ray's workers."""
 
-from collections.abc import Sequence
+import functools
+import uuid
 from typing import Any
 
 import numpy as np
 
-from trainers.environments.for_run import MakeVectorEnv, RunEnvs
-from trainers.environments.sources import Registration
-from trainers.evaluation.cluster import Cluster
+from trainers.environments.for_run import RunEnvs
+from trainers.evaluation.cluster import Cluster, unpack
 from trainers.evaluation.local import Evaluator, LocalEvaluator
 from trainers.evaluation.rollout import Outcome, Task
 
 _POLL_SECONDS = 0.1
-_RESTARTS = 3
 _TO_THE_END = 2**62  # steps
 
 
-class _Worker:
-    """Holds no state that matters, so Ray can restart it and repeat its call."""
+@functools.lru_cache(maxsize=1)
+def _evaluator(setup: bytes) -> LocalEvaluator:
+    """A worker keeps its environments between generations. They hold no state that matters."""
+    _run, registration, makers = unpack(setup)
+    registration.install()
+    return LocalEvaluator(makers)
 
-    def __init__(self, registration: Registration, makers: Sequence[MakeVectorEnv]) -> None:
-        registration.install()
-        self._evaluator = LocalEvaluator(makers)
 
-    def play(self, tasks: list[Task], steps: int) -> list[Outcome]:
-        self._evaluator.begin(tasks)
-        self._evaluator.advance(steps)
-        return self._evaluator.outcomes()
+def _play_shard(setup: bytes, tasks: list[Task], steps: int) -> list[Outcome]:
+    evaluator = _evaluator(setup)
+    evaluator.begin(tasks)
+    evaluator.advance(steps)
+    return evaluator.outcomes()
 
 
 class ShardedEvaluator(Evaluator):
-    """Plays whole episodes. An episode does not depend on its batch, so sharding changes no result."""
+    """Plays whole episodes. An episode does not depend on its batch, so sharding changes no result.
+
+    Shards are tasks and not actors: an actor holds a processor, so a lost node's actors would find no new place.
+    """
 
     stops_midway = False
 
     def __init__(self, envs: RunEnvs, cluster: Cluster) -> None:
-        self._ray = cluster.ray
-        worker = cluster.remote(_Worker, max_restarts=-1, max_task_retries=_RESTARTS)
-        self._actors = [worker.remote(envs.env.registration(), envs.training) for _ in range(cluster.workers)]
+        self._cluster = cluster
+        self._start = cluster.task(_play_shard)
+        # The id keeps a worker from using an earlier run's environments, whose files may have changed since.
+        self._setup = cluster.share(cluster.pack((uuid.uuid4(), envs.env.registration(), envs.training)))
         self._calls: list[Any] = []
         self._shards: list[list[Task]] = []
         self._outcomes: list[Outcome] | None = None
@@ -51,15 +56,12 @@ class ShardedEvaluator(Evaluator):
         return sum(int(outcome.lengths.sum()) for outcome in self._outcomes or ())
 
     def begin(self, tasks: list[Task], most_steps: int | None = None) -> None:
-        splits = [np.array_split(np.arange(len(task.seeds)), len(self._actors)) for task in tasks]
+        splits = [np.array_split(np.arange(len(task.seeds)), self._cluster.workers) for task in tasks]
         self._shards = [
             [task.part(rows) for task, rows in zip(tasks, shard, strict=True) if len(rows)]
             for shard in zip(*splits, strict=True)
         ]
-        self._calls = [
-            actor.play.remote(shard, most_steps or _TO_THE_END)
-            for actor, shard in zip(self._actors, self._shards, strict=True)
-        ]
+        self._calls = [self._start(self._setup, shard, most_steps or _TO_THE_END) for shard in self._shards]
         self._outcomes = None
 
     def warm_up(self) -> None:
@@ -68,10 +70,10 @@ class ShardedEvaluator(Evaluator):
 
     def advance(self, steps: int) -> None:
         """Wait a moment for the workers."""
-        if self.done or self._ray.wait(self._calls, num_returns=len(self._calls), timeout=_POLL_SECONDS)[1]:
+        if self.done or len(self._cluster.wait(self._calls, len(self._calls), _POLL_SECONDS)) < len(self._calls):
             return
         parts: dict[int, list[Outcome]] = {}
-        for shard, outcomes in zip(self._shards, self._ray.get(self._calls), strict=True):
+        for shard, outcomes in zip(self._shards, map(self._cluster.result, self._calls), strict=True):
             for task, outcome in zip(shard, outcomes, strict=True):
                 parts.setdefault(task.source, []).append(outcome)
         self._outcomes = [Outcome.joined(outcomes) for outcomes in parts.values()]
@@ -81,5 +83,5 @@ class ShardedEvaluator(Evaluator):
         return self._outcomes
 
     def close(self) -> None:
-        while self._actors:
-            self._ray.kill(self._actors.pop())
+        while self._calls:
+            self._cluster.cancel(self._calls.pop())
