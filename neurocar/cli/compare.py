@@ -4,9 +4,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from neurocar.cli.output import console, printable, say
+from neurocar.cli.output import console, say
 from neurocar.comparison.report import READING
 from neurocar.comparison.summary import HEADINGS, Comparison
+from neurocar_base.text import printable
 
 
 def print_comparison(comparison: Comparison) -> None:

@@ -14,13 +14,9 @@ from collections.abc import Callable, Iterator, Mapping
 from rich.console import Console
 
 from neurocar.scoring import EpisodeResult, Score
+from neurocar_base.text import printable
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-
-
-def printable(text: object) -> str:
-    """With a question mark for each character that could steer a terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in str(text))
 
 
 def say(line: str, style: str | None = None) -> None:

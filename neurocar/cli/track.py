@@ -6,12 +6,13 @@ import numpy as np
 
 import neurocar
 import neurocar_env
-from neurocar.cli.output import command_name, console, printable, quoted, say
+from neurocar.cli.output import command_name, console, quoted, say
 from neurocar.cli.train import report_training
 from neurocar.experiments import DEFAULT_ID, EnvChoice, driving_core
 from neurocar_base.errors import InputError
 from neurocar_base.files import replacing
 from neurocar_base.protocols import Options
+from neurocar_base.text import printable
 from trainers import EnvDescription
 
 
