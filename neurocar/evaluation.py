@@ -4,6 +4,7 @@ import contextlib
 import csv
 from collections import Counter
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 from gymnasium import spaces
@@ -12,10 +13,12 @@ from neurocar.drivers import DriverLike, load_driver
 from neurocar.experiments import TrackLike, Wrappers, say_if_scaled
 from neurocar.scoring import Score, score
 from neurocar_base.errors import InputError
-from neurocar_base.files import PathLike, replacing
+from neurocar_base.files import PathLike, replacing, writing
 from neurocar_base.protocols import HasTelemetry, Options, SingleEnv
 from trainers import Transition, labels_of
 from trainers.environments.description import EnvLike
+
+_HEADER_START = b"episode,time,"
 
 
 def evaluate(
@@ -44,6 +47,11 @@ def evaluate(
         return score(found.policy_for(built), built, episodes, on_step=note)
 
 
+def _is_trace(file: Path) -> bool:
+    with writing(file), file.open("rb") as content:
+        return content.read(len(_HEADER_START)) in (_HEADER_START, b"")
+
+
 @contextlib.contextmanager
 def _tracing(path: PathLike | None, env: SingleEnv) -> Iterator[Callable[[int, Transition], None] | None]:
     """Yields what writes a step's row: the state after the step, and the action that led there."""
@@ -52,6 +60,8 @@ def _tracing(path: PathLike | None, env: SingleEnv) -> Iterator[Callable[[int, T
         return
     if not str(path).lower().endswith(".csv"):
         raise InputError(f"cannot write {path}: a trace is a .csv file")
+    if Path(path).is_file() and not _is_trace(Path(path)):
+        raise InputError(f"{path} exists and is no trace; choose another name")
     controls = [f"action_{label.replace(' ', '_')}" for label in labels_of(env).actions]
     controls = ["action"] if isinstance(env.action_space, spaces.Discrete) else controls
     core = env.unwrapped

@@ -1,5 +1,6 @@
 """`neurocar.train`."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from neurocar.drivers import identified
 from neurocar.experiments import Experiment, TrackLike, Wrappers
 from neurocar.scoring import Score, score
+from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike
 from neurocar_base.protocols import Options
 from trainers import Metrics, Result, Training, cluster_for
@@ -110,7 +112,10 @@ def concluded(training: Training, result: Result) -> TrainResult:
 
     assert result.folder is not None
     if result.history:
-        save_plots(result.folder, result.history, training.lineage)
+        try:
+            save_plots(result.folder, result.history, training.lineage)
+        except InputError as error:
+            logging.getLogger("neurocar").warning(f"{error}. Resuming the run draws it again.")
     test = None
     if result.champion and not result.interrupted:
         with identified(result).env.single("test") as env:

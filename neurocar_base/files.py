@@ -1,8 +1,10 @@
 """Reading and writing users' files so that nothing is lost or half written."""
 
 import contextlib
+import itertools
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,25 +13,58 @@ from neurocar_base.errors import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+# Windows cannot replace a file that another program has open, and virus scanners open every new one for a moment.
+_PAUSES = (0.01, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8)  # s
+
+
+@contextlib.contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Turn the system's refusal into an InputError that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+
+
 @contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a path to write to. It takes the place of `path` only if the block succeeds."""
     path = Path(path)
     draft = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
     try:
-        yield draft
-        os.replace(draft, path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+        with writing(path):
+            yield draft
+            _replace_patiently(draft, path)
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
 
 
-def remove_drafts(folder: Path) -> None:
-    """Clear away what a process left when it was killed inside `replacing`."""
-    for draft in folder.rglob(".*.[0-9]*.partial.*"):
-        draft.unlink()
+def _replace_patiently(draft: Path, path: Path) -> None:
+    for pause in _PAUSES:
+        with contextlib.suppress(PermissionError):
+            return os.replace(draft, path)
+        time.sleep(pause)
+    return os.replace(draft, path)
+
+
+def remove_drafts(path: Path) -> None:
+    """Clear away what a process left when it was killed while `replacing` this file, whose name may be a pattern."""
+    for draft in path.parent.glob(f".{path.stem}.[0-9]*.partial{path.suffix}"):
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def numbered_paths(first: Path, spelling: str = "{stem}-{number}") -> Iterator[Path]:
+    """`first`, and then the same with the numbers from 2 up."""
+    yield first
+    for number in itertools.count(2):
+        yield first.with_stem(spelling.format(stem=first.stem, number=number))
+
+
+def free_path(first: Path, unless: Callable[[Path], bool], spelling: str = "{stem}-{number}") -> Path:
+    """The first of the `numbered_paths` that nothing has, `unless` what is at an earlier one will do."""
+    return next(path for path in numbered_paths(first, spelling) if not os.path.lexists(path) or unless(path))
 
 
 def write_text(path: PathLike, text: str) -> None:

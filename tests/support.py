@@ -119,3 +119,9 @@ def fingerprint(folder):
     run = trainers.RunFolder(folder)
     metrics = [repr(row._replace(seconds=0)) for row in run.read_metrics()]
     return metrics, [part.tobytes() for part in run.read_champion().graph()]
+
+
+def contents(folder):
+    """Every file under a folder but for locks, by its relative path."""
+    files = (file for file in Path(folder).rglob("*") if file.is_file() and file.suffix != ".lock" != file.name)
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}

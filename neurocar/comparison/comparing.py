@@ -1,23 +1,26 @@
 """`neurocar.compare`."""
 
-import contextlib
+import functools
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from neurocar.comparison.entries import Entry
-from neurocar.comparison.jobs import Job
+from neurocar.comparison.folder import ComparisonFolder
+from neurocar.comparison.jobs import Delivery, Job
 from neurocar.comparison.line_up import Entrant, LineUp
+from neurocar.comparison.plan import Plan
 from neurocar.comparison.publishing import publish
 from neurocar.comparison.summary import Comparison
 from neurocar.comparison.yardsticks import fixed_rows, yardsticks
 from neurocar.experiments import Experiment, TrackLike, Wrappers
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike
+from neurocar_base.locking import locked
 from neurocar_base.protocols import Options
 from neurocar_base.settings import flattened, merged
 from neurocar_env import Driving
-from trainers import Cluster, Training, cluster_for
+from trainers import Cluster, TrainConfig, cluster_for
 from trainers.environments.description import EnvLike
 
 DEFAULT_SECONDS = 20.0
@@ -52,10 +55,14 @@ def compare(
         max_seconds: each run's budget in seconds; 20 if there is no other.
         threads: for each run.
         episodes: test scenarios for each champion.
-        out: the folder. Runs that are finished there are kept, so calling again carries on.
+        out: the folder. Runs that are finished there are kept, so calling again carries on or adds to the table.
+            The default is one under runs/ that holds no other comparison.
         workers: train this many runs at a time, on Ray.
         ray_address: join this Ray cluster.
         on_progress: called with a line of text at the start and after each run.
+
+    Returns:
+        The results. A run that raised an error is among them, and in `failed`.
     """
     if min(seeds, episodes) < 1:
         raise InputError("seeds and episodes should be at least 1")
@@ -75,83 +82,80 @@ def compare(
         max_seconds=max_seconds,
         threads=None if "threads" in given else threads,
     )
-    task = replace(experiment, algo="ga").config(line_up.beside)
-    if (
-        issubclass(task.env.core_type, Driving) and not task.env.factory
-    ):  # all train on the starts that all are tested on
-        experiment = replace(experiment, settings=merged({"env": {"random_start": True}}, settings or {}))
-        task = replace(experiment, algo="ga").config(line_up.beside)
-    folder = Path(out or "runs/compare")
-    configs = [replace(experiment, algo=name).config(line_up.beside) for name in line_up.algorithms]
-    for config in configs:
-        with Training(None, config) as training:  # raises what starting the run would
-            training.envs.say_if_slowed()
-    jobs = [
-        Job(config.updated({"seed": seed}), episodes, folder.resolve(), task.env.registration())
-        for seed in range(seeds)
-        for config in configs
-    ]
-    drivers = fixed_rows(line_up.drivers, task.env, episodes)
-    entries = _finished(jobs, folder, workers, ray_address, on_progress)
-
-    budgets = [
-        f"{task.max_steps:,} steps" if task.max_steps else "",
-        f"{task.max_seconds:g} s" if task.max_seconds else "",
-    ]
-    method = (
-        f"{seeds} runs of each algorithm, each with {' or '.join(filter(None, budgets))} "
-        f"on {task.threads} thread{'s' * (task.threads != 1)}. "
-        f"Every champion is scored on the same {episodes} test scenarios"
-        + (", on the pymunk engine." if issubclass(task.env.core_type, Driving) else ".")
-    )
-    place = Path(track).stem if isinstance(track, str | Path) else task.env.name
-    names = line_up.algorithms or [row.algo for row in drivers]
-    title = f"{', '.join(names)} on {' with '.join([place, *task.env.wrappers])}"
-    runs = sorted(entries, key=lambda entry: (line_up.algorithms.index(entry.algo), entry.seed))
-    comparison = Comparison(title, method, runs, yardsticks(task.env, episodes), drivers, folder)
-    publish(comparison, task.env)
+    plan = Plan.of(experiment, line_up, seeds, episodes)
+    drivers = fixed_rows(line_up.drivers, plan.shared.env, episodes)
+    path = ComparisonFolder.default(plan) if out is None else Path(out)
+    ComparisonFolder.read(path, plan)  # refuse before making anything
+    with cluster_for(workers, ray_address) as cluster, locked(path, ".compare.lock"):
+        folder = ComparisonFolder.read(path, plan)
+        folder.drivers |= {entry.algo: entry for entry in drivers}
+        folder.write_record()
+        runs = [*folder.runs, *_trained(folder, cluster, on_progress)]
+        names = list(folder.recipes)
+        runs.sort(key=lambda entry: (names.index(entry.algo), entry.seed))
+        place = Path(track).stem if isinstance(track, str | Path) else plan.shared.env.name
+        who = ", ".join(dict.fromkeys(entry.algo for entry in runs or drivers))
+        comparison = Comparison(
+            title=f"{who} on {' with '.join([place, *plan.shared.env.wrappers])}",
+            method=_method(plan.shared, runs, episodes),
+            runs=runs,
+            baselines=yardsticks(plan.shared.env, episodes),
+            drivers=list(folder.drivers.values()),
+            out=path,
+        )
+        publish(comparison, plan.shared.env)
     return comparison
 
 
-def _finished(
-    jobs: list[Job], folder: Path, workers: int | None, ray_address: str | None, on_progress: Callable[[str], None]
-) -> list[Entry]:
-    """An entry for each job: the one that is kept in its folder, or else a new one."""
-    kept = [job.kept() for job in jobs]
-    entries = [entry for entry in kept if entry]
-    waiting = [job for job, entry in zip(jobs, kept, strict=True) if not entry]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot use {folder} as a folder: {error.strerror}") from None
-    on_progress(f"{len(waiting)} runs to train" + (f"; {len(entries)} kept from before." if entries else "."))
-    for job in waiting:
-        job.clear()
-    with cluster_for(workers, ray_address) if waiting else contextlib.nullcontext() as cluster:
-        for job, result in _results(waiting, cluster):
-            entries.append(entry := _settle(job, result))
-            outcome = (
-                f"failed: {entry.error}"
-                if entry.error
-                else f"return {entry.mean_return:.1f}, success {entry.success_rate:.0%}"
-            )
-            on_progress(f"[{len(entries)}/{len(jobs)}] {entry.algo}, seed {entry.seed}: {outcome}")
-    return entries
+def _method(shared: TrainConfig, runs: list[Entry], episodes: int) -> str:
+    counts = " or ".join(map(str, sorted(set(Counter(entry.algo for entry in runs).values()))))
+    budgets = [
+        f"{shared.generations:,} generations" if shared.generations else "",
+        f"{shared.max_steps:,} steps" if shared.max_steps else "",
+        f"{shared.max_seconds:g} s" if shared.max_seconds else "",
+    ]
+    training = (
+        f"{counts} run{'s' * (counts != '1')} of each algorithm, each with {' or '.join(filter(None, budgets))} "
+        f"on {shared.threads} thread{'s' * (shared.threads != 1)}. "
+    )
+    engine = ", on the pymunk engine" if issubclass(shared.env.core_type, Driving) else ""
+    return f"{training if runs else ''}Every champion is scored on the same {episodes} test scenarios{engine}."
 
 
-def _results(jobs: list[Job], cluster: Cluster | None) -> Iterator[tuple[Job, Callable[[], Entry]]]:
-    """Each job, with the call that gives its entry or raises its error."""
+def _trained(folder: ComparisonFolder, cluster: Cluster | None, on_progress: Callable[[str], None]) -> Iterator[Entry]:
+    """An entry for each job that is not finished yet. A failure costs no other run, and the next call tries again."""
+    done = {(entry.algo, entry.seed) for entry in folder.runs}
+    waiting = [job for job in folder.plan.jobs if (job.config.algo, job.config.seed) not in done]
+    on_progress(
+        f"{len(waiting)} runs to train into {folder.path}" + (f"; {len(done)} kept from before." if done else ".")
+    )
+    for number, (job, finish) in enumerate(_under_way(waiting, folder, cluster), 1):
+        try:
+            entry = finish()
+            outcome = f"return {entry.mean_return:.1f}, success {entry.success_rate:.0%}"
+        except Exception as error:
+            entry = Entry(job.config.algo, job.config.seed, error=f"{type(error).__name__}: {error}"[:300])
+            outcome = f"failed: {entry.error}"
+        on_progress(f"[{number}/{len(waiting)}] {entry.algo}, seed {entry.seed}: {outcome}")
+        yield entry
+
+
+def _under_way(
+    jobs: list[Job], folder: ComparisonFolder, cluster: Cluster | None
+) -> Iterator[tuple[Job, Callable[[], Entry]]]:
+    """Each job, with the call that stores it and gives its entry, or raises its error."""
+
+    def train_here(job: Job) -> Entry:
+        path = folder.folder_for(job)
+        folder.keep(job, path, entry := job.run(path))
+        return entry
+
+    def receive(job: Job, fetch: Callable[[], Delivery]) -> Entry:
+        folder.receive(job, delivery := fetch())
+        return delivery.entry
+
     if cluster is None:
-        yield from ((job, job.run) for job in jobs)
+        yield from ((job, functools.partial(train_here, job)) for job in jobs)
     else:
-        yield from cluster.each(Job.run, jobs, threads=jobs[0].config.threads or 1)
-
-
-def _settle(job: Job, result: Callable[[], Entry]) -> Entry:
-    """One run's failure is recorded and costs no other. It is not kept, so the next call tries it again."""
-    try:
-        entry = result()
-    except Exception as error:
-        return Entry(job.config.algo, job.config.seed, error=f"{type(error).__name__}: {error}"[:300])
-    job.keep(entry)
-    return entry
+        for job, fetch in cluster.each(Job.run_elsewhere, jobs, threads=folder.plan.shared.threads or 1):
+            yield job, functools.partial(receive, job, fetch)

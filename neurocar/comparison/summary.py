@@ -41,6 +41,11 @@ class Comparison:
     drivers: list[Entry]
     out: Path
 
+    @property
+    def failed(self) -> list[Entry]:
+        """The runs that ended with an error."""
+        return [entry for entry in self.runs if entry.error]
+
     def by_algo(self) -> dict[str, list[Entry]]:
         """Keyed by a label that says if an algorithm had other actions than the rest."""
         groups: dict[str, list[Entry]] = {}

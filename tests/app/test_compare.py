@@ -3,7 +3,7 @@ import importlib.util
 import subprocess
 
 import pytest
-from support import command, neurocar
+from support import command, contents, neurocar
 
 from neurocar_env import load_track
 
@@ -27,7 +27,7 @@ def test_a_comparison_survives_a_failure_and_carries_on(tmp_path, monkeypatch):
     (tmp_path / "flaky.py").write_text(FLAKY)
     load_track("oval").save("<i>$x^.csv")
     arguments = ["compare", "--algos", "es,flaky:Flaky", "--track", "<i>$x^.csv", "--out", "out", *SMALL]
-    assert "(1 failed)" in neurocar(*arguments, "--seeds", 2).out
+    assert "(1 failed)" in neurocar(*arguments, "--seeds", 2, status=1).out
     first, report = rows(tmp_path / "out"), (tmp_path / "out" / "report.html").read_text()
     assert [row["algo"] for row in first] == [
         "es",
@@ -49,7 +49,10 @@ def test_a_comparison_survives_a_failure_and_carries_on(tmp_path, monkeypatch):
         and "<i>" not in report
         and "http" not in report.split("base64")[0]
     )
-    assert "3 runs to train" in neurocar(*arguments, "--seeds", 3).out and rows(tmp_path / "out")[:2] == first[:2]
+    assert (
+        "3 runs to train" in neurocar(*arguments, "--seeds", 3, status=1).out
+        and rows(tmp_path / "out")[:2] == first[:2]
+    )
     assert "other settings" in neurocar(*arguments, "--seeds", 3, "--threads", 2, status=2).err
 
 
@@ -82,3 +85,63 @@ def test_workers_give_the_same_comparison(tmp_path):
         for name in ("here", "there")
     )
     assert here == there
+
+
+TINY = ["--max-steps", 5000, "--episodes", 1, "--seeds", 1, "--set", "population=8", "--set", "env.time_limit=2"]
+
+
+def algos_in(folder):
+    return [row["algo"] for row in rows(folder) if row["seed"]]
+
+
+def test_an_edited_track_is_another_comparison_and_a_moved_one_is_not(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    load_track("oval").save("mine.csv")
+    neurocar("compare", "--algos", "ga", "--track", "mine.csv", "--out", "out", *TINY)
+    (tmp_path / "moved").mkdir()
+    (tmp_path / "mine.csv").rename("moved/mine.csv")
+    load_track("circuit").save("mine.csv")
+    before = contents("out")
+    assert (
+        "env.track" in neurocar("compare", "--algos", "es", "--track", "mine.csv", "--out", "out", *TINY, status=2).err
+    )
+    assert contents("out") == before
+    assert "1 kept" in neurocar("compare", "--algos", "es", "--track", "moved/mine.csv", "--out", "out", *TINY).out
+    assert algos_in(tmp_path / "out") == ["ga", "es"]
+
+
+def test_other_peoples_files_are_left_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    neurocar("train", "--generations", 1, "--out", "runs/ga-0")
+    (tmp_path / "runs" / "ga-0" / "result.json").write_text("[1]")
+    before = contents(".")
+    neurocar("compare", "--algos", "ga", "--out", ".", *TINY)
+    assert before.items() <= contents(".").items() and algos_in(tmp_path) == ["ga"]
+    (tmp_path / "runs" / "results.csv").write_text("the user's")
+    assert "did not make" in neurocar("compare", "--algos", "ga", "--out", "runs", *TINY, status=2).err
+
+
+def test_the_default_folder_is_shared_only_with_the_same_comparison(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for options in (["ga"], ["ga", "--track", "oval"], ["es"], ["ga,cma", "--track", "oval"]):
+        neurocar("compare", "--algos", *options, *TINY)
+    found = {folder.name: algos_in(folder) for folder in (tmp_path / "runs").iterdir()}
+    assert found == {"compare": ["ga"], "compare-2": ["ga", "cma"], "compare-3": ["es"]}
+
+
+def test_an_interrupted_comparison_carries_on_with_no_lock_file(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("trainers.ES.breed", interrupt)
+        neurocar("compare", "--algos", "ga,es", "--out", tmp_path, *TINY, status=130)
+    for lock in tmp_path.rglob("*.lock"):
+        lock.unlink()
+    (notes := tmp_path / "runs" / "es-0" / "notes.txt").write_text("the user's")
+    assert "1 kept" in neurocar("compare", "--algos", "ga,es", "--out", tmp_path, *TINY).out
+    assert (
+        [row["error"] for row in rows(tmp_path)[:2]] == ["", ""]
+        and notes.with_name("result.json").exists()
+        and notes.exists()
+    )

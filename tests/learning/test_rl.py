@@ -93,3 +93,13 @@ def test_unusable_actions_are_refused_before_anything_is_written(tmp_path, algo,
     with pytest.raises(ValueError, match=f"{algo} needs {needs} actions"):
         train(env_id, algo=algo, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_sac_with_state_dependent_noise_exports_the_policy_that_it_trained():
+    with Training(FIGURE8, settings={"algo": "sac", "sac.options.use_sde": True}) as training:
+        agent = training.learner.agent
+    agent.model.actor.mu[0].weight.data *= 40  # into the range where the library clips
+    observations = np.random.default_rng(0).normal(size=(200, 6)).astype(np.float32)
+    expected = agent.model.predict(agent.env.normalize_obs(observations), deterministic=True)[0]
+    assert np.abs(expected).max() == pytest.approx(np.tanh(2))
+    np.testing.assert_allclose(trainers.Champion(agent.network())(observations), expected, rtol=0, atol=1e-5)

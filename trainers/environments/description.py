@@ -9,7 +9,7 @@ import gymnasium
 from gymnasium.vector import VectorEnv
 
 from neurocar_base.errors import InputError
-from neurocar_base.naming import FromFile, as_name
+from neurocar_base.naming import FromFile, as_name, load
 from neurocar_base.protocols import AnyEnv, HasTraits, Options, Portable, SingleEnv, Split, Traits, cores_of
 from neurocar_base.settings import merged, plain_table
 from trainers.environments.adapters import SerialVectorEnv, SingleOfVector
@@ -130,6 +130,10 @@ class EnvDescription:
     def defaults(self) -> Options:
         """The options that the id was registered with."""
         return self._source.defaults
+
+    def code(self) -> dict[str, object]:
+        """The classes and functions that build it, by name."""
+        return {**self._source.code(), **{name: load(name, "wrapper", "wrapper") for name in self.wrappers}}
 
     def registration(self) -> Registration:
         """What another process needs before it can build this."""

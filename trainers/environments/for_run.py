@@ -5,7 +5,7 @@ import functools
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from gymnasium.vector import VectorEnv
@@ -14,6 +14,9 @@ from neurocar_base.errors import InputError
 from neurocar_base.protocols import AnyEnv, Options, SingleEnv, cores_of, scenario_count
 from trainers.environments.description import EnvDescription, KeepFile
 from trainers.environments.labels import spaces_of
+
+if TYPE_CHECKING:
+    from trainers.run.config import TrainConfig
 
 MakeVectorEnv: TypeAlias = Callable[[int], VectorEnv]
 
@@ -86,6 +89,11 @@ class RunEnvs:
     def first_observations(self, seeds: Sequence[int]) -> np.ndarray:
         """What the first group's episodes start with, a row for each seed."""
         return np.vstack([self._samples[0].reset(seed=seed)[0] for seed in seeds])
+
+    def pinned(self, config: "TrainConfig") -> "TrainConfig":
+        """The settings that these were built from, with the content of each file in place of its path."""
+        env = _pinned(self._given, self.sample)
+        return config.model_copy(update={"env": env, "groups": self.recorded()[1]})
 
     def recorded(self, keep: KeepFile | None = None) -> tuple[EnvDescription, tuple[Options, ...]]:
         """`env` and `groups` as a file should hold them; see `EnvDescription.portable`."""

@@ -63,6 +63,10 @@ class Source(ABC):
     def registration(self) -> Registration:
         """What another process needs."""
 
+    @abstractmethod
+    def code(self) -> dict[str, object]:
+        """The classes and functions that it calls, by name."""
+
 
 class IdSource(Source):
     """An id of Gymnasium's registry, with options."""
@@ -75,6 +79,7 @@ class IdSource(Source):
         self.defaults = self._spec.kwargs
         self.makes_singles = self._spec.entry_point is not None
         self.core_type = self._find_core_type()
+        self._parks = issubclass(self.core_type, HasTraits) and self.core_type.traits().parks_finished
 
     def _find_core_type(self) -> type:
         with self._explaining():
@@ -109,17 +114,25 @@ class IdSource(Source):
 
     def batch(self, count: int, split: Split) -> VectorEnv | None:
         spec = self._spec
-        parks = issubclass(self.core_type, HasTraits) and self.core_type.traits().parks_finished
-        if self.makes_singles and not (parks and spec.vector_entry_point and not spec.additional_wrappers):
+        if self.makes_singles and not (self._parks and spec.vector_entry_point and not spec.additional_wrappers):
             return None
         with self._explaining():
             keywords = self._keywords(spec.vector_entry_point, split)
-            if parks and _binds(_creator(spec.vector_entry_point), autoreset_mode=None):
+            if self._parks and _binds(_creator(spec.vector_entry_point), autoreset_mode=None):
                 keywords["autoreset_mode"] = AutoresetMode.DISABLED
             return _on_split(gymnasium.make_vec(spec, count, **keywords), keywords.get("split", split))  # type: ignore[arg-type]
 
     def registration(self) -> Registration:
         return Registration(self._spec, self.core_type)
+
+    def code(self) -> dict[str, object]:
+        spec = self._spec
+        entry_points = {spec.id: spec.entry_point, f"{spec.id}'s batch": spec.vector_entry_point}
+        entry_points |= {wrapper.name: wrapper.entry_point for wrapper in spec.additional_wrappers}
+        # Someone else's batch is never used, and may need packages that are not installed.
+        if self.makes_singles and not self._parks:
+            del entry_points[f"{spec.id}'s batch"]
+        return {name: _creator(entry_point) for name, entry_point in entry_points.items() if entry_point}
 
 
 class FactorySource(Source):
@@ -160,6 +173,9 @@ class FactorySource(Source):
 
     def registration(self) -> Registration:
         return Registration(None, self.core_type)
+
+    def code(self) -> dict[str, object]:
+        return {"the environment's function": self._make}
 
 
 def found_in(built: AnyEnv, factory: str, own_wrappers: int) -> Options:

@@ -16,8 +16,10 @@ from trainers.evolution.operators import ranking
 from trainers.evolution.optimiser import Optimiser
 from trainers.policies.champion import load_champion
 from trainers.policies.layout import Layout
+from trainers.policies.networks import Networks, networks_from_data
 from trainers.run.config import Change
 from trainers.run.learner import Report, Setup
+from trainers.run.provenance import changes_digest
 
 _STARTS_SAMPLED = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 8)  # seeds
 
@@ -41,6 +43,7 @@ class Evolution:
         self._selection = setup.selection
         self._begun = False
         self._steps = 0  # of this generation
+        self._unvalidated: Networks | None = None
         self._new_population(self.config.start_from)
         self._evaluator: Evaluator = (
             ShardedEvaluator(setup.envs, setup.cluster) if setup.cluster else LocalEvaluator(setup.envs.training)
@@ -190,9 +193,16 @@ class Evolution:
         if whole and self._envs.training_is_validation:
             for row in ranking(np.nan_to_num(scores.returns, nan=-np.inf))[: evaluation.validation_candidates].tolist():
                 self._selection.offer(networks, row, scores.returns[row], scores.successes[row], self.number)
-        elif (self.number - 1) % evaluation.validation_interval == 0:
-            rows = self._playing.candidates(scores.returns, evaluation.validation_candidates)
-            self._selection.validate(networks.take(rows), self.number)
+            self._unvalidated = None
+            return
+        self._unvalidated = networks.take(self._playing.candidates(scores.returns, evaluation.validation_candidates))
+        if (self.number - 1) % evaluation.validation_interval == 0:
+            self._selection.validate(self._unvalidated, self.number)
+            self._unvalidated = None
+
+    def unvalidated(self) -> Networks | None:
+        """The last generation's best, if it fell between two validations."""
+        return self._unvalidated
 
     def get_state(self) -> State:
         """As of the last completed generation."""
@@ -202,13 +212,19 @@ class Evolution:
             "seed": self.optimiser.config.seed,
             "kept": self._elite_scores.rows(),
             "optimiser": self.optimiser.get_state(),
+            "unvalidated": self._unvalidated and self._unvalidated.to_data(),
+            "changes": changes_digest(self.log.changes[: self.log.applied]),
         }
 
     def set_state(self, state: State) -> None:
         """Carry on from `get_state`."""
         self.number = int(state["generation"])
         self.log.applied = int(state["applied"])
-        for change in self.log.changes[: self.log.applied]:
+        made = self.log.changes[: self.log.applied]
+        if len(made) < self.log.applied or state.get("changes") not in (None, changes_digest(made)):
+            raise InputError("config.toml does not list the changes that were made to the run")
+        self._unvalidated = networks_from_data(state["unvalidated"]) if state.get("unvalidated") else None
+        for change in made:
             self._take_settings(change)
         layout = Layout.parse(state["optimiser"]["population"]["networks"]["layout"])
         layout.check_fits(*spaces_of(self._envs.sample))

@@ -11,8 +11,9 @@ from typing import Self, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike
 
+from neurocar_base.digests import digest
 from neurocar_base.errors import InputError
-from neurocar_base.files import PathLike
+from neurocar_base.files import PathLike, read_bytes
 from neurocar_base.protocols import Action, AnyEnv, Labelled, Observation, Options, Policy, Resets, cores_of
 from trainers.archive import DAMAGE, State, load_archive, save_archive
 from trainers.environments.description import EnvDescription
@@ -35,10 +36,12 @@ class About(TypedDict, total=False):
 
     env_id: str | None
     env_options: Options
+    env_options_file: str
     env_wrappers: list[str]
     env_factory: str | None
     observation_labels: list[str]
     action_labels: list[str]
+    run: str
     algo: str
     generation: int
     seeds: list[int]
@@ -184,9 +187,22 @@ def load_champion(name: PathLike) -> Champion:
     _refuse_pickled_model(path)
     data = load_archive(path, "champion")
     try:
+        if shared := data["about"].pop("env_options_file", None):
+            data["about"]["env_options"] = _shared_options(path, shared)
         return Champion.from_data(data)
     except DAMAGE as error:
         raise InputError(f"{path} is damaged: {error}") from None
+
+
+def _shared_options(champion: Path, name: str) -> Options:
+    """What the files of a hall of fame keep in their run folder, under its digest."""
+    file = champion.resolve().parent.parent / "tracks" / Path(name).name
+    if not file.is_file():
+        raise ValueError(f"its track is in {name} of its run folder; copy champions out of there with Champion.save")
+    options = json.loads(read_bytes(file, limit_mb=256))
+    if not file.name.startswith(digest(options)):
+        raise ValueError(f"{file}, which holds its track, has been changed")
+    return options
 
 
 def _refuse_pickled_model(path: Path) -> None:

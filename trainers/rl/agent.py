@@ -154,6 +154,9 @@ class AgentLearner:
         if self.budget.env_steps == before:
             raise InputError(f"{self._name}.learn() took no step in an environment from make_env")
 
+    def unvalidated(self) -> None:
+        """Every round ends with a validation."""
+
     def get_state(self) -> State:
         """The round, and the agent's own state if it has one."""
         return {

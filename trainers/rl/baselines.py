@@ -116,15 +116,28 @@ class Baseline(ABC):
 
     def network(self) -> Dense:
         """The actor and its normaliser, as a network that needs no torch."""
-        linear = [layer for module in self.actor() for layer in module.modules() if isinstance(layer, torch.nn.Linear)]
+        layers = self._layers()
         seen: Any = self.env.obs_rms
         normaliser = {
             "shift": seen.mean.tolist(),
             "scale": (1 / np.sqrt(seen.var + self.env.epsilon)).tolist(),
             "clip": self.env.clip_obs,
         }
-        layers = [(layer.weight.detach().numpy(), layer.bias.detach().numpy()) for layer in linear]
-        return Dense.from_layers(Layout.parse({**self._layout.model_dump(), **normaliser}), layers)
+        shape = {"hidden": [len(biases) for _, biases in layers[:-1]]}
+        return Dense.from_layers(Layout.parse({**self._layout.model_dump(), **shape, **normaliser}), layers)
+
+    def _layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The actor's weights and biases. Any part that they cannot stand for is refused."""
+        activation = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}[self.activation]
+        layers: list[tuple[np.ndarray, np.ndarray]] = []
+        for part in (part for module in self.actor() for part in module.modules()):
+            if isinstance(part, torch.nn.Linear):
+                layers.append((part.weight.detach().numpy(), part.bias.detach().numpy()))
+            elif isinstance(part, torch.nn.Hardtanh) and activation is torch.nn.ReLU:
+                layers[-1:] = _clipped(*layers[-1], part.min_val, part.max_val)
+            elif not isinstance(part, activation | torch.nn.Sequential):
+                raise InputError(f"a champion cannot hold the {type(part).__name__} in this policy")
+        return layers
 
     def get_state(self) -> State:
         """Networks and normalisers. The optimiser's moments and the replay buffer start afresh on resume."""
@@ -143,6 +156,15 @@ class Baseline(ABC):
         self.model.num_timesteps, self._rounds = int(state["steps"]), int(state["rounds"])
         self.model.learning_starts = self.model.num_timesteps + _WARM_UP_STEPS
         self.env.seed(self._seed + self._rounds)
+
+
+def _clipped(weights: np.ndarray, biases: np.ndarray, low: float, high: float) -> list[tuple[np.ndarray, np.ndarray]]:
+    """A layer whose outputs are clipped, as two: clip(x) = low + relu(x - low) - relu(x - high)."""
+    identity = np.eye(len(biases))
+    return [
+        (np.vstack([weights, weights]), np.concatenate([biases - low, biases - high])),
+        (np.hstack([identity, -identity]), np.full(len(biases), low)),
+    ]
 
 
 class PPO(Baseline):

@@ -17,9 +17,8 @@ from trainers.run.format_1 import upgraded_run
 FORMAT_VERSION = 2
 CONFIG_FILE = "config.toml"
 
-# TOML has no null, so the word "none" stands for it. The word itself is written as a table.
+# TOML has no null, so the word "none" stands for it. The word itself gains a backslash in front.
 _NONE = "none"
-_THE_WORD = {"text": "none"}
 
 
 def config_text(config: TrainConfig, without: Collection[str] = ()) -> str:
@@ -36,18 +35,20 @@ def _for_toml(value: object) -> object:
         return {key: _for_toml(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_for_toml(item) for item in value]
-    return _NONE if value is None else _THE_WORD if isinstance(value, str) and value == _NONE else value
+    return _NONE if value is None else f"\\{value}" if _spells_none(value) else value
+
+
+def _spells_none(value: object) -> bool:
+    return isinstance(value, str) and value.lstrip("\\") == _NONE
 
 
 def from_toml(value: object) -> object:
     """With None for each "none"."""
-    if value == _THE_WORD:
-        return _NONE
     if isinstance(value, dict):
         return {key: from_toml(item) for key, item in value.items()}
     if isinstance(value, list):
         return [from_toml(item) for item in value]
-    return None if value == _NONE else value
+    return None if value == _NONE else str(value)[1:] if _spells_none(value) else value
 
 
 def parse_config(text: str, source: object) -> tuple[TrainConfig, int | None]:

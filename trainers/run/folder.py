@@ -1,23 +1,26 @@
 """The files of a run. Each is replaced whole or appended to, so a killed run leaves them readable."""
 
+import contextlib
 import csv
 import io
-import itertools
 import json
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-import filelock
-
+from neurocar_base.digests import digest
 from neurocar_base.errors import InputError
-from neurocar_base.files import PathLike, decode, read_bytes, remove_drafts, write_text
+from neurocar_base.files import PathLike, decode, free_path, read_bytes, remove_drafts, write_text, writing
+from neurocar_base.locking import locked
 from trainers.archive import State, load_archive, save_archive
 from trainers.policies.champion import CHAMPION_FILE, Champion, load_champion
 from trainers.run.config import TrainConfig
 from trainers.run.config_file import CONFIG_FILE, config_text, read_config, with_starts
 from trainers.run.metrics import Metrics
 from trainers.run.versions import package_versions
+
+_HALL_FILES = "generation-" + "[0-9]" * 6 + ".npz"
+_MOST_REPEATED = 16_000  # characters of options that each file of the hall of fame may hold for itself
 
 
 class RunFolder:
@@ -29,32 +32,39 @@ class RunFolder:
         self.metrics_file = self.path / "metrics.csv"
         self.champion_file = self.path / CHAMPION_FILE
         self.checkpoint_file = self.path / "checkpoint.npz"
-        self._lock = filelock.FileLock(self.path / ".lock", blocking=False, thread_local=False)
+        self.versions_file = self.path / "versions.json"
+        self.plot_files = self.path / "learning_curve.png", self.path / "lineage.png"
+        self._hall = self.path / "hall_of_fame"
+        self._metrics_size = 0
+        self._shared_options: tuple[object, str | None] = (None, None)
+
+    def _replaceable(self) -> list[Path]:
+        """The files that a run writes under fixed names."""
+        named = self.config_file, self.metrics_file, self.champion_file, self.checkpoint_file, self.versions_file
+        return [*named, *self.plot_files, *self.hall_of_fame().values()]
 
     def check_free(self) -> None:
-        """Refuse a folder that holds a run."""
-        if any(
-            file.exists() for file in (self.config_file, self.metrics_file, self.champion_file, self.checkpoint_file)
-        ):
-            raise InputError(f"{self.path} already holds a run; choose another folder, or resume it")
+        """Refuse a folder in which a new run would replace anything."""
+        if taken := next((file for file in self._replaceable() if os.path.lexists(file)), None):
+            raise InputError(
+                f"{self.path} already holds a run, or a {taken.name} of its own; choose another folder, or resume it"
+            )
 
-    def claim(self, *, fresh: bool) -> None:
-        """Become the only process that writes here."""
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire()
-        except filelock.Timeout:
-            raise InputError(f"another process is writing to {self.path}") from None
-        except OSError as error:
-            raise InputError(f"cannot use {self.path} as a run folder: {error.strerror}") from None
-        if fresh:
-            self.check_free()
-        else:
-            remove_drafts(self.path)
+    def claimed(self) -> contextlib.AbstractContextManager[None]:
+        """Be the only process that writes here."""
+        return locked(self.path)
 
-    def release(self) -> None:
-        """Let others write here again."""
-        self._lock.release()
+    def remove_drafts(self) -> None:
+        """Clear away what a killed run left half written."""
+        for file in [*self._replaceable(), self._hall / _HALL_FILES]:
+            remove_drafts(file)
+
+    def discard(self) -> None:
+        """Delete the run, and nothing else."""
+        self.remove_drafts()
+        for file in self._replaceable():
+            with writing(file):
+                file.unlink(missing_ok=True)
 
     def read_config(self) -> TrainConfig:
         """The run's settings."""
@@ -67,27 +77,36 @@ class RunFolder:
         portable = with_starts(config, lambda name: Path(os.path.relpath(name, self.path)).as_posix())
         write_text(self.config_file, config_text(portable, without))
 
-    def write_versions(self) -> None:
-        """Record the packages that the run is using."""
-        write_text(self.path / "versions.json", json.dumps(package_versions(), indent=1) + "\n")
+    def write_versions(self, generations: int) -> None:
+        """Record the packages in use. If others made the first `generations`, those stay on record under "earlier"."""
+        try:
+            stored = dict(json.loads(self.versions_file.read_bytes()))
+            earlier = list(stored.pop("earlier", ()))
+        except (OSError, ValueError, TypeError):
+            stored, earlier = {}, []
+        if stored != package_versions():
+            earlier += [{**stored, "until_generation": generations}] if stored else []
+            record = {**package_versions(), **({"earlier": earlier} if earlier else {})}
+            write_text(self.versions_file, json.dumps(record, indent=1) + "\n")
 
     def keep_track(self, name: str, text: str) -> str:
         """Keep a file of the environment's, and return its path within the folder. No other file is replaced."""
         first = self.path / "tracks" / name
-        first.parent.mkdir(exist_ok=True)
-        others = (first.with_stem(f"{first.stem}-{number}") for number in itertools.count(2))
-        path = next(
-            one for one in itertools.chain([first], others) if not one.exists() or one.read_bytes() == text.encode()
-        )
+        with writing(first):
+            first.parent.mkdir(exist_ok=True)
+            path = free_path(first, unless=lambda file: file.is_file() and file.read_bytes() == text.encode())
         if not path.exists():
             write_text(path, text)
         return path.relative_to(self.path).as_posix()
 
     def keep_start(self, champion: Champion) -> str:
         """Keep a copy of a champion that a population starts from, and return its path."""
-        folder = self.path / "starts"
-        folder.mkdir(exist_ok=True)
-        champion.save(path := folder / f"{len(list(folder.iterdir())) + 1}.npz")
+        first = self.path / "starts" / "1.npz"
+        with writing(first):
+            first.parent.mkdir(exist_ok=True)
+        path = free_path(first, unless=lambda file: _holds(file, champion), spelling="{number}")
+        if not path.exists():
+            champion.save(path)
         return str(path)
 
     def read_checkpoint(self) -> State | None:
@@ -100,34 +119,73 @@ class RunFolder:
 
     def write_metrics(self, history: list[Metrics]) -> None:
         """Replace metrics.csv."""
-        write_text(self.metrics_file, _csv([Metrics._fields, *history]))
+        text = _csv([Metrics._fields, *history])
+        write_text(self.metrics_file, text)
+        self._metrics_size = len(text)
 
     def append_metrics(self, row: Metrics) -> None:
-        """Add a generation to metrics.csv."""
-        with self.metrics_file.open("a", newline="") as file:
-            file.write(_csv([row]))
+        """Add a generation to metrics.csv, whole or not at all."""
+        text = _csv([row]).encode()
+        with writing(self.metrics_file), self.metrics_file.open("ab", buffering=0) as file:
+            if file.write(text) < len(text):
+                file.truncate(self._metrics_size)
+                raise OSError("the disk is full")
+        self._metrics_size += len(text)
+
+    def metrics_are_as_written(self) -> bool:
+        """Whether metrics.csv has the size that this object's writing gave it."""
+        return self.metrics_file.is_file() and self.metrics_file.stat().st_size == self._metrics_size
 
     def read_metrics(self) -> list[Metrics]:
         """A row for each generation."""
         rows = csv.DictReader(decode(read_bytes(self.metrics_file, limit_mb=1024)).splitlines())
         try:
             return [Metrics.of([row[name] for name in Metrics._fields]) for row in rows]
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, TypeError, ValueError, csv.Error) as error:
             raise InputError(f"{self.metrics_file} is damaged: {error}") from None
 
     def add_to_hall_of_fame(self, generation: int, champion: Champion) -> None:
-        """Keep the champion as of this generation."""
-        (self.path / "hall_of_fame").mkdir(exist_ok=True)
-        champion.save(self.path / "hall_of_fame" / f"generation-{generation:06d}.npz", durable=False)
+        """Keep the champion as of this generation. A large track is stored once for all of them."""
+        with writing(self._hall):
+            self._hall.mkdir(exist_ok=True)
+        options = champion.about.get("env_options", {})
+        if self._shared_options[0] is not options:
+            text = json.dumps(options)
+            shared = self.keep_track(f"{digest(options)}.json", text) if len(text) > _MOST_REPEATED else None
+            self._shared_options = options, shared
+        about = champion.about.copy()
+        if shared := self._shared_options[1]:
+            del about["env_options"]
+            about["env_options_file"] = shared
+        Champion(champion.network, about).save(self._hall / f"generation-{generation:06d}.npz", durable=False)
 
     def hall_of_fame(self) -> dict[int, Path]:
         """The champion as of every fifth generation."""
-        files = sorted((self.path / "hall_of_fame").glob("generation-" + "[0-9]" * 6 + ".npz"))
-        return {int(file.stem[-6:]): file for file in files}
+        return {int(file.stem[-6:]): file for file in sorted(self._hall.glob(_HALL_FILES))}
+
+    def trim_hall_of_fame(self, generations: int) -> None:
+        """Remove the entries of generations that were never saved, and are to be played again."""
+        for generation, file in self.hall_of_fame().items():
+            if generation > generations:
+                with writing(file):
+                    file.unlink()
 
     def read_champion(self) -> Champion:
         """The run's best network."""
         return load_champion(self.champion_file)
+
+    def set_champion_aside(self, champion: Champion) -> Path:
+        """Keep a champion that is about to be replaced, and return its new file."""
+        path = free_path(self.path / "earlier-champion.npz", unless=lambda file: _holds(file, champion))
+        champion.save(path)
+        return path
+
+
+def _holds(file: Path, champion: Champion) -> bool:
+    try:
+        return load_champion(file).network.equals(champion.network)
+    except InputError:
+        return False
 
 
 def _csv(rows: Iterable[Iterable[object]]) -> str:

@@ -10,6 +10,7 @@ from neurocar_base.settings import Settings
 from trainers.archive import State
 from trainers.environments.for_run import RunEnvs
 from trainers.evaluation.cluster import Cluster
+from trainers.policies.networks import Networks
 from trainers.run.budget import Budget
 from trainers.run.config import TrainConfig
 from trainers.run.selection import ChampionSelection
@@ -44,6 +45,9 @@ class Learner(Protocol):
 
     def advance(self, steps: int) -> Report | None:
         """Do about this many steps of work. Returns a report when that completes a generation."""
+
+    def unvalidated(self) -> Networks | None:
+        """The last generation's best, if they have had no chance to become the champion."""
 
     def get_state(self) -> State:
         """As of the last completed generation."""

@@ -4,25 +4,29 @@ import contextlib
 from dataclasses import replace
 from typing import NamedTuple
 
+from neurocar_base.digests import digest
 from neurocar_base.errors import InputError
 from neurocar_base.naming import as_name
 from neurocar_base.protocols import Options
 from neurocar_base.settings import flattened
+from trainers.archive import State
 from trainers.environments.description import EnvDescription
 from trainers.environments.for_run import RunEnvs
 from trainers.environments.sources import short_id
-from trainers.policies.champion import load_champion
+from trainers.policies.champion import Champion, load_champion
 from trainers.run.algorithm import find_algorithm
 from trainers.run.config import BUDGETS, TrainConfig
 from trainers.run.configure import configured
-
-FREE_ON_RESUME = (*BUDGETS, "threads", "checkpoint_seconds", "stop_on_success")
+from trainers.run.folder import RunFolder
+from trainers.run.metrics import Metrics
+from trainers.run.provenance import FREE_ON_RESUME, Provenance, difference
 
 
 class Resumed(NamedTuple):
     """How a stored run goes on."""
 
     config: TrainConfig
+    as_stored: TrainConfig  # the same, with the budget that it had
     live: Options  # the settings that change from here on
 
 
@@ -49,7 +53,7 @@ def resumed(stored: TrainConfig, preset: TrainConfig | None, settings: Options) 
     adjustable = find_algorithm(wanted.algo).adjustable.values()
     if fixed := [key for key in live if key not in adjustable]:
         raise InputError(f"{fixed[0]} cannot change during a run")
-    return Resumed(own.model_copy(update=wanted.model_dump(include=set(FREE_ON_RESUME))), live)
+    return Resumed(own.model_copy(update=wanted.model_dump(include=set(FREE_ON_RESUME))), own, live)
 
 
 def _differences(own: TrainConfig, wanted: TrainConfig, given: Options) -> Options:
@@ -99,3 +103,46 @@ def _check_same_envs(stored: TrainConfig, wanted: TrainConfig) -> None:
             raise InputError(f"env.{key} cannot change during a run")
     if own_groups != groups:
         raise InputError("groups cannot change during a run")
+
+
+def check_folder(folder: RunFolder, state: State | None, made_by: Provenance) -> Champion | None:
+    """Refuse a folder whose files were not all made by these settings. Returns its champion."""
+    if state is None:
+        if folder.champion_file.exists() or folder.hall_of_fame() or _has_generations(folder):
+            raise InputError(
+                f"{folder.path} has no checkpoint.npz, so it cannot be resumed; breed from its champion with "
+                "--start-from, or repeat it with --preset and its config.toml"
+            )
+        return None
+    if found := difference(dict(state.get("made_by", made_by)), made_by):
+        raise InputError(f"{found}; put that back, or breed a new run from its champion with --start-from")
+    if not folder.champion_file.exists():
+        return None
+    try:
+        champion = folder.read_champion()
+    except InputError as error:
+        raise InputError(f"{error}; move it away, and resuming writes the run's own again") from None
+    if champion.about.get("run", digest(made_by)) != digest(made_by):
+        raise InputError(
+            "its champion.npz comes from another run; move it away, and resuming writes the run's own again"
+        )
+    return champion
+
+
+def _has_generations(folder: RunFolder) -> bool:
+    """The first one's row is written just before the first checkpoint."""
+    return folder.metrics_file.is_file() and len(folder.read_metrics()) > 1
+
+
+def check_budget(run: Resumed, history: list[Metrics], champion: Champion | None) -> None:
+    """Refuse a new budget that is less than what has been spent, since config.toml would not repeat the run."""
+    last = history[-1] if history else None
+    spent = {
+        "generations": max(len(history), champion.about.get("generation", 0) if champion else 0),
+        "max_steps": last.env_steps if last else 0,
+        "max_seconds": last.seconds if last else 0,
+    }
+    wanted, stored = (config.model_dump(include=set(BUDGETS)) for config in (run.config, run.as_stored))
+    for key, budget in wanted.items():
+        if budget not in (None, stored[key]) and budget < spent[key]:
+            raise InputError(f"{key} is a total, so it cannot be {budget:,}: the run has reached {spent[key]:,.10g}")

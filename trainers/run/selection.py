@@ -1,6 +1,8 @@
 """Choosing the champion: validation on fixed scenarios, a short list, and a last check on single environments."""
 
+import contextlib
 import copy
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -28,11 +30,14 @@ class _Played(NamedTuple):
 class ChampionSelection:
     """The best few networks so far, best first.
 
+    Args:
+        run: the digest of the run's provenance, which its champions carry.
+
     Attributes:
         seeds: of the validation scenarios.
     """
 
-    def __init__(self, envs: RunEnvs, config: TrainConfig, budget: Budget) -> None:
+    def __init__(self, envs: RunEnvs, config: TrainConfig, budget: Budget, run: str) -> None:
         self._envs = envs
         self._budget = budget
         self._evaluator = LocalEvaluator([envs.validation])
@@ -42,7 +47,7 @@ class ChampionSelection:
             config.evaluation.validation_scenarios if envs.validation_varies else 1
         )
         env = envs.recorded()[0].without("split")
-        self._shared: About = {"env_id": env.id, "env_options": env.options, "algo": config.algo}
+        self._shared: About = {"env_id": env.id, "env_options": env.options, "run": run, "algo": config.algo}
         if env.wrappers:
             self._shared["env_wrappers"] = list(env.wrappers)
         if env.factory:
@@ -68,15 +73,19 @@ class ChampionSelection:
 
     def validate(self, networks: Networks, generation: int) -> None:
         """Score networks on the validation scenarios, and offer them."""
+        succeeded = self._score(networks, generation)
+        self._charge(self._evaluator.env_steps, succeeded, generation)
+
+    def _score(self, networks: Networks, generation: int) -> bool:
         self._begin(networks)
         while not self._evaluator.done:
             self._evaluator.advance(_STEPS_BETWEEN_CHECKS)
         (outcome,) = self._evaluator.outcomes()
-        self._charge(self._evaluator.env_steps, bool(outcome.successes.any()), generation)
         returns = outcome.returns.reshape(len(networks), -1)
         successes = outcome.successes.reshape(len(networks), -1)
         for row in range(len(networks)):
             self.offer(networks, row, returns[row].mean(), successes[row].mean(), generation)
+        return bool(outcome.successes.any())
 
     def validate_code(self, policy: Policy, generation: int) -> None:
         """Score a policy that is code. An earlier one may have gone on learning, so it has to earn its place again."""
@@ -117,6 +126,21 @@ class ChampionSelection:
         about = self._about(Results(score=score, success_rate=float(success_rate)), generation)
         self._short_list.append(Champion(network, about, self._envs.env))
         self._short_list = sorted(self._short_list, key=lambda champion: -champion.about["score"])[:_SHORT_LIST]
+
+    @contextlib.contextmanager
+    def including(self, networks: Networks | None, generation: int) -> Iterator[None]:
+        """Let these compete within the block only, so that a resumed run goes on as if it had not stopped."""
+        short_list = list(self._short_list)
+        try:
+            if networks is not None:
+                self._score(networks, generation)
+            yield
+        finally:
+            self._short_list = short_list
+
+    def has(self, champion: Champion) -> bool:
+        """Whether its network is on the short list."""
+        return any(champion.network.equals(other.network) for other in self._short_list)
 
     def confirmed(self) -> Trained | None:
         """The best that succeeds as often alone as it did in a batch engine; else the one that does best alone."""

@@ -5,11 +5,11 @@ import logging
 import math
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
+from neurocar_base.digests import digest
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike
 from neurocar_base.protocols import Options
@@ -21,19 +21,19 @@ from trainers.environments.for_run import RunEnvs
 from trainers.evaluation.cluster import Cluster
 from trainers.evolution.generation import GenerationView
 from trainers.evolution.learner import Evolution
-from trainers.policies.champion import Champion, Trained, load_champion
+from trainers.policies.champion import Champion, Trained
 from trainers.run.algorithm import find_algorithm
 from trainers.run.budget import Budget
 from trainers.run.config import TrainConfig
-from trainers.run.config_file import config_text, with_starts
 from trainers.run.configure import configured
 from trainers.run.folder import RunFolder
 from trainers.run.learner import Report, Setup
 from trainers.run.metrics import FirstSuccess, Metrics, Result
-from trainers.run.resuming import resumed
+from trainers.run.provenance import check_against_champion, provenance
+from trainers.run.recorder import Recorder
+from trainers.run.resuming import Resumed, check_budget, check_folder, resumed
 from trainers.run.selection import ChampionSelection
 
-HALL_OF_FAME_INTERVAL = 5
 _STEPS_BETWEEN_CHECKS = 128
 
 _log = logging.getLogger("neurocar")
@@ -52,6 +52,7 @@ class Training:
 
     Attributes:
         config: the settings that the run began with, every default filled in.
+        made_by: what decides its results, by content.
         history: a row for each generation.
         lineage: for each generation, the founder, members and hue of each family.
     """
@@ -72,26 +73,21 @@ class Training:
         self.folder = RunFolder(out) if out is not None else None
         self.history: list[Metrics] = []
         self.lineage: list[np.ndarray] = []
-        live: Options = {}
-        if self.folder and resume:
-            self.config, live = resumed(self.folder.read_config(), config, given)
-        else:
-            self.config = configured(config, given)
-            if self.folder:
-                self.folder.check_free()
+        self._recorder: Recorder | None = None
+        stored = resumed(self.folder.read_config(), config, given) if self.folder and resume else None
+        self.config = stored.config if stored else configured(config, given)
+        if self.folder and not stored:
+            self.folder.check_free()
         self.algorithm = find_algorithm(self.config.algo)
         if cluster and not self.algorithm.has_population:
             raise InputError(f"workers share out a population, and {self.config.algo} has none")
         with contextlib.ExitStack() as resources:
             self._set_up(resources, cluster)
-            if self.folder:
-                resources.callback(self.folder.release)
-                self._open_folder(self.folder, resume)
-            if live:
-                self.change(set=live)
-            self.learner.warm_up()
+            if self.folder is None:
+                self.learner.warm_up()
+            else:
+                self._open_folder(resources, self.folder, stored)
             self._resources = resources.pop_all()
-        self._saved_at = time.monotonic()
 
     def _set_up(self, resources: contextlib.ExitStack, cluster: Cluster | None) -> None:
         config = self.config
@@ -99,27 +95,48 @@ class Training:
             resources.callback(set_threads, set_threads(config.threads))
         self.budget = Budget(config.max_steps, config.max_seconds)
         self.envs = resources.enter_context(contextlib.closing(RunEnvs(config.env, config.groups)))
-        self.selection = resources.enter_context(contextlib.closing(ChampionSelection(self.envs, config, self.budget)))
+        self.made_by = provenance(config, self.envs, self.algorithm)
+        self.selection = ChampionSelection(self.envs, config, self.budget, digest(self.made_by))
+        resources.callback(self.selection.close)
         self.learner = self.algorithm.learner(Setup(config, self.envs, self.budget, self.selection, cluster))
         resources.callback(self.learner.close)
 
-    def _open_folder(self, folder: RunFolder, resume: bool) -> None:
-        env, groups = self.envs.recorded(keep=lambda name, _text: name)
-        config_text(self.config.model_copy(update={"env": env, "groups": groups}))  # refuse before writing anything
-        folder.claim(fresh=not resume)
-        if not resume:
-            self.config = with_starts(self.config, lambda name: folder.keep_start(load_champion(name)))
-            if isinstance(self.learner, Evolution):
-                self.learner.log.changes = list(self.config.changes)
-        elif (state := folder.read_checkpoint()) is not None:
-            try:
+    def _open_folder(self, resources: contextlib.ExitStack, folder: RunFolder, stored: Resumed | None) -> None:
+        """Everything is checked, and a first step taken, before anything is written."""
+        recorder = Recorder(folder, self.envs, self.algorithm)
+        recorder.check_recordable(self.config)
+        if stored:
+            resources.enter_context(folder.claimed())
+            recorder.earlier = self._restore(folder, stored)
+            self.learner.warm_up()
+            folder.remove_drafts()
+        else:
+            self.learner.warm_up()
+            resources.enter_context(folder.claimed())
+            folder.check_free()
+        recorder.begin(self._config_so_far(), self.history)
+        self._recorder = recorder
+
+    def _restore(self, folder: RunFolder, stored: Resumed) -> Champion | None:
+        """Take up the stored run. Returns the folder's champion, unless the checkpoint has it too."""
+        state = folder.read_checkpoint()
+        try:
+            champion = check_folder(folder, state, self.made_by)
+            if state is not None:
+                if champion and "made_by" not in state:
+                    check_against_champion(self.config, self.envs, champion)
                 self._set_state(state)
-            except DAMAGE as error:
-                raise InputError(f"cannot resume from {folder.checkpoint_file}: {error}") from None
-        self._recorded_env, self._recorded_groups = self.envs.recorded(folder.keep_track)
-        self._write_config()
-        folder.write_versions()
-        folder.write_metrics(self.history)
+            check_budget(stored, self.history, champion)
+        except InputError as error:
+            raise InputError(f"cannot resume {folder.path}: {error}") from None
+        except DAMAGE as error:
+            raise InputError(f"cannot resume from {folder.checkpoint_file}: {error}") from None
+        if self.done:  # nothing is added, so the budget that made the run stays on record
+            self.budget.closed = True
+            self.config = stored.as_stored
+        if stored.live:
+            self._evolution.change({"set": stored.live})
+        return None if champion is None or self.selection.has(champion) else champion
 
     def __enter__(self) -> "Training":
         return self
@@ -167,12 +184,10 @@ class Training:
         )
         self.history.append(row)
         self.lineage.append(report.families)
-        if self.folder:
-            self.folder.append_metrics(row)
-            if row.generation % HALL_OF_FAME_INTERVAL == 0 and isinstance(champion, Champion):
-                self.folder.add_to_hall_of_fame(row.generation, champion)
-            if row.generation == 1 or time.monotonic() - self._saved_at >= self.config.checkpoint_seconds:
-                self._save()
+        if recorder := self._recorder:
+            recorder.note_generation(row, champion)
+            if row.generation == 1 or recorder.seconds_unsaved >= self.config.checkpoint_seconds:
+                recorder.save(self._config_so_far(), self._get_state(), champion, self.history)
         return row
 
     @property
@@ -206,31 +221,20 @@ class Training:
                 generation at that step; `new_population=True`; and `start_from=RUN`.
         """
         evolution = self._evolution
-        if what.get("start_from") and self.folder:
-            what["start_from"] = self.folder.keep_start(load_champion(str(what["start_from"])))
+        if what.get("start_from") and self._recorder:
+            what["start_from"] = self._recorder.keep_start(str(what["start_from"]))
         evolution.change(what)
-        self._write_config()
+        if self._recorder:
+            self._recorder.note_config(self._config_so_far())
 
-    def _write_config(self) -> None:
-        if self.folder:
-            changes = tuple(self.learner.log.changes) if isinstance(self.learner, Evolution) else ()
-            recorded = {"env": self._recorded_env, "groups": self._recorded_groups, "changes": changes}
-            self.folder.write_config(self.config.model_copy(update=recorded), self.algorithm.unused)
-
-    def _save(self) -> None:
-        if self.folder:
-            self._write_config()
-            self.folder.write_checkpoint(self._get_state())
-            self._save_champion(self.champion)
-            self._saved_at = time.monotonic()
-
-    def _save_champion(self, champion: Trained | None) -> None:
-        if self.folder and isinstance(champion, Champion):
-            champion.save(self.folder.champion_file)
+    def _config_so_far(self) -> TrainConfig:
+        changes = tuple(self.learner.log.changes) if isinstance(self.learner, Evolution) else ()
+        return self.config.model_copy(update={"changes": changes})
 
     def _get_state(self) -> State:
         first = self.budget.first_success
         return {
+            "made_by": self.made_by,
             "history": np.array(self.history, float).reshape(-1, len(Metrics._fields)),
             "lineage": np.vstack([np.zeros((0, 3)), *self.lineage]),
             "first_success": first if first and first.generation <= len(self.history) else None,
@@ -273,12 +277,16 @@ class Training:
             yield
 
     def finish(self) -> Result:
-        """Save the run, and confirm the champion."""
-        self._save()
+        """Give the last generation its chance, confirm the champion, and save the run."""
+        interrupted = self.budget.interrupted
+        state = self._get_state() if self._recorder else {}
         champion = self.champion
-        if not self.budget.interrupted:
-            champion = self.selection.confirmed()
-            self._save_champion(champion)
+        try:
+            with self.selection.including(self.learner.unvalidated(), len(self.history)):
+                champion = self.champion if interrupted else self.selection.confirmed()
+        finally:  # users' code runs in there
+            if self._recorder:
+                self._recorder.save_last(self._config_so_far(), state, champion, self.history, interrupted)
         if champion and not math.isfinite(champion.about["score"]):
             _log.warning("No episode had a finite return, so the champion means nothing. Check the reward.")
         return Result(

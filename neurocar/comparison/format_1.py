@@ -1,0 +1,33 @@
+"""Reading a comparison's results of format 1, which name their track by its path."""
+
+import contextlib
+from dataclasses import replace
+from pathlib import Path
+
+from neurocar.comparison.plan import Plan, Recipe, facts_of, task_of
+from neurocar_base.digests import digest
+from trainers import RunFolder, configured, find_algorithm
+from trainers.archive import State
+from trainers.environments.for_run import RunEnvs
+from trainers.environments.sources import short_id
+from trainers.run.config_file import parse_config
+
+
+def upgraded_result(folder: Path, stored: State, plan: Plan) -> State:
+    """With the task and recipe that its run folder shows, by content."""
+    run = RunFolder(folder)
+    config = run.read_config() if run.config_file.exists() else parse_config(stored["settings"]["config"], folder)[0]
+    # What the present call names may be imported. An algorithm that it does not name only has its task checked.
+    named = next((name for name in plan.recipes if name == config.algo), None)
+    algo = named or ("ga" if ":" in config.algo else config.algo)
+    env = config.env
+    if short_id(env.id or "") == short_id(plan.shared.env.id or ""):
+        env = replace(env, id=plan.shared.env.id)
+    config = configured(config.model_copy(update={"algo": algo, "env": env}), {})
+    with contextlib.closing(RunEnvs(config.env, config.groups)) as envs:
+        facts = facts_of(config, envs, stored["settings"]["episodes"])
+    task = task_of(facts)
+    for key in config.env.traits.discrete_actions if find_algorithm(algo).needs_discrete_actions else ():
+        del task[f"env.{key}"]  # the algorithm's choice, not the task's
+        task |= {name: value for name, value in plan.task.items() if name == f"env.{key}"}
+    return {**stored, "task": task, "recipe": Recipe(digest(facts), plan.recipes[named].code if named else None)}

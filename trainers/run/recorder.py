@@ -1,0 +1,139 @@
+"""Keeping a run folder up to date. A file that cannot be written just now does not end the run."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from neurocar_base.errors import InputError
+from trainers.archive import State
+from trainers.environments.for_run import RunEnvs
+from trainers.policies.champion import Champion, Trained, load_champion
+from trainers.run.config import TrainConfig
+from trainers.run.config_file import config_text, with_starts
+from trainers.run.folder import RunFolder
+from trainers.run.learner import Algorithm
+from trainers.run.metrics import Metrics
+
+HALL_OF_FAME_INTERVAL = 5
+
+_log = logging.getLogger("neurocar")
+
+
+class Recorder:
+    """Writes the files of a folder that has been claimed and checked.
+
+    Attributes:
+        earlier: the champion that a resumed run found on disk, if the run may not come to it again.
+    """
+
+    def __init__(self, folder: RunFolder, envs: RunEnvs, algorithm: Algorithm) -> None:
+        self.earlier: Champion | None = None
+        self._folder = folder
+        self._envs = envs
+        self._unused = algorithm.unused
+        self._starts: dict[str, str] = {}  # the folder's copy of each
+        self._written_config: TrainConfig | None = None
+        self._metrics_are_whole = False
+        self._complaints: set[str] = set()
+        self._saved_at = time.monotonic()
+
+    def check_recordable(self, config: TrainConfig) -> None:
+        """Refuse settings that no file can hold, before anything is written."""
+        env, groups = self._envs.recorded(keep=lambda name, _text: name)
+        config_text(config.model_copy(update={"env": env, "groups": groups}))
+
+    def begin(self, config: TrainConfig, history: list[Metrics]) -> None:
+        """Copy in what the run depends on, and bring the folder in line with `history`."""
+        self._env, self._groups = self._envs.recorded(self._folder.keep_track)
+        with_starts(config, self.keep_start)
+        self.write_config(config)
+        self._tried(lambda: self._folder.write_versions(len(history)))
+        self._tried(lambda: self._folder.trim_hall_of_fame(len(history)))
+        self._metrics_are_whole = self._tried(lambda: self._folder.write_metrics(history))
+        self._saved_at = time.monotonic()
+
+    def keep_start(self, name: str) -> str:
+        """The folder's copy of a champion that a population starts from."""
+        self._starts[name] = self._folder.keep_start(load_champion(name))
+        return self._starts[name]
+
+    def write_config(self, config: TrainConfig) -> None:
+        """Replace config.toml, if it has to change."""
+        if config != self._written_config:
+            recorded = with_starts(config, lambda name: self._starts.get(name, name))
+            self._folder.write_config(
+                recorded.model_copy(update={"env": self._env, "groups": self._groups}), self._unused
+            )
+            self._written_config = config
+
+    def note_config(self, config: TrainConfig) -> None:
+        """Record a change to the run."""
+        self._tried(lambda: self.write_config(config))
+
+    def note_generation(self, row: Metrics, champion: Trained) -> None:
+        """Add to the metrics and the hall of fame."""
+        if self._metrics_are_whole:
+            self._metrics_are_whole = self._tried(lambda: self._folder.append_metrics(row))
+        if row.generation % HALL_OF_FAME_INTERVAL == 0 and isinstance(champion, Champion):
+            self._tried(lambda: self._folder.add_to_hall_of_fame(row.generation, champion))
+
+    @property
+    def seconds_unsaved(self) -> float:
+        """Since the last `save`."""
+        return time.monotonic() - self._saved_at
+
+    def save(self, config: TrainConfig, state: State, champion: Trained | None, history: list[Metrics]) -> None:
+        """Write a checkpoint and the champion so far. What fails is tried again the next time."""
+        # A checkpoint counts on the changes that config.toml lists.
+        if self._tried(lambda: self.write_config(config)):
+            self._tried(lambda: self._folder.write_checkpoint(state))
+        if isinstance(champion, Champion) and not self._is_outdone(champion):
+            self._tried(lambda: self._replace_champion(champion))
+        self._complete_metrics(history)
+        self._saved_at = time.monotonic()
+
+    def save_last(
+        self, config: TrainConfig, state: State, champion: Trained | None, history: list[Metrics], interrupted: bool
+    ) -> None:
+        """As `save`, but with no next time: it is an InputError if the champion or the checkpoint is not stored."""
+        failures = []
+
+        def write_state() -> None:
+            self.write_config(config)
+            self._folder.write_checkpoint(state)
+
+        writes: list[Callable[[], None]] = [write_state]
+        if isinstance(champion, Champion) and not (interrupted and self._is_outdone(champion)):
+            writes.append(lambda: self._replace_champion(champion))
+        for write in writes:
+            try:
+                write()
+            except InputError as error:
+                failures.append(str(error))
+        self._complete_metrics(history)
+        if failures:
+            raise InputError(f"{'; '.join(failures)}. All else is saved; when that is put right, resume the run")
+
+    def _is_outdone(self, champion: Champion) -> bool:
+        return self.earlier is not None and self.earlier.about.get("score", -float("inf")) > champion.about["score"]
+
+    def _replace_champion(self, champion: Champion) -> None:
+        if self.earlier and (self._is_outdone(champion) or "run" not in self.earlier.about):
+            kept = self._folder.set_champion_aside(self.earlier)
+            _log.warning(f"The champion that was in this folder is kept as {kept}.")
+        self.earlier = None
+        champion.save(self._folder.champion_file)
+
+    def _complete_metrics(self, history: list[Metrics]) -> None:
+        if not (self._metrics_are_whole and self._folder.metrics_are_as_written()):
+            self._metrics_are_whole = self._tried(lambda: self._folder.write_metrics(history))
+
+    def _tried(self, write: Callable[[], None]) -> bool:
+        try:
+            write()
+        except InputError as error:
+            if str(error) not in self._complaints:
+                self._complaints.add(str(error))
+                _log.warning(f"{error}. Training goes on, and later saves will try again.")
+            return False
+        return True
