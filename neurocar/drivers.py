@@ -13,6 +13,7 @@ from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike
 from neurocar_base.naming import as_name, load
 from neurocar_base.protocols import Action, Observation, Options, Policy, Resets, SingleEnv
+from neurocar_base.text import printable
 from trainers import Champion, EnvDescription, Result, RunFolder, Trained, as_policy, load_champion
 from trainers.environments.description import EnvLike, wrapper_names
 from trainers.environments.labels import spaces_of
@@ -134,7 +135,8 @@ def identified(driver: DriverLike) -> Driver:
     if names_code(driver):
         return replace(identified(_code_named(str(driver))), name=str(driver))
     path, champion = champion_path(driver).resolve(), load_champion(driver)
-    return Driver(path.parent.name if path.name == CHAMPION_FILE else path.stem, _for_testing(champion), champion)
+    name = printable(path.parent.name if path.name == CHAMPION_FILE else path.stem)
+    return Driver(name, _for_testing(champion), champion)
 
 
 def names_code(name: PathLike) -> bool:

@@ -19,6 +19,7 @@ from neurocar_base.files import PathLike
 from neurocar_base.locking import locked
 from neurocar_base.protocols import Options
 from neurocar_base.settings import flattened, merged
+from neurocar_base.text import printable
 from neurocar_env import Driving
 from trainers import Cluster, TrainConfig, cluster_for
 from trainers.environments.description import EnvLike
@@ -93,7 +94,7 @@ def compare(
         runs = [*folder.runs, *_trained(folder, cluster, on_progress)]
         names = list(folder.recipes)
         runs.sort(key=lambda entry: (names.index(entry.algo), entry.seed))
-        place = Path(track).stem if isinstance(track, str | Path) else plan.shared.env.name
+        place = printable(Path(track).stem) if isinstance(track, str | Path) else plan.shared.env.name
         who = ", ".join(dict.fromkeys(entry.algo for entry in runs or drivers))
         comparison = Comparison(
             title=f"{who} on {' with '.join([place, *plan.shared.env.wrappers])}",

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, write_text
+from neurocar_base.text import printable
 from neurocar_env.tracks import fitting, geometry
 
 MAX_POINTS = 1_000_000
@@ -56,7 +57,7 @@ class Track:
         name: str = "track",
         lanes: tuple[float, ...] = (),
     ) -> None:
-        self.name = str(name)
+        self.name = printable(name)
         self.lanes = tuple(map(float, lanes))
         given, sides = _checked(points, widths, self.name)
         self._given_points = _read_only(given)
