@@ -25,9 +25,14 @@ _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, each worker would get a new venv, without Ray
 }
-_PRIVATE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # or Linux nodes listen on the machine's network address
-# Ray would try a wrong address for many minutes, and log each try. The user's own values come first.
-_JOINING = {"RAY_NUM_REDIS_GET_RETRIES": "2", "RAY_py_gcs_connect_timeout_s": "5", "RAY_BACKEND_LOG_LEVEL": "fatal"}
+_PRIVATE = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or Linux nodes listen on the machine's network address
+    # `ray.init` waits without limit for workers that it starts ahead. Lacking our thread limits, they would go unused.
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+}
+# Ray would try a wrong address for many minutes. The user's own values come first.
+_JOINING = {"RAY_NUM_REDIS_GET_RETRIES": "1", "RAY_py_gcs_connect_timeout_s": "5"}
 
 
 class Cluster:
@@ -61,7 +66,8 @@ class Cluster:
         init = functools.partial(self._ray.init, logging_level=logging.CRITICAL, log_to_driver=False)
         try:
             if address:
-                init(address)
+                with _without_stderr():
+                    init(address)
             else:
                 with without_dashboard():
                     init("local", num_cpus=workers, include_dashboard=False, _node_ip_address="127.0.0.1")
@@ -166,6 +172,19 @@ def without_dashboard() -> contextlib.AbstractContextManager[object]:
     from unittest import mock
 
     return mock.patch("ray._private.node.Node.start_api_server")
+
+
+@contextlib.contextmanager
+def _without_stderr() -> Iterator[None]:
+    """Ray's compiled code logs each failed connection to descriptor 2, before it reads any log level."""
+    stderr = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
 
 
 def unpack(packed: bytes) -> Any:
