@@ -1,4 +1,4 @@
-"""CMA-ES, from the `cmaes` library."""
+"""CMA-ES, with the parameters and the state of the `cmaes` library."""
 
 import functools
 from typing import Any
@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from neurocar_base.settings import OrNone, Positive, Settings
 from trainers.archive import State
+from trainers.evolution.cma_update import cap_learning_rate, update
 from trainers.evolution.optimiser import Optimiser
 from trainers.evolution.population import Population
 
@@ -47,6 +48,7 @@ class CMAES(Optimiser):
         self._diagonal = len(mean) > _MOST_WEIGHTS_FOR_FULL if diagonal is None else diagonal
         kind = cmaes.SepCMA if self._diagonal else cmaes.CMA
         self._search: Any = kind(mean, self.settings.sigma, population_size=self.size - 1)
+        cap_learning_rate(self._search)
 
     def first(self) -> Population:
         self._build(self.starting_weights(1)[0].astype(float))
@@ -63,7 +65,7 @@ class CMAES(Optimiser):
 
     def breed(self, population: Population, fitness: np.ndarray) -> Population:
         with _one_blas_thread():
-            self._search.tell(list(zip(self._samples, -fitness[1:], strict=True)))
+            update(self._search, self._samples, -fitness[1:])
         return self._sample()
 
     def get_state(self) -> State:
