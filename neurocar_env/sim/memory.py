@@ -122,8 +122,8 @@ class Road(Struct):
     last_row: int
     tiles: Ints32
     cells: Ints32
-    list_starts: Ints32
-    runs: Ints32
+    list_starts: Ints32  # into `runs`, by cell and sector
+    runs: Ints32  # lists, each led by the index of its end
     # Traffic; see task/traffic.py.
     traffic_lane_ys: Floats64  # m: of their centres
     traffic_lane_count: int

@@ -27,7 +27,8 @@ from neurocar_base.simd.structs import CACHE_LINE, Floats32, address_of, lane_of
 from neurocar_env.sim.car.dynamics import rotate
 from neurocar_env.sim.memory import Batch, Cars, Fan, Road
 from neurocar_env.sim.sensing.fans import RAYS_A_FAN
-from neurocar_env.sim.sensing.wall_index import cell_of, nearby_runs, sector_of
+from neurocar_env.sim.sensing.sectors import sector_of
+from neurocar_env.sim.sensing.wall_index import cell_of, nearby_runs
 from neurocar_env.sim.task.traffic import nearby_rows, position_in_traffic, row_corners
 
 _CLOSE_CALL = 1e-3  # m; within this, single precision cannot decide a contact

@@ -3,9 +3,9 @@
 The road is covered with square cells, found through a coarse grid of tiles so that empty land costs little.
 Each cell has a list for each of eight directions of a fan of rays. A list names runs of seven consecutive walls
 by their first corner; two runs fill the sixteen lanes of one ray test. Walls are stored once, and stay in the cache.
+Most lists are equal to others, and are stored once too.
 """
 
-import functools
 import math
 from typing import Any
 
@@ -13,25 +13,19 @@ import numpy as np
 import shapely
 
 from neurocar_base.simd.kernels import compiled, inlined
-from neurocar_base.simd.lanes import WIDTH, Lanes, where
+from neurocar_base.simd.lanes import WIDTH
 from neurocar_env.sim.memory import Cars, Road
+from neurocar_env.sim.sensing.hidden_walls import unhidden, with_lead_ins
+from neurocar_env.sim.sensing.sectors import SECTORS, View, sectors_with
 from neurocar_env.tracks.track import Track
 
 _RUN = WIDTH // 2 - 1  # walls
-_SECTORS = 8
 _TILE_BITS = 3
 _TILE = 1 << _TILE_BITS  # cells along a tile's side
 _CELL_WIDTHS = 0.4  # a cell's side, in road widths
-
-
-@inlined
-def sector_of(cos: Lanes, sin: Lanes) -> Lanes:
-    """Which eighth of the compass each direction lies in."""
-    return where(sin < 0, np.int32(4), 0) + where(cos < 0, np.int32(2), 0) + where(abs(cos) < abs(sin), np.int32(1), 0)
-
-
-# The middle of the directions that `sector_of` gives each number.
-_SECTOR_HEADINGS = np.radians([22.5, 67.5, 157.5, 112.5, -22.5, -67.5, -157.5, -112.5])
+_CROWD = 1000  # walls in sight of the average tile; with fewer, lists are short enough with the hidden ones in
+_FIRST_LOOK = 24  # road widths
+_LIST_SLOTS = 8191  # in the table that finds equal lists; a clash only stores a list twice
 
 
 @inlined
@@ -52,11 +46,10 @@ def cell_of(road: Road, car: Cars) -> int:
 @inlined
 def nearby_runs(road: Road, cell: int, sector: int) -> tuple[int, int]:
     """The range of `road.runs` with every wall that a car there can touch, or see with a fan that points this way."""
-    entry = cell * _SECTORS + sector
-    return road.list_starts[entry], road.list_starts[entry + 1]
+    start = road.list_starts[cell * SECTORS + sector]
+    return start + 1, road.runs[start]
 
 
-@functools.lru_cache(maxsize=1500)
 def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: float) -> dict[str, float | np.ndarray]:
     """The wall fields of a `Road`. Tile 0 and cell 0 are empty, and stand for all land off the road."""
     size = _CELL_WIDTHS * track.width
@@ -73,23 +66,20 @@ def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: f
     corners = np.vstack(rings)
     real = np.flatnonzero(np.concatenate([np.arange(len(ring)) < len(ring) - _RUN - 1 for ring in rings]))
     sight = max(ray_range, car_radius) + cell_radius
+    view = fan_spread + np.pi / SECTORS, cell_radius, car_radius, sight
     low = corner + np.column_stack([tile_keys % shape[0], tile_keys // shape[0]]) * _TILE * size
-    boxes = shapely.box(*(low - sight).T, *(low + _TILE * size + sight).T)
-    box, wall = shapely.STRtree(shapely.linestrings(track.walls.reshape(-1, 2, 2))).query(boxes)
-    candidates = real[wall[np.lexsort((wall, box))]]
-    first_candidate = np.searchsorted(np.sort(box), np.arange(len(boxes) + 1))
+    squares = np.hstack([low, low + _TILE * size])
+    centres = corner + (cells + 0.5) * size
+    tree = shapely.STRtree(shapely.linestrings(track.walls.reshape(-1, 2, 2)))
+    sample = squares[:: len(squares) // 64 + 1]
+    if len(real) > _CROWD and len(_walls_near(tree, sample, sight)[0]) > _CROWD * len(sample):
+        looks = _looks(_FIRST_LOOK * track.width + car_radius, sight)
+        first, last, candidates = _unhidden_walls(tree, squares, tile_of_cell, centres, corners, real, view, looks)
+    else:
+        tile, wall = _walls_near(tree, squares, sight)
+        first, last, candidates = _grouped(tile * len(corners) + real[wall], len(corners), tile_of_cell)
 
-    list_starts, runs = _list_runs(
-        corner + (cells + 0.5) * size,
-        first_candidate[tile_of_cell],
-        first_candidate[tile_of_cell + 1],
-        candidates,
-        corners,
-        fan_spread + np.pi / _SECTORS,
-        cell_radius,
-        car_radius,
-        sight,
-    )
+    list_starts, runs = _list_runs(centres, first, last, candidates, corners, view)
     wall_x, wall_y = np.ascontiguousarray((corners - track.origin).T, np.float32)
     return {
         "origin_x": track.origin[0],
@@ -107,6 +97,55 @@ def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: f
         "list_starts": list_starts,
         "runs": runs,
     }
+
+
+def _walls_near(tree: shapely.STRtree, squares: np.ndarray, reach: float) -> np.ndarray:
+    """Two rows, of squares and walls: every pair that is within `reach`, and some more."""
+    return tree.query(shapely.box(*(squares + reach * np.array([-1, -1, 1, 1])).T))
+
+
+def _grouped(keys: np.ndarray, base: int, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From keys of `group * base + wall`: where each of these groups begins and ends, and the walls in order."""
+    keys = np.sort(keys)
+    return np.searchsorted(keys, groups * base), np.searchsorted(keys, (groups + 1) * base), keys % base
+
+
+def _looks(shortest: float, sight: float) -> list[float]:
+    """Distances that double, and end with `sight`."""
+    return [sight] if 1.5 * shortest > sight else [shortest, *_looks(2 * shortest, sight)]
+
+
+def _unhidden_walls(
+    tree: shapely.STRtree,
+    squares: np.ndarray,
+    tile_of_cell: np.ndarray,
+    centres: np.ndarray,
+    corners: np.ndarray,
+    real: np.ndarray,
+    view: View,
+    looks: list[float],
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each cell's walls, as `_grouped` gives them. Only cells that can see past one look take the next."""
+    links = np.zeros((len(corners), 2), np.int64)
+    for ring in np.split(real, np.flatnonzero(np.diff(real) > 1) + 1):
+        links[ring] = np.column_stack([np.roll(ring, 1), np.roll(ring, -1)])
+    middles = (corners[real] + corners[real + 1]) @ [0.5, 0.5j]
+    _, cell_radius, car_radius, _ = view
+    base, touch = len(corners), cell_radius + car_radius
+    waiting, keys = np.arange(len(centres)), []
+    for look in looks:
+        tiles, places = np.unique(tile_of_cell[waiting], return_inverse=True)
+        tile, wall = _walls_near(tree, squares[tiles], look)
+        gaps = np.abs(middles[wall] - (squares[tiles] @ [0.5, 0.5j, 0.5, 0.5j])[tile])
+        order = np.argsort(tile + gaps / (gaps.max(initial=0) + 1))
+        bounds = np.searchsorted(tile[order], np.arange(len(tiles) + 1))
+        near = bounds[places], bounds[places + 1], real[wall[order]]
+        found, settled = unhidden(centres[waiting], *near, corners, links, cell_radius, touch, look, look == looks[-1])
+        keys.append(waiting[found // base] * base + found % base)
+        waiting = waiting[~settled]
+    cells = np.arange(len(centres))
+    visible = _grouped(np.concatenate(keys), base, cells)
+    return _grouped(with_lead_ins(centres, *visible, corners, links, view, _RUN), base, cells)
 
 
 def _cells_on_road(track: Track, size: float, car_radius: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -134,44 +173,39 @@ def _list_runs(
     last: np.ndarray,
     candidates: np.ndarray,
     corners: np.ndarray,
-    fan_half: float,
-    cell_radius: float,
-    car_radius: float,
-    sight: float,
+    view: View,
 ) -> tuple[np.ndarray, np.ndarray]:
-    starts = np.zeros((len(centres) + 1) * _SECTORS + 1, np.int32)
-    runs = [np.int32(0) for _ in range(0)]
+    starts = np.zeros((len(centres) + 1) * SECTORS, np.int32)
+    runs = [np.int32(1)]  # the empty list
+    known = np.zeros(_LIST_SLOTS, np.int32)
+    chosen = np.empty(len(corners) + 1, np.int64)
     seen = np.empty(len(corners), np.int64)
     sectors = np.empty(len(corners), np.int64)
     for cell in range(len(centres)):
         count = 0
         for index in range(first[cell], last[cell]):
-            wall = candidates[index]
-            ax, ay = corners[wall, 0] - centres[cell, 0], corners[wall, 1] - centres[cell, 1]
-            ex, ey = corners[wall + 1, 0] - corners[wall, 0], corners[wall + 1, 1] - corners[wall, 1]
-            along = min(max(-(ax * ex + ay * ey) / (ex * ex + ey * ey + 1e-30), 0.0), 1.0)
-            distance = math.sqrt((ax + along * ex) ** 2 + (ay + along * ey) ** 2)
-            faces_away = ax * ey - ay * ex < -cell_radius * math.sqrt(ex * ex + ey * ey)  # the road is on its left
-            if distance > sight or (faces_away and distance > cell_radius + car_radius):
-                continue
-            seen[count], sectors[count] = wall, -1
-            if distance > cell_radius + car_radius:
-                # The bearings of the wall from anywhere in the cell, against each sector's fan of rays.
-                half_span = math.atan2(ax * ey - ay * ex, ax * (ax + ex) + ay * (ay + ey)) / 2
-                bearing = math.atan2(ay, ax) + half_span
-                slack = fan_half + abs(half_span) + math.asin(cell_radius / distance)
-                sectors[count] = 0
-                for sector in range(_SECTORS):
-                    apart = (bearing - _SECTOR_HEADINGS[sector]) / (2 * math.pi)
-                    sectors[count] |= (abs(apart - np.rint(apart)) * 2 * math.pi <= slack) << sector
-            count += 1
-        for sector in range(_SECTORS):
-            covered = -1
+            seen[count] = candidates[index]
+            sectors[count] = sectors_with(corners, seen[count], centres[cell, 0], centres[cell, 1], view)
+            count += sectors[count] != 0
+        for sector in range(SECTORS):
+            covered, size, slot = -1, 0, 0
             for index in range(count):
                 if sectors[index] >> sector & 1 and seen[index] > covered:
-                    runs.append(np.int32(seen[index]))
+                    chosen[size] = seen[index]
+                    size += 1
                     covered = seen[index] + _RUN - 1
-            if len(runs) % 2:
-                runs.append(runs[-1])
-            starts[(cell + 1) * _SECTORS + sector + 1] = len(runs)
+                    slot = (slot * 1021 + seen[index] + 1) % _LIST_SLOTS
+            if size % 2:
+                chosen[size] = chosen[size - 1]
+                size += 1
+            start = known[slot]
+            same = runs[start] == start + 1 + size
+            for index in range(size):
+                same = same and runs[start + 1 + index] == chosen[index]
+            if not same:
+                known[slot] = len(runs)
+                runs.append(np.int32(len(runs) + 1 + size))
+                for index in range(size):
+                    runs.append(np.int32(chosen[index]))
+            starts[(cell + 1) * SECTORS + sector] = known[slot]
     return starts, np.array(runs)
