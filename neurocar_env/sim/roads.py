@@ -2,23 +2,50 @@
 
 import functools
 import math
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from neurocar_base.simd.structs import Records
 from neurocar_env import STEPS_PER_SECOND
 from neurocar_env.config import Config
+from neurocar_env.sharing import Shared
 from neurocar_env.sim.memory import Node, Road, Turning
 from neurocar_env.sim.sensing.lookahead import STATIONS
 from neurocar_env.sim.sensing.wall_index import index_walls
 from neurocar_env.sim.task import traffic
 from neurocar_env.sim.task.rewards import CHECKPOINT_GAP
+from neurocar_env.tracks.catalogue import TRACKS_KEPT
 from neurocar_env.tracks.geometry import wrap_angle
 from neurocar_env.tracks.track import Track
 
 _SLOWEST_SHARE = 8.85 / 39  # of top speed: the average that just meets the default time limit
 _SHORTEST_LIMIT = 20  # s
 _TRAFFIC_SHARE = 0.6  # of the road's length; a fast car can pass it all before the finish
+
+
+class _Fields(dict[str, float | np.ndarray]):
+    """Some fields of a `Road`. Unlike a plain dict, it can be referred to weakly."""
+
+
+class Roads(Records):
+    """A `Road` record for each track of a pool. It holds their tables, so that other pools can find them."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(Road, count)
+        self._tables: list[_Fields] = []
+
+    def share(
+        self, index: int, build: Callable[..., Mapping[str, float | np.ndarray]], track: Track, *settings: float
+    ) -> None:
+        """Fill fields of a record from `build(track, *settings)`, unless that is at hand already."""
+        fields = _shared_tables.get((build, track.digest, settings), lambda: _Fields(build(track, *settings)))
+        self._tables.append(fields)
+        self.set(index, **fields)
+
+
+_shared_tables: Shared[_Fields] = Shared(2 * TRACKS_KEPT)  # a track has its line's and its walls'
+_shared_roads: Shared[Roads] = Shared(0)
 
 
 def time_limit_on(track: Track, config: Config) -> float:
@@ -35,9 +62,15 @@ def traffic_rows(track: Track, config: Config) -> int:
     return max(rows, len(track.lanes)) if track.lanes else 0
 
 
-def lay_out(tracks: tuple[Track, ...], config: Config, substep: float, fan_spread: float) -> Records:
-    """A `Road` record for each track."""
-    roads = Records(Road, len(tracks))
+def lay_out(tracks: tuple[Track, ...], config: Config, substep: float, fan_spread: float) -> Roads:
+    """A `Road` record for each track. Environments share them, so nothing may write to them."""
+    settings = config.time_limit, config.laps, config.ray_range, repr(config.car), substep, fan_spread
+    key = tuple(track.digest for track in tracks), settings
+    return _shared_roads.get(key, functools.partial(_new_roads, tracks, config, substep, fan_spread))
+
+
+def _new_roads(tracks: tuple[Track, ...], config: Config, substep: float, fan_spread: float) -> Roads:
+    roads = Roads(len(tracks))
     for index, track in enumerate(tracks):
         limit = time_limit_on(track, config)
         roads.set(
@@ -54,13 +87,12 @@ def lay_out(tracks: tuple[Track, ...], config: Config, substep: float, fan_sprea
             traffic_lane_ys=np.array(track.lanes) * track.width,
             traffic_lane_count=len(track.lanes),
             traffic_rows=traffic_rows(track, config),
-            **_line_tables(track),
-            **index_walls(track, fan_spread, config.ray_range, config.car.radius),
         )
+        roads.share(index, _line_tables, track)
+        roads.share(index, index_walls, track, fan_spread, config.ray_range, config.car.radius)
     return roads
 
 
-@functools.lru_cache(maxsize=1500)
 def _line_tables(track: Track) -> dict[str, np.ndarray]:
     count = len(track.centerline)
     rows = np.arange(count + int(STATIONS[-1] / track.spacing) + 3)

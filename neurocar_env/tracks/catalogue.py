@@ -2,15 +2,13 @@
 
 import hashlib
 import re
-import threading
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import TypeAlias, cast
 
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, read_bytes
 from neurocar_base.settings import suggestion
+from neurocar_env.sharing import Shared
 from neurocar_env.tracks import layouts
 from neurocar_env.tracks.formats import MAX_FILE_MB, parse_track
 from neurocar_env.tracks.track import Track, TrackArguments, content_key
@@ -21,10 +19,9 @@ _LAYOUTS = {"figure8": layouts.figure8, "oval": layouts.oval, "circuit": layouts
 BUILT_IN_NAMES = (*_LAYOUTS, "random")
 _GENERATED = re.compile(r"random(?::(\d{1,15}))?")
 _MAY_BE_NONE = ("widths", "closed", "scale", "road_width")
-_TRACKS_KEPT = 1500
+TRACKS_KEPT = 400  # when nothing uses them; enough for the three splits of the default pool
 
-_built: OrderedDict[Hashable, Track] = OrderedDict()  # the most recently used last
-_built_lock = threading.Lock()
+shared_tracks: Shared[Track] = Shared(TRACKS_KEPT)
 
 
 def is_built_in(entry: object) -> bool:
@@ -50,19 +47,14 @@ def load_track(
     return _from_file(Path(name_or_path).expanduser(), changes)
 
 
-def variant(track: Track, derive: Callable[[Track], Track]) -> Track:
-    """`derive(track)`, such as its mirror image, shared like a loaded track."""
-    return _shared((content_key(track.arguments), derive), lambda: derive(track))
-
-
 def _built_in(name: str) -> Track:
     if name in _LAYOUTS:
-        return _shared(name, _LAYOUTS[name])
-    return _shared(name, lambda: layouts.generated(int(name.partition(":")[2] or 0)))
+        return shared_tracks.get(name, _LAYOUTS[name])
+    return shared_tracks.get(name, lambda: layouts.generated(int(name.partition(":")[2] or 0)))
 
 
 def _from_arguments(arguments: TrackArguments) -> Track:
-    return _shared(content_key(arguments), lambda: Track(**arguments))
+    return shared_tracks.get(content_key(arguments), lambda: Track(**arguments))
 
 
 def _from_dict(stored: dict[str, object], changes: TrackArguments) -> Track:
@@ -83,18 +75,4 @@ def _from_file(path: Path, changes: TrackArguments) -> Track:
         raise InputError(f"no track or file is named {str(path)!r}; {suggestion(path.name, BUILT_IN_NAMES)}")
     content = read_bytes(path, MAX_FILE_MB)
     key = hashlib.sha256(content).digest(), path.name, tuple(changes.items())
-    return _shared(key, lambda: parse_track(content, path, changes))
-
-
-def _shared(key: Hashable, build: Callable[[], Track]) -> Track:
-    """A track carries its geometry, which is slow to work out: many environments should hold the same one."""
-    with _built_lock:
-        if key in _built:
-            _built.move_to_end(key)
-            return _built[key]
-    track = build()
-    with _built_lock:
-        _built[key] = track
-        if len(_built) > _TRACKS_KEPT:
-            _built.popitem(last=False)
-    return track
+    return shared_tracks.get(key, lambda: parse_track(content, path, changes))

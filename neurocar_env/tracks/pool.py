@@ -2,8 +2,8 @@
 
 from neurocar_base.errors import InputError
 from neurocar_env.config import MAX_TRACKS, Config
-from neurocar_env.tracks.catalogue import TrackEntry, is_built_in, load_track, variant
-from neurocar_env.tracks.track import Track
+from neurocar_env.tracks.catalogue import TrackEntry, is_built_in, load_track, shared_tracks
+from neurocar_env.tracks.track import Track, content_key
 
 _FIRST_OF_POOL = {"train": 0, "validation": MAX_TRACKS, "test": 2 * MAX_TRACKS}
 
@@ -27,18 +27,32 @@ def load_pool(config: Config) -> tuple[Track, ...]:
     for entry in config.track_entries:
         whole_pool = isinstance(entry, str) and entry.lower() == "random"
         entries += [f"random:{first + i}" for i in range(config.pool_size)] if whole_pool else [entry]
-    tracks = [_load_as_configured(entry, config) for entry in entries]
-    if config.reverse:
-        tracks = [variant(track, Track.reversed) for track in tracks]
-    if config.mirror == "both":
-        tracks = [version for track in tracks for version in (track, variant(track, Track.mirrored))]
-    elif config.mirror:
-        tracks = [variant(track, Track.mirrored) for track in tracks]
+    mirrors = (False, True) if config.mirror == "both" else (bool(config.mirror),)
+    tracks = [_version(entry, config, config.reverse, mirror) for entry in entries for mirror in mirrors]
     for track in tracks:
         _check_fit(track, config)
     if config.laps is None and len({track.closed for track in tracks}) > 1:
         raise InputError("option 'laps' cannot be None for a mix of open and closed tracks")
     return tuple(tracks)
+
+
+def _version(entry: TrackEntry, config: Config, reverse: bool, mirror: bool) -> Track:
+    """The entry resized, reversed and mirrored. It is found by its recipe, since the steps between are not kept."""
+
+    def build() -> Track:
+        if mirror:
+            return _version(entry, config, reverse, False).mirrored()
+        track = _load_as_configured(entry, config)
+        return track.reversed() if reverse else track
+
+    source: str | bytes
+    if is_built_in(entry):
+        source = str(entry).lower()
+    elif reverse or mirror:
+        source = content_key((entry if isinstance(entry, Track) else _load_as_configured(entry, config)).arguments)
+    else:
+        return build()
+    return shared_tracks.get((source, config.track_width, config.track_scale, config.closed, reverse, mirror), build)
 
 
 def _check_fit(track: Track, config: Config) -> None:

@@ -66,24 +66,28 @@ class Track:
         self.closed = fitting.looks_closed(given, usual_width) if closed is None else bool(closed)
         if self.closed and np.hypot(*(given[-1] - given[0])) < 1e-9 * np.ptp(given, axis=0).max():
             given, sides = given[:-1], None if sides is None else sides[:-1]
+        self._point_count = len(given)
         if self.closed and len(given) < 3:
             raise InputError(f"{name}: too few points: a loop needs 3 different ones, and has {len(given)}")
         self.scale = fitting.fitting_scale(given, sides, self.closed) if scale is None else float(scale)
-        if sides is None or road_width is not None:
-            sides = np.full((len(given), 2), (fitting.DEFAULT_WIDTH if road_width is None else road_width) / 2)
-        else:
-            sides = sides * self.scale
-        self._points, self._sides = given * self.scale, sides
-        self._check_size()
-        line = fitting.keep_off_the_edges(self._points, self._sides, self.closed)
+        full_size = self._full_size()
+        self._check_size(*full_size)
+        line = fitting.keep_off_the_edges(*full_size, self.closed)
         self._rows = _read_only(geometry.smooth_line(*line, self.closed))
         self.length = float(geometry.arc_lengths(self._rows, self.closed)[-1])
 
-    def _check_size(self) -> None:
-        length = geometry.arc_lengths(self._points, self.closed)[-1]
-        widths = self._sides.sum(axis=1)
+    def _full_size(self) -> tuple[np.ndarray, np.ndarray]:
+        """The points, and their right and left widths, in metres."""
+        points, road_width = self._given_points[: self._point_count] * self.scale, self._given["road_width"]
+        if self._given_sides is None or road_width is not None:
+            return points, np.full(points.shape, (fitting.DEFAULT_WIDTH if road_width is None else road_width) / 2)
+        return points, self._given_sides[: self._point_count] * self.scale
+
+    def _check_size(self, points: np.ndarray, sides: np.ndarray) -> None:
+        length = geometry.arc_lengths(points, self.closed)[-1]
+        widths = sides.sum(axis=1)
         usual = np.median(widths)
-        if not self.scale > 0 or not np.abs(self._points).max() < _FARTHEST:
+        if not self.scale > 0 or not np.abs(points).max() < _FARTHEST:
             raise InputError(f"{self.name}: scale must be positive, and points within {_FARTHEST:g} m of 0")
         if not _WIDTH_RANGE[0] <= widths.min() <= widths.max() <= _WIDTH_RANGE[1]:
             raise InputError(
@@ -140,6 +144,9 @@ class Track:
     @cached_property
     def surface(self) -> shapely.Polygon:
         """The road as a polygon, with its run-off."""
+        return self._new_surface()
+
+    def _new_surface(self) -> shapely.Polygon:
         return geometry.road_surface(self._rows, self.headings, self.closed, self.run_off)
 
     @cached_property
@@ -147,7 +154,8 @@ class Track:
         """The walls as rings, outer one first, with the road on their left and first corners repeated."""
         from neurocar_env.tracks.outline import simplified  # Numba is slow to import
 
-        edges = (shapely.get_coordinates(ring) for ring in shapely.get_rings(self.surface))
+        # Only drawing needs the surface again, so a pool does not keep it.
+        edges = (shapely.get_coordinates(ring) for ring in shapely.get_rings(self._new_surface()))
         rings = (simplified(edge, self.width * _WALL_TOLERANCE) for edge in edges)
         return [(ring - self.origin).astype(np.float32) + self.origin for ring in rings]
 
@@ -190,7 +198,7 @@ class Track:
         """The same road driven the other way. A loop keeps its start line."""
         if self.lanes:
             return self  # a straight road is the same from either end
-        order = np.arange(len(self._points))[::-1]
+        order = np.arange(self._point_count)[::-1]
         order = np.roll(order, 1) if self.closed else order
         sides = self._given_sides
         return self.replace(
@@ -211,17 +219,18 @@ class Track:
         """Write a CSV file, at full size, that loads as the same road."""
         from neurocar_env.tracks.formats.stamped import full_size_text  # the formats import this module
 
-        write_text(path, full_size_text(self._points, self._sides, self.closed))
+        write_text(path, full_size_text(*self._full_size(), self.closed))
 
     @cached_property
-    def _digest(self) -> bytes:
+    def digest(self) -> bytes:
+        """Equal for equal roads, whatever their names and however they were given."""
         return hashlib.sha256(self._rows.tobytes() + repr((self.closed, self.lanes)).encode()).digest()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Track) and self._digest == other._digest
+        return isinstance(other, Track) and self.digest == other.digest
 
     def __hash__(self) -> int:
-        return hash(self._digest)
+        return hash(self.digest)
 
     def __deepcopy__(self, _memo: object) -> "Track":
         return self
