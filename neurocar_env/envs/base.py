@@ -197,7 +197,11 @@ class Driving:
         return self._sim.get_state()
 
     def set_state(self, state: dict[str, np.ndarray]) -> None:
-        """Carry on from what `get_state` returned, here or in an environment with the same options."""
+        """Carry on from what `get_state` returned, here or in an environment with the same options.
+
+        Raises:
+            ValueError: if the roads or an option differ. It names which.
+        """
         self._sim.set_state(state)
 
     def _poses(self) -> np.ndarray:
@@ -246,4 +250,5 @@ class Driving:
         vars(self).update(attributes)
         self._view = None
         self._build(self._given)
-        self.set_state(state)
+        # The options are the same, but another processor may round a built-in track differently.
+        self.set_state({**state, "origin": self._sim.origin})

@@ -83,11 +83,13 @@ class DrivingVectorEnv(Driving, VectorEnv):
 
     def _simulate(self, given: Config) -> Simulation:
         limit = self._max_episode_steps
+        max_steps = math.inf if limit is None or limit == -1 else int(limit)
         return Simulation(
             given,
             self.num_envs,
             autoreset=self.autoreset_mode is AutoresetMode.NEXT_STEP,
-            max_steps=math.inf if limit is None or limit == -1 else limit,
+            max_steps=max_steps,
+            batch_options={"max_episode_steps": max_steps, "autoreset_mode": self.autoreset_mode.value},
         )
 
     def _build(self, given: Config) -> None:

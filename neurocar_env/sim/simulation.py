@@ -1,6 +1,8 @@
 """The state of a set of cars, and the tables that the kernel needs to step them."""
 
+import functools
 import math
+from collections.abc import Mapping
 from typing import TypeAlias, get_args
 
 import numpy as np
@@ -16,6 +18,7 @@ from neurocar_env.config import Config
 from neurocar_env.sim.car import controls
 from neurocar_env.sim.car.chassis import chassis_of, substeps_for
 from neurocar_env.sim.memory import OBSERVE_ONLY, PENDING, RUNNING, STEP_SECONDS, UNUSED, Batch, Cars
+from neurocar_env.sim.origin import check_origin, origin_of
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS
 from neurocar_env.sim.roads import lay_out, traffic_rows
 from neurocar_env.sim.sensing.fans import make_fans
@@ -43,6 +46,7 @@ class Simulation:
         *,
         autoreset: bool = False,
         max_steps: float = math.inf,
+        batch_options: Mapping[str, object] | None = None,
     ) -> None:
         if not (isinstance(count, int | np.integer) and 1 <= count <= MAX_CARS):
             raise InputError(f"num_envs cannot be {count!r}: it should be from 1 to {MAX_CARS:,}")
@@ -55,6 +59,7 @@ class Simulation:
         self.traffic_slots = traffic.slots_for(max(traffic_rows(track, config) for track in self.tracks))
         self.traffic_speed = traffic.SPEED_SHARE * config.car.top_speed
         self.started = False
+        self._batch_options = batch_options or {}
 
         self._cars = Records(Cars, self.packs)
         self.cars = self._cars.array
@@ -151,25 +156,30 @@ class Simulation:
             "last_observations": self._last_observations,
         }
 
+    @functools.cached_property
+    def origin(self) -> np.ndarray:
+        """Digests of the roads and the options, which a state carries."""
+        return origin_of(self.config, self.tracks, self.count, self._batch_options)
+
     def get_state(self) -> dict[str, np.ndarray]:
-        """A copy of every array that a step or a reset changes."""
-        lengths = np.array([track.length for track in self.tracks])
-        return {"track_lengths": lengths, **{name: array.copy() for name, array in self._arrays().items()}}
+        """A copy of every array that a step or a reset changes, and their origin."""
+        return {"origin": self.origin.copy(), **{name: array.copy() for name, array in self._arrays().items()}}
 
     def set_state(self, state: dict[str, np.ndarray]) -> None:
-        """Take over what `get_state` returned, or raise InputError if it does not fit."""
-        mine = self.get_state()
-        if not isinstance(state, dict) or state.keys() != mine.keys():
+        """Take over what `get_state` returned, or raise InputError if it would not carry on exactly."""
+        mine = self._arrays()
+        if not isinstance(state, dict) or state.keys() != {"origin", *mine}:
             raise InputError("set_state needs what get_state returned")
+        check_origin(state["origin"], self.origin)
         for name, array in mine.items():
             if np.shape(state[name]) != array.shape or not np.isfinite(state[name]).all():
                 raise InputError(f"the state's {name!r} does not fit this environment's options or number of cars")
         cars = np.ascontiguousarray(state["cars"], np.float64).view(Cars.dtype)
         on_known_tracks = (cars["track"] >= 0) & (cars["track"] < len(self.tracks))
-        if not (np.allclose(state["track_lengths"], mine["track_lengths"]) and on_known_tracks.all()):
-            raise InputError("the state comes from an environment with other tracks")
+        if not on_known_tracks.all():
+            raise InputError("the state has a car on a track that this environment lacks")
         if (cars["outcome"].ravel()[self.count :] != UNUSED).any():
             raise InputError("the state has more cars than this environment")
-        for name, array in self._arrays().items():
+        for name, array in mine.items():
             array[...] = state[name]
         self.started = bool((self.cars["outcome"] != UNUSED).any())
