@@ -4,13 +4,27 @@ import argparse
 from pathlib import Path
 
 from commands import commands, viewer
+from growth import growth
 from learning import first_lap, first_lap_widely, ray, throughput
 from peers import peers
 from stepping import adapter, loading, sizes, worlds
 
 SECTIONS = {
     part.__name__: part
-    for part in (sizes, worlds, loading, adapter, throughput, first_lap, first_lap_widely, ray, commands, viewer, peers)
+    for part in (
+        sizes,
+        worlds,
+        loading,
+        growth,
+        adapter,
+        throughput,
+        first_lap,
+        first_lap_widely,
+        ray,
+        commands,
+        viewer,
+        peers,
+    )
 }
 
 if __name__ == "__main__":
