@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import llvmlite.binding
+import numpy as np
 import pytest
 from support import neurocar
 
@@ -47,6 +48,8 @@ def test_a_run_carries_on_as_the_release_would(run):
 @pytest.mark.skipif(not SAME_PROCESSOR, reason="runs repeat exactly only on one type of processor")
 @pytest.mark.parametrize("run", [*EXACT, "started", "started-sized", "from-python"])
 def test_a_config_repeats_its_run(run):
+    if run == "cma" and not np.__version__.startswith("2.4."):
+        pytest.skip("CMA-ES repeats exactly only with one NumPy's linear algebra, and 2.4 gives the stored run")
     neurocar("train", "--preset", f"{run}/config.toml", "--out", "again")
     assert metrics("again/metrics.csv") == metrics(f"{run}/metrics.csv")
 
