@@ -37,6 +37,9 @@ class Config(Settings):
     track: object = "figure8"
     track_width: OrNone[Annotated[float, Field(gt=0)]] = None  # m
     track_scale: OrNone[Annotated[float, Field(gt=0)]] = None
+    track_start: OrNone[Annotated[float, Field(ge=0, lt=1)]] = None  # of the way round
+    track_columns: OrNone[Annotated[tuple[str, ...], BeforeValidator(_as_sequence)]] = None
+    track_loop: OrNone[Annotated[int, Field(ge=1)]] = None
     closed: OrNone[bool] = None
     split: Literal["train", "validation", "test"] = "train"
     pool_size: int = Field(default=100, ge=1, le=MAX_TRACKS)

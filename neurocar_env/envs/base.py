@@ -85,7 +85,7 @@ class Driving:
             parks_finished=True,
             improves_after_success=True,
             place_option="track",
-            place_details=("track_width", "track_scale", "closed"),
+            place_details=("track_width", "track_scale", "track_start", "track_columns", "track_loop", "closed"),
             discrete_actions={"actions": "discrete"},
         )
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias, cast
 
@@ -10,7 +11,10 @@ from neurocar_base.files import PathLike, read_bytes
 from neurocar_base.settings import suggestion
 from neurocar_env.sharing import Shared
 from neurocar_env.tracks import layouts
-from neurocar_env.tracks.formats import MAX_FILE_MB, parse_track
+from neurocar_env.tracks.format_1 import as_format_1_guessed
+from neurocar_env.tracks.formats import MAX_FILE_MB
+from neurocar_env.tracks.reading import read_track
+from neurocar_env.tracks.shapes import TrackFile
 from neurocar_env.tracks.track import Track, TrackArguments, content_key
 
 TrackEntry: TypeAlias = PathLike | Track | dict[str, object]
@@ -18,6 +22,8 @@ TrackEntry: TypeAlias = PathLike | Track | dict[str, object]
 _LAYOUTS = {"figure8": layouts.figure8, "oval": layouts.oval, "circuit": layouts.circuit, "highway": layouts.highway}
 BUILT_IN_NAMES = (*_LAYOUTS, "random")
 _GENERATED = re.compile(r"random(?::(\d{1,15}))?")
+# What these give depends on a second file too, so their own content does not identify it.
+_NAME_OTHER_FILES = (".yaml", ".yml", ".png", ".pgm")
 _MAY_BE_NONE = ("widths", "closed", "scale", "road_width")
 TRACKS_KEPT = 400  # when nothing uses them; enough for the three splits of the default pool
 
@@ -30,21 +36,58 @@ def is_built_in(entry: object) -> bool:
 
 
 def load_track(
-    name_or_path: TrackEntry, *, width: float | None = None, scale: float | None = None, closed: bool | None = None
+    name_or_path: TrackEntry,
+    *,
+    width: float | None = None,
+    scale: float | None = None,
+    closed: bool | None = None,
+    start: float | None = None,
+    columns: Sequence[str] | None = None,
+    loop: int | None = None,
+    other_edge: PathLike | None = None,
 ) -> Track:
-    """A built-in track, generated track `"random:N"`, a CSV, GeoJSON or .npy file, a `Track` or its `to_dict()`.
+    """A built-in track, generated track `"random:N"`, a file of any kind in docs/tracks.md, a `Track` or its dict.
 
-    The keywords are the environments' `track_width`, `track_scale` and `closed`.
+    Args:
+        name_or_path: the track.
+        width, scale, closed, start, columns, loop: the environments' options `track_width` and so on.
+        other_edge: a second file. The road then lies between the two files' lines.
     """
-    given = {"road_width": width, "scale": scale, "closed": closed}
-    changes = cast(TrackArguments, {key: value for key, value in given.items() if value is not None})
+    changes = track_changes(width, scale, closed, start)
+    if isinstance(name_or_path, dict | Track) or is_built_in(name_or_path):
+        if other_edge is not None or (is_built_in(name_or_path) and (columns or loop)):
+            raise InputError(
+                "track_columns, track_loop and another edge say how to read a file, and this track is none"
+            )
     if isinstance(name_or_path, dict):
         return _from_dict(name_or_path, changes)
     if isinstance(name_or_path, Track):
         return _from_arguments(name_or_path.arguments | changes) if changes else name_or_path
     if is_built_in(name_or_path):
-        return load_track(_built_in(str(name_or_path).lower()), width=width, scale=scale, closed=closed)
-    return _from_file(Path(name_or_path).expanduser(), changes)
+        return load_track(_built_in(str(name_or_path).lower()), width=width, scale=scale, closed=closed, start=start)
+    file = track_file(name_or_path, columns, loop, closed)
+    other = None if other_edge is None else track_file(other_edge, columns, loop, closed)
+    if other or file.path.suffix.lower() in _NAME_OTHER_FILES:
+        track = read_track(file, changes, other).track
+        return shared_tracks.get((content_key(track.arguments), track.notes), lambda: track)
+    key = hashlib.sha256(file.content).digest(), file.path.name, file.columns, loop, tuple(changes.items())
+    return shared_tracks.get(key, lambda: read_track(file, changes).track)
+
+
+def track_changes(width: float | None, scale: float | None, closed: bool | None, start: float | None) -> TrackArguments:
+    """Those of a `Track`'s arguments that the user has set."""
+    given = {"road_width": width, "scale": scale, "closed": closed, "start": start}
+    return cast(TrackArguments, {key: value for key, value in given.items() if value is not None})
+
+
+def track_file(name: PathLike, columns: Sequence[str] | None, loop: int | None, closed: bool | None) -> TrackFile:
+    """A file's content, with the options that say how to read it."""
+    path = Path(name).expanduser()
+    if not path.suffix and not path.exists():
+        raise InputError(f"no track or file is named {str(path)!r}; {suggestion(path.name, BUILT_IN_NAMES)}")
+    if isinstance(columns, str):
+        columns = [name.strip() for name in columns.split(",")]
+    return TrackFile(path, read_bytes(path, MAX_FILE_MB), columns and tuple(columns) or None, loop, closed)
 
 
 def _built_in(name: str) -> Track:
@@ -63,16 +106,12 @@ def _from_dict(stored: dict[str, object], changes: TrackArguments) -> Track:
     if "points" not in stored:
         raise InputError("a stored track is damaged: it has no points")
     try:
-        return _from_arguments(cast(TrackArguments, {**stored, **dict.fromkeys(nones), **changes}))
+        arguments = cast(TrackArguments, {**stored, **dict.fromkeys(nones), **changes})
+        # Format 1 left guesses open, and is told by the keys that it has and lacks.
+        return _from_arguments(
+            as_format_1_guessed(arguments) if "lanes" in stored and "adapt" not in stored else arguments
+        )
     except InputError:
         raise
     except (TypeError, ValueError) as error:
         raise InputError(f"a stored track is damaged: {error}") from None
-
-
-def _from_file(path: Path, changes: TrackArguments) -> Track:
-    if not path.suffix and not path.exists():
-        raise InputError(f"no track or file is named {str(path)!r}; {suggestion(path.name, BUILT_IN_NAMES)}")
-    content = read_bytes(path, MAX_FILE_MB)
-    key = hashlib.sha256(content).digest(), path.name, tuple(changes.items())
-    return shared_tracks.get(key, lambda: parse_track(content, path, changes))

@@ -51,3 +51,15 @@ def keep_off_the_edges(points: np.ndarray, sides: np.ndarray, closed: bool) -> t
     shift = np.clip(right, _LEAST_SIDE * widths, (1 - _LEAST_SIDE) * widths) - right
     moved = points + shift[:, None] * left_normals(headings(points, closed))
     return moved, sides + shift[:, None] * [1, -1]
+
+
+def kept_apart(points: np.ndarray, sides: np.ndarray, closed: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The same, or a line with more points whose road narrows wherever it would merge with another stretch."""
+    return points, sides
+
+
+def drawing_scale(points: np.ndarray, widths: np.ndarray | None, closed: bool | None) -> float:
+    """Metres for each unit of a drawing, so that the standard car can drive it."""
+    return float(
+        f"{(1500 / arc_lengths(points, False)[-1] if widths is None else DEFAULT_WIDTH / np.median(widths.reshape(len(points), -1).sum(axis=1))):.2g}"
+    )

@@ -22,6 +22,16 @@ def resample(rows: np.ndarray, closed: bool, spacing: float) -> np.ndarray:
     return np.column_stack([np.interp(wanted, arcs, column) for column in rows.T])
 
 
+def starting_at(rows: np.ndarray, share: float) -> np.ndarray:
+    """A loop's rows, beginning with a new one that share of the way round."""
+    arcs = arc_lengths(rows, closed=True)
+    before = min(int(np.searchsorted(arcs, share * arcs[-1], "right")) - 1, len(rows) - 1)
+    part = (share * arcs[-1] - arcs[before]) / (arcs[before + 1] - arcs[before])
+    rows = np.roll(rows, -before - 1, axis=0)
+    first = rows[-1] + part * (rows[0] - rows[-1])
+    return np.vstack([first, rows if part > 1e-9 else rows[:-1]])
+
+
 def blur(rows: np.ndarray, closed: bool, sigma: float) -> np.ndarray:
     """Gaussian smoothing along the rows; `sigma` is in rows. An open line keeps its ends."""
     reach = int(4 * sigma) + 1

@@ -15,13 +15,15 @@ def figure8() -> Track:
     """Two loops with an open crossing."""
     # The start lies on the straight after the crossing, with a car's length to spare.
     t = np.linspace(0, 2 * np.pi, 720, endpoint=False) + 0.2
-    return Track(np.column_stack([90 * np.sin(t), 42 * np.sin(2 * t)]), DEFAULT_WIDTH, name="figure8")
+    return Track(
+        np.column_stack([90 * np.sin(t), 42 * np.sin(2 * t)]), DEFAULT_WIDTH, scale=1.0, adapt=False, name="figure8"
+    )
 
 
 def oval() -> Track:
     """Two straights and two wide bends."""
     corners = np.array([(90, -40, 40), (90, 40, 40), (-90, 40, 40), (-90, -40, 40)], dtype=float)
-    return Track(_rounded(corners[:, :2], corners[:, 2]), 14.0, name="oval")
+    return Track(_rounded(corners[:, :2], corners[:, 2]), 14.0, scale=1.0, adapt=False, name="oval")
 
 
 def circuit() -> Track:
@@ -44,12 +46,20 @@ def circuit() -> Track:
         ],
         dtype=float,
     )
-    return Track(_rounded(corners[:, :2], corners[:, 2]), 11.0, name="circuit")
+    return Track(_rounded(corners[:, :2], corners[:, 2]), 11.0, scale=1.0, adapt=False, name="circuit")
 
 
 def highway() -> Track:
     """A straight kilometre with three traffic lanes."""
-    return Track([(0, 0), (1000, 0)], DEFAULT_WIDTH, closed=False, name="highway", lanes=(-1 / 3, 0.0, 1 / 3))
+    return Track(
+        [(0, 0), (1000, 0)],
+        DEFAULT_WIDTH,
+        closed=False,
+        scale=1.0,
+        adapt=False,
+        name="highway",
+        lanes=(-1 / 3, 0.0, 1 / 3),
+    )
 
 
 def generated(number: int) -> Track:
@@ -71,7 +81,7 @@ def generated(number: int) -> Track:
     lap = np.linspace(0, 2 * np.pi, len(points), endpoint=False)[:, None]
     swell = np.sin(lap * rng.integers(1, 9, 3) + rng.uniform(0, 2 * np.pi, 3)).mean(axis=1)
     points = points * [1, rng.choice([-1, 1])]
-    return Track(points, width * (1 + 0.2 * swell), closed=True, scale=1.0, name=f"random:{number}")
+    return Track(points, width * (1 + 0.2 * swell), closed=True, scale=1.0, adapt=False, name=f"random:{number}")
 
 
 def _random_polygon(rng: np.random.Generator) -> np.ndarray:

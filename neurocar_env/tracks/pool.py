@@ -9,11 +9,22 @@ _FIRST_OF_POOL = {"train": 0, "validation": MAX_TRACKS, "test": 2 * MAX_TRACKS}
 
 
 def _load_as_configured(entry: TrackEntry, config: Config) -> Track:
-    return load_track(entry, width=config.track_width, scale=config.track_scale, closed=config.closed)
+    is_file = not is_built_in(entry)
+    return load_track(
+        entry,
+        width=config.track_width,
+        scale=config.track_scale,
+        closed=config.closed,
+        start=config.track_start,
+        columns=config.track_columns if is_file else None,
+        loop=config.track_loop if is_file else None,
+    )
 
 
 def with_files_read(config: Config) -> Config:
     """The same options with a `Track` for each path, so that they outlive the files."""
+    if (config.track_columns or config.track_loop) and all(map(is_built_in, config.track_entries)):
+        raise InputError("track_columns and track_loop say how to read a file, and no track is one")
     entries = tuple(
         entry if is_built_in(entry) else _load_as_configured(entry, config) for entry in config.track_entries
     )
@@ -52,7 +63,9 @@ def _version(entry: TrackEntry, config: Config, reverse: bool, mirror: bool) -> 
         source = content_key((entry if isinstance(entry, Track) else _load_as_configured(entry, config)).arguments)
     else:
         return build()
-    return shared_tracks.get((source, config.track_width, config.track_scale, config.closed, reverse, mirror), build)
+    return shared_tracks.get(
+        (source, config.track_width, config.track_scale, config.closed, config.track_start, reverse, mirror), build
+    )
 
 
 def _check_fit(track: Track, config: Config) -> None:

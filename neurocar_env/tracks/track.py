@@ -28,6 +28,8 @@ class TrackArguments(TypedDict, total=False):
     closed: bool | None
     scale: float | None
     road_width: float | None
+    start: float
+    adapt: bool
     name: str
     lanes: tuple[float, ...]
 
@@ -42,7 +44,14 @@ class Track:
         closed: whether it is a loop. Guessed if None.
         scale: multiplies points and widths. If None, a scale model is enlarged to fit the standard car.
         road_width: a total width in metres, after scaling, that replaces `widths`.
+        start: where on a loop the start line is, as a share of the way round from the first point.
+        adapt: narrow the default width where stretches come close, and allow more time where corners are tight.
         lanes: for a straight road with traffic, the centre of each traffic lane as a share of the road's width.
+
+    Attributes:
+        length: in metres, along the centre line.
+        closed, scale: as given or guessed.
+        notes: a sentence for each thing that was chosen for it.
     """
 
     def __init__(
@@ -53,15 +62,18 @@ class Track:
         closed: bool | None = None,
         scale: float | None = None,
         road_width: float | None = None,
+        start: float = 0.0,
+        adapt: bool = True,
         name: str = "track",
         lanes: tuple[float, ...] = (),
     ) -> None:
         self.name = str(name)
         self.lanes = tuple(map(float, lanes))
-        given, sides = _checked(points, widths, self.name)
+        given, sides = checked_points(points, widths, self.name)
         self._given_points = _read_only(given)
         self._given_sides = None if sides is None else _read_only(sides)
-        self._given: TrackArguments = {"closed": closed, "scale": scale, "road_width": road_width}
+        self.adapt = bool(adapt)
+        self.notes: tuple[str, ...] = ()
         usual_width = fitting.DEFAULT_WIDTH if sides is None else float(np.median(sides.sum(axis=1)))
         self.closed = fitting.looks_closed(given, usual_width) if closed is None else bool(closed)
         if self.closed and np.hypot(*(given[-1] - given[0])) < 1e-9 * np.ptp(given, axis=0).max():
@@ -70,7 +82,29 @@ class Track:
         if self.closed and len(given) < 3:
             raise InputError(f"{name}: too few points: a loop needs 3 different ones, and has {len(given)}")
         self.scale = fitting.fitting_scale(given, sides, self.closed) if scale is None else float(scale)
+        if scale is None and self.scale != 1:
+            self.notes += (f"it is at model scale, so it is enlarged {self.scale:g} times; track_scale changes that",)
+        if not (0 <= start < 1 and (self.closed or start == 0)):
+            raise InputError(
+                f"{name}: the start is a share of a loop, from 0 up to 1; an open road starts at its first point"
+            )
+        # What was guessed is kept as found, so that a stored track does not depend on how a later release guesses.
+        self._given: TrackArguments = {
+            "closed": self.closed,
+            "scale": self.scale,
+            "road_width": road_width,
+            "start": float(start),
+            "adapt": self.adapt,
+        }
         full_size = self._full_size()
+        if (
+            self._given_sides is None
+            and road_width is None
+            and (narrowest := 2 * full_size[1].min()) < fitting.DEFAULT_WIDTH
+        ):
+            self.notes += (
+                f"the road narrows to {narrowest:.1f} m where stretches come close; track_width changes that",
+            )
         self._check_size(*full_size)
         line = fitting.keep_off_the_edges(*full_size, self.closed)
         self._rows = _read_only(geometry.smooth_line(*line, self.closed))
@@ -78,10 +112,19 @@ class Track:
 
     def _full_size(self) -> tuple[np.ndarray, np.ndarray]:
         """The points, and their right and left widths, in metres."""
-        points, road_width = self._given_points[: self._point_count] * self.scale, self._given["road_width"]
-        if self._given_sides is None or road_width is not None:
-            return points, np.full(points.shape, (fitting.DEFAULT_WIDTH if road_width is None else road_width) / 2)
-        return points, self._given_sides[: self._point_count] * self.scale
+        points = self._given_points[: self._point_count] * self.scale
+        if (road_width := self._given["road_width"]) is not None:
+            sides = np.full(points.shape, road_width / 2)
+        elif self._given_sides is not None:
+            sides = self._given_sides[: self._point_count] * self.scale
+        else:
+            sides = np.full(points.shape, fitting.DEFAULT_WIDTH / 2)
+            if self.adapt and not self.lanes:
+                self._check_size(points, sides)
+                points, sides = fitting.kept_apart(points, sides, self.closed)
+        if self._given["start"]:
+            points, sides = np.hsplit(geometry.starting_at(np.hstack([points, sides]), self._given["start"]), 2)
+        return points, sides
 
     def _check_size(self, points: np.ndarray, sides: np.ndarray) -> None:
         length = geometry.arc_lengths(points, self.closed)[-1]
@@ -204,8 +247,7 @@ class Track:
         return self.replace(
             points=self._given_points[order],
             widths=None if sides is None else sides[order, ::-1],
-            closed=self.closed,
-            scale=self.scale,
+            start=-self._given["start"] % 1,
             name=f"{self.name} (reversed)",
         )
 
@@ -241,7 +283,7 @@ class Track:
 
 def content_key(arguments: TrackArguments) -> bytes:
     """A digest that is equal for arguments that build the same track, and far cheaper than building it."""
-    points, sides = _checked(arguments["points"], arguments.get("widths"), arguments.get("name", "track"))
+    points, sides = checked_points(arguments["points"], arguments.get("widths"), arguments.get("name", "track"))
     others = sorted(item for item in arguments.items() if item[0] not in ("points", "widths"))
     numbers = points if sides is None else np.hstack([points, sides])
     return hashlib.sha256(numbers.tobytes() + repr((numbers.shape, others)).encode()).digest()
@@ -252,7 +294,7 @@ def _read_only(array: np.ndarray) -> np.ndarray:
     return array
 
 
-def _checked(points: ArrayLike, widths: ArrayLike | None, name: str) -> tuple[np.ndarray, np.ndarray | None]:
+def checked_points(points: ArrayLike, widths: ArrayLike | None, name: str) -> tuple[np.ndarray, np.ndarray | None]:
     """The points without immediate repeats, and their right and left widths."""
     try:
         line = np.array(points, dtype=float)

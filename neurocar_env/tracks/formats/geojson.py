@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,12 @@ import numpy as np
 from neurocar_base.errors import InputError
 from neurocar_base.files import decode
 from neurocar_env.tracks.formats.columns import from_columns
-from neurocar_env.tracks.track import TrackArguments
+from neurocar_env.tracks.shapes import Shape, TrackFile
 
 
-def read_geojson(content: bytes, path: Path) -> TrackArguments:
+def read_geojson(file: TrackFile) -> Shape:
     """The file's only LineString or Polygon."""
+    content, path = file.content, file.path
     try:
         lines = list(_lines_in(json.loads(decode(content)), "feature 1"))
     except json.JSONDecodeError as error:
@@ -33,7 +33,7 @@ def read_geojson(content: bytes, path: Path) -> TrackArguments:
         if not (isinstance(position, list) and len(position) > 1 and all(type(v) in (int, float) for v in position)):
             raise InputError(f"{path}, {name}, point {number}: {position!r:.40} is not a pair of numbers")
     longitude, latitude = np.array([position[:2] for position in positions], dtype=float).T
-    return from_columns({"longitude": longitude, "latitude": latitude}, path)
+    return from_columns({"longitude": longitude, "latitude": latitude})
 
 
 def _lines_in(node: dict[str, Any], label: str) -> Iterator[tuple[str, object]]:

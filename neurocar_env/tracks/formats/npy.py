@@ -1,7 +1,6 @@
 """NumPy arrays: a table's columns, or DeepRacer's centre line with its inner and outer edges."""
 
 import io
-from pathlib import Path
 
 import numpy as np
 import shapely
@@ -9,13 +8,14 @@ import shapely
 from neurocar_base.errors import InputError
 from neurocar_env.tracks.formats.columns import UNNAMED_COLUMNS, from_columns
 from neurocar_env.tracks.geometry import headings, left_normals
-from neurocar_env.tracks.track import TrackArguments
+from neurocar_env.tracks.shapes import Line, Shape, TrackFile
 
 
-def read_npy(content: bytes, path: Path) -> TrackArguments:
+def read_npy(file: TrackFile) -> Shape:
     """One row a point, of 2, 3, 4 or 6 columns. Nothing is unpickled."""
+    path = file.path
     try:
-        table = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False).astype(float)
+        table = np.lib.format.read_array(io.BytesIO(file.content), allow_pickle=False).astype(float)
     except (ValueError, TypeError, MemoryError) as error:
         raise InputError(f"{path} is not a NumPy array of numbers: {error}") from None
     if table.ndim != 2 or table.shape[1] not in (*UNNAMED_COLUMNS, 6):
@@ -25,11 +25,15 @@ def read_npy(content: bytes, path: Path) -> TrackArguments:
     if not np.isfinite(table).all():
         raise InputError(f"{path}, row {np.argwhere(~np.isfinite(table))[0, 0] + 1}: not a finite number")
     if table.shape[1] in UNNAMED_COLUMNS:
-        return from_columns(dict(zip(UNNAMED_COLUMNS[table.shape[1]], table.T, strict=True)), path)
+        return from_columns(dict(zip(UNNAMED_COLUMNS[table.shape[1]], table.T, strict=True)))
     centre, inner, outer = table[:, :2], table[:, 2:4], table[:, 4:]
     inner_is_left = np.sum((inner - outer) * left_normals(headings(centre, closed=False))) > 0
     left, right = (inner, outer) if inner_is_left else (outer, inner)
-    return {"points": centre, "widths": np.column_stack([_distances(centre, right), _distances(centre, left)])}
+    return Line(
+        kind="a DeepRacer track",
+        points=centre,
+        widths=np.column_stack([_distances(centre, right), _distances(centre, left)]),
+    )
 
 
 def _distances(points: np.ndarray, edge: np.ndarray) -> np.ndarray:

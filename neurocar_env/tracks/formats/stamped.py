@@ -6,8 +6,8 @@ points and widths as they were given, and its stamp ends with the track's other 
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from neurocar_base.errors import InputError
 from neurocar_base.files import decode
 from neurocar_env.tracks.formats.columns import from_columns
 from neurocar_env.tracks.formats.tables import read_table
+from neurocar_env.tracks.shapes import Shape, TrackFile
 from neurocar_env.tracks.track import Track, TrackArguments
 
 _FULL_SIZE, _EXACT = 1, 2  # format versions
@@ -35,7 +36,8 @@ def exact_text(track: Track) -> str:
         "road_width": None if given["road_width"] is None else float(given["road_width"]),
         "lanes": track.lanes,
         "name": track.name,
-        "guessed": [key for key, value in (("closed", given["closed"]), ("scale", given["scale"])) if value is None],
+        "start": given["start"],
+        "adapt": track.adapt,
     }
     stamp = f"{_stamp(_EXACT, track.closed)} {json.dumps(details)}"
     if given["widths"] is None:
@@ -52,30 +54,32 @@ def _text(stamp: str, header: str, table: np.ndarray) -> str:
     return "\n".join([f"# {stamp}", f"# {header}", *rows, ""])
 
 
-def read_text(content: bytes, path: Path) -> TrackArguments:
+def read_text(file: TrackFile) -> Shape:
     """A table, with whatever its stamp adds."""
-    text = decode(content)
+    text = decode(file.content)
     stamp = _STAMP.search(text, 0, _STAMP_WITHIN)
     if stamp is None:
-        return from_columns(read_table(text, str(path)), path)
+        return from_columns(read_table(text, str(file.path)))
     version = int(stamp[1])
-    closed = stamp[2].lower() == "true"
     if version > _EXACT:
-        raise InputError(f"{path} has track format {version}, newer than this NeuroCar reads; upgrade it")
-    if version < _EXACT:
-        return {**from_columns(read_table(text, str(path)), path), "closed": closed, "scale": 1.0}
+        raise InputError(f"{file.path} has track format {version}, newer than this NeuroCar reads; upgrade it")
     # The table's reader must not see the details: a name could pass for a header.
     details, line_break, rest = text[stamp.end() :].partition("\n")
-    line = from_columns(read_table(text[: stamp.end()] + line_break + rest, str(path)), path)
+    line = from_columns(read_table(text[: stamp.end()] + line_break + rest, str(file.path)))
+    exact = _details(details, file.path) if version == _EXACT else TrackArguments(scale=1.0)
+    return replace(line, kind="a saved track", closed=stamp[2].lower() == "true", exact=exact)
+
+
+def _details(text: str, path: Path) -> TrackArguments:
     try:
-        return _with_details({**line, "closed": closed}, details)
+        details = json.loads(text)
+        return TrackArguments(
+            scale=float(details["scale"]),
+            road_width=None if details["road_width"] is None else float(details["road_width"]),
+            start=float(details["start"]),
+            adapt=bool(details["adapt"]),
+            lanes=tuple(map(float, details["lanes"])),
+            name=str(details["name"]),
+        )
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise InputError(f"{path} does not hold the track that its stamp describes: {error}") from None
-
-
-def _with_details(line: TrackArguments, text: str) -> TrackArguments:
-    details = json.loads(text)
-    stamped = Track(**line, **{key: details[key] for key in ("scale", "road_width", "lanes", "name")})
-    # What was guessed stays open, as it was in the source, but only while the guess gives the stamped road.
-    reopened = stamped.replace(**cast(TrackArguments, dict.fromkeys(details["guessed"])))
-    return (reopened if reopened == stamped else stamped).arguments
