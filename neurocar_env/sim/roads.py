@@ -8,6 +8,7 @@ import numpy as np
 
 from neurocar_base.simd.structs import Records
 from neurocar_env import STEPS_PER_SECOND
+from neurocar_env.car import GRAVITY
 from neurocar_env.config import Config
 from neurocar_env.sharing import Shared
 from neurocar_env.sim.memory import Node, Road, Turning
@@ -21,6 +22,9 @@ from neurocar_env.tracks.track import Track
 
 _SLOWEST_SHARE = 8.85 / 39  # of top speed: the average that just meets the default time limit
 _SHORTEST_LIMIT = 20  # s
+_CAUTIOUS_GRIP = 0.6  # the share of its grip with which a car must be able to finish a twisty road in time
+_MARGIN = 1.6  # for braking and speeding up between the corners
+_START_SECONDS = 5.0
 _TRAFFIC_SHARE = 0.6  # of the road's length; a fast car can pass it all before the finish
 
 
@@ -49,11 +53,16 @@ _shared_roads: Shared[Roads] = Shared(0)
 
 
 def time_limit_on(track: Track, config: Config) -> float:
-    """Seconds for an episode on this track: the option, or else by the race's length."""
+    """Seconds for an episode on this track: the option, or else by the race's length and its corners."""
     if config.time_limit is not None:
         return config.time_limit
     distance = track.length * (config.laps or 1)
-    return float(max(round(distance / (_SLOWEST_SHARE * config.car.top_speed)), _SHORTEST_LIMIT))
+    by_length = max(round(distance / (_SLOWEST_SHARE * config.car.top_speed)), _SHORTEST_LIMIT)
+    if not track.adapt:
+        return float(by_length)
+    cornering = np.sqrt(_CAUTIOUS_GRIP * config.car.grip * GRAVITY / np.maximum(np.abs(track.curvature), 1e-9))
+    lap = track.length * np.mean(1 / np.minimum(cornering, config.car.top_speed))
+    return float(max(by_length, math.ceil(_MARGIN * lap * (config.laps or 1) + _START_SECONDS)))
 
 
 def traffic_rows(track: Track, config: Config) -> int:
@@ -65,7 +74,7 @@ def traffic_rows(track: Track, config: Config) -> int:
 def lay_out(tracks: tuple[Track, ...], config: Config, substep: float, fan_spread: float) -> Roads:
     """A `Road` record for each track. Environments share them, so nothing may write to them."""
     settings = config.time_limit, config.laps, config.ray_range, repr(config.car), substep, fan_spread
-    key = tuple(track.digest for track in tracks), settings
+    key = tuple((track.digest, track.adapt) for track in tracks), settings
     return _shared_roads.get(key, functools.partial(_new_roads, tracks, config, substep, fan_spread))
 
 

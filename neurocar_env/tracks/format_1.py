@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from neurocar_env.tracks.fitting import DEFAULT_WIDTH, looks_closed
-from neurocar_env.tracks.geometry import arc_lengths, turns
+from neurocar_env.tracks.fitting import DEFAULT_WIDTH, looks_closed, tight_radius
 from neurocar_env.tracks.track import TrackArguments, checked_points
 
 _NARROWEST = 3.6  # m
@@ -25,7 +24,7 @@ def as_format_1_guessed(stored: TrackArguments) -> TrackArguments:
 
 def _scale(points: np.ndarray, sides: np.ndarray | None, closed: bool) -> float:
     """1, or the enlargement that makes a model-scale track a road for the standard car."""
-    radius = _tight_radius(points, closed)
+    radius = tight_radius(points, closed)
     if sides is None:
         scale = 2 * DEFAULT_WIDTH / radius if radius < 0.6 * DEFAULT_WIDTH else 1.0
     else:
@@ -34,13 +33,3 @@ def _scale(points: np.ndarray, sides: np.ndarray | None, closed: bool) -> float:
         too_small = usual < _NARROWEST or radius + usual / 2 < _TURNING_CIRCLE
         scale = max(DEFAULT_WIDTH / usual, _TURNING_CIRCLE / (radius + usual / 2)) if too_small else 1.0
     return float(f"{scale:.2g}")
-
-
-def _tight_radius(points: np.ndarray, closed: bool) -> float:
-    """The radius that the tightest 3% of the line's length stays under: one stray point does not count."""
-    arcs = arc_lengths(points, closed=False)
-    _, spaced_out = np.unique(np.floor(arcs * 500 / arcs[-1]), return_index=True)
-    angles, lengths = turns(points[spaced_out], closed)
-    radii = lengths / np.maximum(np.abs(angles), 1e-9)
-    order = np.argsort(radii)
-    return float(radii[order][np.searchsorted(np.cumsum(lengths[order]), 0.03 * lengths.sum())])

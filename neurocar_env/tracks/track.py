@@ -17,6 +17,7 @@ MAX_LENGTH = 200_000.0  # m
 _MAX_WIDTHS_LONG = 50_000  # length over width, which sets the number of nodes
 _WIDTH_RANGE = (0.2, 200.0)  # m
 _WALL_TOLERANCE = 1 / 200  # of the road's width
+_FINER_WALLS = np.array([1, 3, 10, 100, 10_000])
 _FARTHEST = 1e8  # m from the origin
 
 
@@ -45,7 +46,8 @@ class Track:
         scale: multiplies points and widths. If None, a scale model is enlarged to fit the standard car.
         road_width: a total width in metres, after scaling, that replaces `widths`.
         start: where on a loop the start line is, as a share of the way round from the first point.
-        adapt: narrow the default width where stretches come close, and allow more time where corners are tight.
+        adapt: where stretches come close, narrow the default width and make the walls finer; and allow more time
+            where corners are tight.
         lanes: for a straight road with traffic, the centre of each traffic lane as a share of the road's width.
 
     Attributes:
@@ -198,9 +200,13 @@ class Track:
         from neurocar_env.tracks.outline import simplified  # Numba is slow to import
 
         # Only drawing needs the surface again, so a pool does not keep it.
-        edges = (shapely.get_coordinates(ring) for ring in shapely.get_rings(self._new_surface()))
-        rings = (simplified(edge, self.width * _WALL_TOLERANCE) for edge in edges)
-        return [(ring - self.origin).astype(np.float32) + self.origin for ring in rings]
+        edges = [shapely.get_coordinates(ring) for ring in shapely.get_rings(self._new_surface())]
+        for tolerance in self.width * _WALL_TOLERANCE / _FINER_WALLS:
+            rings = [(simplified(edge, tolerance) - self.origin).astype(np.float32) + self.origin for edge in edges]
+            # Where stretches nearly touch, coarse walls cross, and a ray could meet one from behind.
+            if not self.adapt or shapely.Polygon(rings[0], rings[1:]).is_valid:
+                break
+        return rings
 
     @cached_property
     def origin(self) -> np.ndarray:
