@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from neurocar.drivers import load_driver
     from neurocar.evaluation import evaluate
     from neurocar.media.filming import video
+    from neurocar.track_report import describe_track
     from neurocar.training import train
     from neurocar.viewer.windows import draw_track, drive, race, watch
 
@@ -28,6 +29,7 @@ __all__ = [
     "InputError",
     "__version__",
     "compare",
+    "describe_track",
     "draw_track",
     "drive",
     "evaluate",
@@ -44,6 +46,7 @@ __getattr__ = lazy_names(
         "drivers": "load_driver",
         "evaluation": "evaluate",
         "media.filming": "video",
+        "track_report": "describe_track",
         "training": "train",
         "viewer.windows": "draw_track drive race watch",
     },

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from neurocar.drivers import DriverLike, load_driver
-from neurocar.experiments import TrackLike, Wrappers, say_if_scaled
+from neurocar.experiments import TrackLike, Wrappers, say_what_was_chosen
 from neurocar.scoring import Score, score
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, replacing, writing
@@ -43,7 +43,7 @@ def evaluate(
         raise InputError(f"episodes cannot be {episodes}: it should be at least 1")
     found = load_driver(driver, env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
     with contextlib.closing(found.env.single("test")) as built, _tracing(trace, built) as note:
-        say_if_scaled(built)
+        say_what_was_chosen(built)
         return score(found.policy_for(built), built, episodes, on_step=note)
 
 

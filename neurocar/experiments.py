@@ -130,7 +130,7 @@ class Experiment(EnvChoice):
         else:
             settings = self._settings_over(RunFolder(resume).read_config().env)
             training = Training(None, None, resume, settings=settings, resume=True, cluster=cluster)
-        say_if_scaled(training.envs.sample)
+        say_what_was_chosen(training.envs.sample)
         return training
 
     def _new_folder(self, config: TrainConfig) -> Path:
@@ -151,9 +151,9 @@ def driving_core(env: AnyEnv) -> Driving | None:
     return core if isinstance(core, Driving) else None
 
 
-def say_if_scaled(env: AnyEnv) -> None:
-    """Tell users of each track that was enlarged without their asking."""
+def say_what_was_chosen(env: AnyEnv) -> None:
+    """Tell users what was chosen for their track, such as its scale."""
     core = driving_core(env)
-    for track in core.tracks if core and core.config.track_scale is None else ():
-        if track.scale != 1:
-            _log.warning(f"{track.name} is at model scale: enlarged {track.scale:g} times, to {track.length:,.0f} m.")
+    for track in core.tracks if core else ():
+        for note in track.notes:
+            _log.warning(f"{track.name}: {note}.")

@@ -1,5 +1,6 @@
 """What a user might write: wrappers, ids, policies and algorithms. Tests name them as `own_code:Name`."""
 
+import json
 from typing import ClassVar
 
 import gymnasium as gym
@@ -7,6 +8,7 @@ import numpy as np
 
 import neurocar_env
 import trainers
+from neurocar_env.tracks.shapes import Line
 
 RANDOM = "NeuroCar-Random-v0"
 tracks_seen = set()  # by the recording wrappers, as (split, name)
@@ -129,3 +131,8 @@ class Jitter(trainers.Optimiser):
         self.told.append((fitness, self.last_infos))
         best = population.networks.weights[fitness.argmax()]
         return self.unrelated(best + self.settings.spread * self.rng.normal(size=(self.size, len(best))))
+
+
+def read_points(file):
+    points = np.array(json.loads(file.content), float)
+    return Line(kind="points", points=points, widths=np.full(len(points), 8.0))

@@ -225,16 +225,29 @@ def compare(
 def show_track(
     context: typer.Context,
     name_or_file: Annotated[str | None, typer.Argument(help="Without it, lists the tracks and ids.")] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE.png", help="Draw it, with the reference line.")
+    other_edge: Annotated[
+        Path | None, Option(metavar="FILE", help="The road lies between this file's line and the first's.")
     ] = None,
-    draw: Annotated[Path | None, Option(metavar="FILE.csv", help="Click out a new track in a window.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE.png", help="Draw the road over its source.")
+    ] = None,
+    save: Annotated[Path | None, Option(metavar="FILE.csv", help="Write the road as NeuroCar's own CSV.")] = None,
+    draw: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Edit this file in a window, or begin it from the named track.")
+    ] = None,
     settings: o.Set = None,
 ) -> None:
     """Describe a track, list the built-in ones, or draw your own."""
-    from neurocar.cli.track import describe_track, edit_track
+    from neurocar.cli.track import edit_track, list_tracks, print_track
 
+    options = _keywords(context)["settings"]
+    if draw and (output or save):
+        raise neurocar.InputError("--draw saves its own file; leave out --output and --save")
+    if name_or_file is None and (output or save or other_edge or options):
+        raise neurocar.InputError("name the track, such as: neurocar track circuit -o circuit.png")
     if draw:
-        edit_track(draw)
+        edit_track(draw, name_or_file, other_edge, options)
+    elif name_or_file:
+        print_track(name_or_file, other_edge, options, output, save)
     else:
-        describe_track(name_or_file, _keywords(context)["settings"], output)
+        list_tracks()

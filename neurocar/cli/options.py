@@ -13,7 +13,7 @@ Preset = Annotated[
     Option(metavar="NAME|FILE", help="figure8, checkpoints, highway, mirror, racer, generalist, or a TOML file."),
 ]
 Algo = Annotated[str | None, Option(metavar="NAME", help="ga, es, cma, neat, ppo, sac, dqn, or module:Class.")]
-Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A built-in track, or a CSV, GeoJSON or .npy file.")]
+Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A built-in track, or a table, log, map or drawing.")]
 Wrapper = Annotated[
     list[str] | None,
     Option(metavar="module:Name", help="A Gymnasium wrapper, such as a reward of your own. Repeatable."),

@@ -2,23 +2,18 @@
 
 from pathlib import Path
 
-import numpy as np
-
 import neurocar
 import neurocar_env
-from neurocar.cli.output import command_name, console, quoted, say
-from neurocar.cli.train import report_training
-from neurocar.experiments import DEFAULT_ID, EnvChoice, driving_core
-from neurocar_base.errors import InputError
-from neurocar_base.files import replacing
+from neurocar.cli.output import command_name, quoted, say
 from neurocar_base.protocols import Options
-from neurocar_base.text import printable
-from trainers import EnvDescription
 
 
-def edit_track(path: Path) -> None:
+def edit_track(path: Path, start: str | None, other_edge: Path | None, settings: Options) -> None:
     """Open the editor, and then do what the user asked for there."""
-    drawing = neurocar.draw_track(path)
+    from neurocar.cli.train import report_training
+
+    track = neurocar.describe_track(start, other_edge=other_edge, settings=settings).track if start else None
+    drawing = neurocar.draw_track(path, track=track)
     if drawing.wants_training:
         report_training(lambda progress: neurocar.watch(track=path, on_start=progress.announce), as_json=False)
     elif drawing.saved:
@@ -26,44 +21,31 @@ def edit_track(path: Path) -> None:
         say(f"  {command_name()} watch --track {quoted(path)}")
 
 
-def describe_track(name: str | None, settings: Options, output: Path | None) -> None:
-    """Print a track's facts, and draw it if asked to. Without a name, list the built-in ones."""
-    if name is None:
-        if output:
-            raise InputError("name the track to draw, such as: neurocar track circuit -o circuit.png")
-        for env_id, track_name in neurocar_env.IDS.items():
-            length = (
-                "generated: random:0, random:1, ..."
-                if track_name == "random"
-                else f"{neurocar_env.load_track(track_name).length:,.0f} m"
-            )
-            console.print(f"{track_name:<9} {env_id:<21} {length}")
-        console.print("Any CSV, GeoJSON or .npy centre line works too.")
-        return
-    if output and output.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"cannot write {output}: a picture is a .png, .svg or .pdf file")
-    choice = EnvChoice(track=neurocar_env.IDS.get(name, name), settings=settings)
-    with choice.applied_to(EnvDescription(DEFAULT_ID, {"pool_size": 1})).single() as env:
-        core = driving_core(env)
-    assert core is not None
-    track, car = core.track, core.config.car
-    lap, bend = neurocar_env.reference_lap(track, car), np.abs(track.curvature).max()
+def list_tracks() -> None:
+    """The built-in tracks and their ids."""
+    for env_id, name in neurocar_env.IDS.items():
+        is_pool = name == "random"
+        length = "generated: random:0, random:1, ..." if is_pool else f"{neurocar_env.load_track(name).length:,.0f} m"
+        say(f"{name:<9} {env_id:<21} {length}")
+    say("Files work too: tables, cones, GPS logs, GeoJSON, KML, SVG, ROS maps and painted pictures.")
+
+
+def print_track(name: str, other_edge: Path | None, settings: Options, output: Path | None, save: Path | None) -> None:
+    """A track's facts, and what was chosen for it."""
+    report = neurocar.describe_track(name, other_edge=other_edge, settings=settings, output=output, save=save)
+    track = report.track
     facts = {
+        "read as": report.kind,
         "length": f"{track.length:,.0f} m, {'closed' if track.closed else 'open'}",
         "width": f"{track.widths.min():.1f} to {track.widths.max():.1f} m",
-        "tightest corner": f"{1 / bend:.1f} m radius" if bend > 1e-5 else "none",
-        "scale": f"{track.scale:g}"
-        + (" (enlarged from model scale)" if track.scale != 1 and core.config.track_scale is None else ""),
-        "reference lap": f"{lap.seconds:.2f} s",
+        "tightest corner": f"{report.tightest_radius:.1f} m radius" if report.tightest_radius else "none",
+        "scale": f"{track.scale:g}",
+        "reference lap": f"{report.reference_lap_time:.2f} s",
     }
-    console.print(printable(track.name), style="bold")
-    for label, value in facts.items():
-        console.print(f"  {label:<16} {value}")
-    if output:
-        from neurocar.media.track_plot import track_figure
-
-        with replacing(output) as draft:
-            track_figure(
-                track, lap.line, lap.speeds, f"{track.name}: {track.length:,.0f} m, reference lap {lap.seconds:.1f} s"
-            ).savefig(draft, dpi=130)
-        console.print(printable(f"Wrote {output}"))
+    say(track.name, "bold")
+    for label, value in [*facts.items(), *(("note", note) for note in report.notes)]:
+        say(f"  {label:<16} {value}")
+    if report.notes:
+        say("An option is set like this: --set env.track_scale=5")
+    for file in filter(None, (output, save)):
+        say(f"Wrote {file}")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
 from neurocar.drivers import Driver, DriverLike, identified, load_field, placed
-from neurocar.experiments import EnvChoice, TrackLike, Wrappers, say_if_scaled
+from neurocar.experiments import EnvChoice, TrackLike, Wrappers, say_what_was_chosen
 from neurocar.media.encoder import canvas, frame_rate, video_writer
 from neurocar.media.replaying import generations_of
 from neurocar.viewer.frames import Frame
@@ -123,7 +123,7 @@ def video(
 
 def _race_of(drivers: list[Driver]) -> Generator[Scene, None, None]:
     with contextlib.closing(RaceScene(line_up(drivers))) as scene:
-        say_if_scaled(scene.racers[0].env)
+        say_what_was_chosen(scene.racers[0].env)
         yield scene
 
 

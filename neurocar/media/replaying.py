@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from neurocar.drivers import DriverLike, run_folder_of
-from neurocar.experiments import EnvChoice, say_if_scaled
+from neurocar.experiments import EnvChoice, say_what_was_chosen
 from neurocar.viewer.scenes.population import PopulationScene, require_population
 from neurocar.viewer.scenes.scene import Scene
 from neurocar_base.errors import InputError
@@ -46,7 +46,7 @@ def generations_of(
     require_population(config.algo, config.env)
 
     with Training(None, config) as training:
-        say_if_scaled(training.envs.sample)
+        say_what_was_chosen(training.envs.sample)
         training.envs.say_if_slowed()
         scene = PopulationScene(training)
         try:

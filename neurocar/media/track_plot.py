@@ -8,8 +8,10 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from neurocar_env import Track
+from neurocar_env.tracks.shapes import Edges, Line, Picture, Shape
 
 SPEED_LABEL = "speed (km/h)"
+_SOURCE = (0.05, 0.55, 0.6)
 _KMH = 3.6  # in 1 m/s
 
 
@@ -32,9 +34,43 @@ def plot_line(
     return trace
 
 
-def track_figure(track: Track, line: np.ndarray, speeds: np.ndarray, title: str) -> Figure:
-    """`plot_line` as a whole figure, with its colour bar."""
+def track_figure(track: Track, line: np.ndarray, speeds: np.ndarray, title: str, source: Shape | None = None) -> Figure:
+    """`plot_line` as a whole figure with its colour bar, over the shape that the track was read from."""
     figure = Figure(figsize=(8, 5), layout="constrained")
-    trace = plot_line(figure.subplots(), track, line, speeds, speeds.max(), title)
+    axes = figure.subplots()
+    trace = plot_line(axes, track, line, speeds, speeds.max(), title)
+    if source is not None:
+        limits = axes.dataLim.frozen()
+        _plot_source(axes, source, track.scale)
+        axes.dataLim = limits  # a map's empty margins would make the road small
+        axes.autoscale_view()
+        figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
     figure.colorbar(trace, label=SPEED_LABEL, shrink=0.7)
     return figure
+
+
+def _plot_source(axes: Axes, source: Shape, scale: float) -> None:
+    road = axes.patches[0]
+    road.set_label("the road")
+    if isinstance(source, Picture):
+        rows, columns, _ = source.pixels.shape
+        left, bottom = source.corner
+        extent = np.array([left, left + columns * source.pixel_size, bottom, bottom + rows * source.pixel_size]) * scale
+        axes.imshow(source.pixels, extent=tuple(extent), alpha=0.45, zorder=0, aspect="equal")
+        axes.use_sticky_edges = False
+        axes.set_autoscale_on(True)
+        road.set(facecolor=(*_SOURCE, 0.3), edgecolor=_SOURCE, linewidth=0.8)
+    elif isinstance(source, Edges):
+        both = np.vstack([source.first, source.second]) * scale
+        axes.plot(*both.T, ".", color=_SOURCE, markersize=_dot_size(len(both)), label="the file's edges", zorder=1.5)
+    elif isinstance(source, Line):
+        points = source.points * scale
+        axes.plot(
+            *points.T, ".", color=_SOURCE, markersize=_dot_size(len(points)), label="the file's points", zorder=1.5
+        )
+        for number, other in enumerate(source.passed_over):
+            axes.plot(*(other * scale).T, "--", color="#8a919c", linewidth=0.8, label=None if number else "left out")
+
+
+def _dot_size(count: int) -> float:
+    return float(np.clip(70 / count**0.5, 1, 4))

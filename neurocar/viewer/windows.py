@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from neurocar.drivers import DriverLike, identified, load_field, placed
-from neurocar.experiments import EnvChoice, Experiment, TrackLike, Wrappers, say_if_scaled
+from neurocar.experiments import EnvChoice, Experiment, TrackLike, Wrappers, say_what_was_chosen
 from neurocar.training import TrainResult, concluded
 from neurocar.viewer.frames import Standing
 from neurocar.viewer.pages.drive import DrivePage
@@ -21,6 +21,7 @@ from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike
 from neurocar_base.naming import as_name
 from neurocar_base.protocols import Options
+from neurocar_env import Track, load_track
 from trainers import EnvDescription, RunFolder, Training
 from trainers.environments.description import EnvLike
 from trainers.run.config import BUDGETS
@@ -159,7 +160,7 @@ def race(
     require_display()
     choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
     scene = RaceScene(line_up(load_field(as_entrants(drivers), choice)))
-    say_if_scaled(scene.racers[0].env)
+    say_what_was_chosen(scene.racers[0].env)
     window = Window("NeuroCar: race")
     page = RacePage(window, scene)
     window.run(page)
@@ -194,17 +195,18 @@ def drive(
     else:
         ghost = placed(identified(driver), choice)
         scene = DriveScene(ghost.env, ghost)
-    say_if_scaled(scene.player.env)
+    say_what_was_chosen(scene.player.env)
     window = Window("NeuroCar: drive")
     window.run(DrivePage(window, scene))
     return DriveResult(scene.best_lap)
 
 
-def draw_track(path: PathLike) -> Drawing:
+def draw_track(path: PathLike, *, track: PathLike | Track | None = None) -> Drawing:
     """Click out a track in a window.
 
     Args:
         path: the .csv file to save it as. Replacing one asks first.
+        track: the one to begin from. The default is the track in `path`, if there is one.
 
     Raises:
         InputError: there is no display, or the file could not be written there.
@@ -214,7 +216,9 @@ def draw_track(path: PathLike) -> Drawing:
     file = Path(path).expanduser()
     if file.suffix.lower() != ".csv" or not file.parent.is_dir():
         raise InputError(f"cannot save a track as {path}: name a .csv file in a folder that exists")
+    start = track or (file if file.exists() else None)
+    opened = None if start is None else load_track(start)
     window = Window("NeuroCar: draw a track")
-    editor = EditorPage(window, file)
+    editor = EditorPage(window, file, opened)
     window.run(editor)
     return Drawing(saved=editor.saved is not None, wants_training=editor.wants_training)

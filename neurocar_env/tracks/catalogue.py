@@ -54,11 +54,10 @@ def load_track(
         other_edge: a second file. The road then lies between the two files' lines.
     """
     changes = track_changes(width, scale, closed, start)
-    if isinstance(name_or_path, dict | Track) or is_built_in(name_or_path):
-        if other_edge is not None or (is_built_in(name_or_path) and (columns or loop)):
-            raise InputError(
-                "track_columns, track_loop and another edge say how to read a file, and this track is none"
-            )
+    if is_built_in(name_or_path) and (columns or loop):
+        raise InputError(f"track_columns and track_loop say how to read a file, and {name_or_path!r} is built in")
+    if other_edge is not None and (isinstance(name_or_path, dict | Track) or is_built_in(name_or_path)):
+        raise InputError("another edge goes with a track file, and this track is none")
     if isinstance(name_or_path, dict):
         return _from_dict(name_or_path, changes)
     if isinstance(name_or_path, Track):
@@ -87,7 +86,7 @@ def track_file(name: PathLike, columns: Sequence[str] | None, loop: int | None, 
         raise InputError(f"no track or file is named {str(path)!r}; {suggestion(path.name, BUILT_IN_NAMES)}")
     if isinstance(columns, str):
         columns = [name.strip() for name in columns.split(",")]
-    return TrackFile(path, read_bytes(path, MAX_FILE_MB), columns and tuple(columns) or None, loop, closed)
+    return TrackFile(path, read_bytes(path, MAX_FILE_MB), tuple(columns) if columns else None, loop, closed)
 
 
 def _built_in(name: str) -> Track:

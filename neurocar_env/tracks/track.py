@@ -232,7 +232,9 @@ class Track:
 
     def replace(self, **changes: Unpack[TrackArguments]) -> "Track":
         """A copy with other constructor arguments."""
-        return Track(**(self.arguments | changes))
+        track = Track(**(self.arguments | changes))
+        track.notes = self.notes
+        return track
 
     def mirrored(self) -> "Track":
         """The mirror image: y is negated, and left turns become right turns."""

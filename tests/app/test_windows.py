@@ -10,6 +10,7 @@ import drawn_tasks
 import numpy as np
 import pygame
 import pytest
+import shapely
 from support import command, fingerprint, neurocar, sized
 
 import trainers
@@ -236,9 +237,10 @@ def test_a_drawn_track_is_saved_only_when_wanted(window, tmp_path, use):
     for position in [(300, 500), (900, 520), (1000, 200), (600, 300), (250, 150), (50, 50), (80, 600)]:
         click(window, position)
     click(window, (50, 50), button=3)
+    click(window, (80, 600), button=3)
     for name in ("u", "+", "o", "o", "s", "n", "q", "n"):
         use(window, name)
-    assert len(page.points) == 5 and path.read_text() == "old" and window.pages
+    assert len(page.sketch.points) == 6 and path.read_text() == "old" and window.pages
     for name in "ty":
         use(window, name)
     assert load_track(path) == page.saved and page.saved.closed and page.saved.width == 12 and page.wants_training
@@ -342,3 +344,32 @@ def test_an_algorithm_with_no_population_is_not_watched(tmp_path):
     pytest.importorskip("stable_baselines3")
     assert "no population" in neurocar("watch", "--algo", "ppo", "--out", tmp_path, status=2).err
     assert not list(tmp_path.iterdir())
+
+
+def tried(window, page):
+    while not (page.trial and page.trial.over):
+        window.frame(0)
+    return page.trial
+
+
+def test_the_editor_opens_a_track_and_inserts_a_point_where_the_road_is_clicked(window, tmp_path):
+    circuit = load_track("circuit")
+    window.open(page := EditorPage(window, tmp_path / "mine.csv", circuit))
+    assert page.sketch.track == circuit and not page.unsaved_work() and not tried(window, page).problem
+    before = page.sketch.points
+    click(window, page._camera.to_pixels((before[0] + before[1]) / 2).round())
+    assert len(page.sketch.points) == len(before) + 1 and (page.sketch.points[2:] == before[1:]).all()
+    assert shapely.hausdorff_distance(page.sketch.track.surface, circuit.surface) < 1.5
+    press(window, "u")
+    assert page.sketch.track == circuit
+
+
+def test_the_editor_shows_where_a_road_cannot_be_driven(window, tmp_path):
+    window.open(page := EditorPage(window, tmp_path / "mine.csv"))
+    for position in [(200, 300), (700, 300), (715, 306), (700, 313), (200, 360)]:
+        post(pygame.MOUSEBUTTONDOWN, pos=position, button=1)
+        post(pygame.MOUSEBUTTONUP, pos=position, button=1)
+        for name in "------" * (position == (200, 300)) + "o" * (position == (200, 300)):
+            press(window, name)
+    trial = tried(window, page)
+    assert "red ring" in trial.problem and abs(page._camera.to_pixels(trial.place)[0] - 715) < 60

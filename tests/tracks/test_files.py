@@ -8,7 +8,7 @@ from support import REAL_TRACKS, parked, run_batch
 
 from neurocar_env import Track, load_track
 from neurocar_env.tracks import fitting
-from neurocar_env.tracks.formats import READERS
+from neurocar_env.tracks.formats import READERS, Format
 from neurocar_env.tracks.formats.stamped import exact_text
 from neurocar_env.tracks.geometry import arc_lengths
 
@@ -171,7 +171,7 @@ def test_format_2_keeps_its_road_when_the_guess_changes(tmp_path, monkeypatch):
 
 
 def test_a_format_is_one_entry(tmp_path, monkeypatch):
-    monkeypatch.setitem(READERS, ".points", lambda content, _: {"points": json.loads(content), "widths": 8})
+    monkeypatch.setitem(READERS, ".points", Format("own_code:read_points"))
     assert load_track(written(tmp_path, "[[0, 0], [90, 0]]", "t.POINTS")) == Track([(0, 0), (90, 0)], 8)
 
 

@@ -64,7 +64,9 @@ def check_against_champion(config: TrainConfig, envs: RunEnvs, champion: Champio
     now: dict[str, object] = {"algo": config.algo, "id": env.id and short_id(env.id)}
     if promises(envs.sample, CountsScenarios.scenario_count) and isinstance(core, Portable):
         was |= champion.env.options
-        now |= core.portable_options()
+        # An option that was taken from the champion is the champion's, however it would be written today.
+        taken = {key: was[key] for key, value in config.env.options.items() if key in was and value == was[key]}
+        now |= core.portable_options() | taken
     elif not isinstance(core, Portable):
         was |= champion.env.options
         now |= {**envs.env.defaults, **env.options}

@@ -4,56 +4,68 @@ from pathlib import Path
 
 import numpy as np
 import pygame
-from scipy.interpolate import CubicSpline
 
 from neurocar.viewer import theme
 from neurocar.viewer.pages.controls import Control, Item, stepper
 from neurocar.viewer.pages.window import Page, Window
 from neurocar.viewer.painting.cards import draw_figures
-from neurocar_base.errors import InputError
-from neurocar_env import Camera, Renderer, Track, draw_text
+from neurocar.viewer.sketch import Sketch
+from neurocar.viewer.trial_lap import TrialLap
+from neurocar_env import Camera, Renderer, Track, draw_plate, draw_text, text_image
 
 _PIXELS_A_METRE = 2.5
 _GRAB_PIXELS = 10
-_GROUND = (47, 84, 58)
+_GROUND, _PROBLEM = (47, 84, 58), (255, 92, 92)
 _WIDTHS = (5, 30)  # m: the least and the most
+_TRIAL_STEPS_A_FRAME = 100
+_ZOOM_STEP, _ZOOM_LEVELS = 1.25, (-6, 12)
 
 
 class EditorPage(Page):
     """Builds a track through the points that the user clicks, and saves it at `path`.
 
+    Args:
+        track: one to begin from.
+
     Attributes:
         saved: the track that was last saved, if any.
         wants_training: whether the page was left by "Save and train".
+        trial: the rule-based driver's try at the road as it stands.
     """
 
     explanation = (
-        "Click to add a point, drag a point to move it, and right-click to remove it.",
-        "Cars start at the first point and drive toward the second.",
+        "Click on the road to insert a point, or beside it to add one at the end.",
+        "Drag a point to move it, and right-click to remove it. The wheel zooms.",
+        "Cars start at the yellow point and drive toward the next.",
     )
 
-    def __init__(self, window: Window, path: Path) -> None:
+    def __init__(self, window: Window, path: Path, track: Track | None = None) -> None:
         super().__init__(window)
         self.path = path
-        self.points: list[np.ndarray] = []
-        self.width = 11
-        self.closed = True
+        self.sketch = Sketch.of(track, path.stem) if track else Sketch(path.stem, np.zeros((0, 3)))
         self.saved: Track | None = None
         self.wants_training = False
+        self.trial: TrialLap | None = None
+        self._opened = track
+        self._earlier: list[Sketch] = []
         self._renderer = Renderer()
-        self._camera = Camera(0, 0, _PIXELS_A_METRE, window.surface.get_size())
+        size = window.surface.get_size()
+        self._camera = Camera.whole(track, size, zoom=0.85) if track else Camera(0, 0, _PIXELS_A_METRE, size)
+        self._zoom_level = 0
         self._dragged: int | None = None
-        self._built: Track | str | None = None  # the track, or why there is none; None after a change
+        self._is_undoable = False  # whether the present drag already has its entry in `_earlier`
 
     def controls(self) -> list[Item]:
         """The road's shape, and saving."""
         return [
-            Control("Undo", ("backspace", "u"), "remove the last point", lambda: self._remove(-1)),
-            Control("Loop", ("o",), "a closed loop, or an open road", self._toggle_loop),
+            Control("Undo", ("backspace", "u"), "undo the last change", self._undo),
+            Control(
+                "Loop", ("o",), "a closed loop, or an open road", lambda: self._edit(self.sketch.with_loop_toggled())
+            ),
             stepper(
                 "Width",
-                lambda: f"{self.width} m",
-                self._widen,
+                lambda: f"{self.sketch.width} m",
+                lambda step: self._edit(self.sketch.widened_to(int(np.clip(self.sketch.width + step, *_WIDTHS)))),
                 lower=("-", "down"),
                 higher=("+", "=", "up"),
                 help="the road's width",
@@ -66,77 +78,85 @@ class EditorPage(Page):
 
     def unsaved_work(self) -> str | None:
         """A question, if the points make a track that is not the saved one."""
-        track = self._track_or_problem()
-        return "Leave without saving?" if isinstance(track, Track) and track != self.saved else None
+        track = self.sketch.track
+        return "Leave without saving?" if isinstance(track, Track) and track != (self.saved or self._opened) else None
+
+    def _edit(self, sketch: Sketch, undoable: bool = True) -> None:
+        if undoable:
+            self._earlier.append(self.sketch)
+        self.sketch = sketch
+        self.trial = None
+
+    def _undo(self) -> None:
+        if self._earlier:
+            self._dragged = None
+            self._edit(self._earlier.pop(), undoable=False)
 
     def handle(self, event: pygame.Event) -> None:
-        """Add, move or remove a point."""
+        """Add, move or remove a point, or zoom."""
         if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
             self._dragged = self._point_at(event.pos)
+            self._is_undoable = self._dragged is None
             if self._dragged is None:
-                self.points.append(self._camera.to_metres(event.pos))
-                self._built = None
+                sketch, self._dragged = self.sketch.added(self._camera.to_metres(event.pos))
+                self._edit(sketch)
         elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_RIGHT:
-            self._remove(self._point_at(event.pos))
+            if (index := self._point_at(event.pos)) is not None:
+                self._dragged = None
+                self._edit(self.sketch.without(index))
         elif event.type == pygame.MOUSEBUTTONUP:
             self._dragged = None
         elif event.type == pygame.MOUSEMOTION and self._dragged is not None:
-            self.points[self._dragged] = self._camera.to_metres(event.pos)
-            self._built = None
+            self._edit(self.sketch.moved(self._dragged, self._camera.to_metres(event.pos)), not self._is_undoable)
+            self._is_undoable = True
+        elif event.type == pygame.MOUSEWHEEL:
+            self._zoom(int(np.sign(event.y)))
+
+    def _zoom(self, levels: int) -> None:
+        """What is under the mouse stays there."""
+        level = int(np.clip(self._zoom_level + levels, *_ZOOM_LEVELS))
+        factor, camera = _ZOOM_STEP ** (level - self._zoom_level), self._camera
+        fixed = camera.to_metres(pygame.mouse.get_pos())
+        x, y = fixed + ([camera.x, camera.y] - fixed) / factor
+        self._camera = Camera(x, y, camera.scale * factor, camera.size)
+        self._zoom_level = level
+
+    def _point_at(self, pixel: tuple[int, int]) -> int | None:
+        distances = np.hypot(*(self._camera.to_pixels(self.sketch.points) - pixel).T)
+        return int(distances.argmin()) if distances.min(initial=np.inf) <= _GRAB_PIXELS else None
+
+    def update(self, seconds: float) -> None:
+        """Try the road, while no point is being dragged."""
+        if self._dragged is None and isinstance(track := self.sketch.track, Track):
+            self.trial = self.trial or TrialLap(track)
+            self.trial.advance(_TRIAL_STEPS_A_FRAME)
 
     def draw(self, surface: pygame.Surface) -> None:
         """The track, or what is wrong with it, under the points."""
-        self._camera = Camera(0, 0, _PIXELS_A_METRE, surface.get_size())
-        track = self._track_or_problem()
+        camera = self._camera = Camera(self._camera.x, self._camera.y, self._camera.scale, surface.get_size())
+        track = self.sketch.track
         if isinstance(track, Track):
-            self._renderer.draw_track(surface, self._camera, track)
-            draw_figures(surface, {"length": f"{track.length:.0f} m", "points": str(len(self.points))})
+            self._renderer.draw_track(surface, camera, track)
         else:
             surface.fill(_GROUND)
-            draw_text(surface, track, 18, midtop=(surface.get_width() // 2, 20))
-        for index, point in enumerate(self.points):
-            pixel = self._camera.to_pixels(point).tolist()
-            pygame.draw.aacircle(surface, theme.PANEL, pixel, 7)
-            pygame.draw.aacircle(surface, theme.TEXT if index else theme.LEADER, pixel, 5)
-
-    def _remove(self, index: int | None) -> None:
-        if self.points and index is not None:
-            del self.points[index]
-            self._dragged = None
-            self._built = None
-
-    def _toggle_loop(self) -> None:
-        self.closed = not self.closed
-        self._built = None
-
-    def _widen(self, direction: int) -> None:
-        self.width = int(np.clip(self.width + direction, *_WIDTHS))
-        self._built = None
-
-    def _point_at(self, pixel: tuple[int, int]) -> int | None:
-        distances = [np.hypot(*(self._camera.to_pixels(point) - pixel)) for point in self.points]
-        return int(np.argmin(distances)) if distances and min(distances) <= _GRAB_PIXELS else None
-
-    def _track_or_problem(self) -> Track | str:
-        if len(self.points) < (3 if self.closed else 2):
-            return "Click to place the road's points."
-        if self._built is None:
-            try:
-                self._built = Track(self._curve(), self.width, closed=self.closed, scale=1, name=self.path.stem)
-            except InputError as error:
-                self._built = str(error)
-        return self._built
-
-    def _curve(self) -> np.ndarray:
-        """A spline through the points. Knots spaced by the root of the distance keep it from looping."""
-        points = np.array([*self.points, self.points[0]] if self.closed else self.points)
-        gaps = np.hypot(*np.diff(points, axis=0).T)
-        knots = np.cumsum([0, *np.sqrt(gaps + 1e-3)])
-        spline = CubicSpline(knots, points, bc_type="periodic" if self.closed else "natural")
-        return spline(np.linspace(0, knots[-1], int(gaps.sum() / 2) + 8, endpoint=not self.closed)).round(3)
+        for index, pixel in enumerate(camera.to_pixels(self.sketch.points).tolist()):
+            pygame.draw.aacircle(surface, theme.PANEL, pixel, 6)
+            pygame.draw.aacircle(surface, theme.TEXT if index else theme.LEADER, pixel, 4)
+        if not isinstance(track, Track):
+            _draw_message(surface, track, theme.TEXT)
+            return
+        trial = self.trial
+        verdict = "trying" if not (trial and trial.over) else "no" if trial.problem else "yes"
+        draw_figures(
+            surface, {"length": f"{track.length:.0f} m", "points": str(len(self.sketch.rows)), "drivable": verdict}
+        )
+        if trial and trial.problem:
+            _draw_message(surface, trial.problem, _PROBLEM)
+        if trial and trial.place is not None:
+            pygame.draw.aacircle(surface, _PROBLEM, camera.to_pixels(trial.place).tolist(), 28, 3)
 
     def _save(self, then_train: bool = False) -> None:
-        track = self._track_or_problem()
+        track = self.sketch.track
         if not isinstance(track, Track):
             self.window.notify(track)
             return
@@ -153,3 +173,9 @@ class EditorPage(Page):
             self.window.ask(f"Replace {self.path.name}?", save)
         else:
             save()
+
+
+def _draw_message(surface: pygame.Surface, text: str, colour: tuple[int, int, int]) -> None:
+    area = text_image(text, 16).get_rect(midtop=(surface.get_width() // 2, 80)).inflate(24, 12)
+    draw_plate(surface, area)
+    draw_text(surface, text, 16, colour, center=area.center)

@@ -12,24 +12,24 @@ MAX_FILE_MB = 64
 class Format(NamedTuple):
     """A kind of file."""
 
-    reader: str  # `module:function` within this package, from a `TrackFile` to a `Shape`; imported when needed
+    reader: str  # `module:function`, from a `TrackFile` to a `Shape`; imported when needed
     options: tuple[str, ...] = ()  # those of `columns` and `loop` that it acts on
 
 
-_TABLE = Format("stamped:read_text", ("columns",))
-_GEOJSON = Format("geojson:read_geojson", ("loop",))
-_MAP = Format("ros_map:read_map")
-_PAINTING = Format("painting:read_painting")
+_TABLE = Format(f"{__name__}.stamped:read_text", ("columns",))
+_GEOJSON = Format(f"{__name__}.geojson:read_geojson", ("loop",))
+_MAP = Format(f"{__name__}.ros_map:read_map")
+_PAINTING = Format(f"{__name__}.painting:read_painting")
 
 # Any other suffix is read as delimited text.
 READERS: dict[str, Format] = {
     ".csv": _TABLE,
-    ".npy": Format("npy:read_npy", ("columns",)),
+    ".npy": Format(f"{__name__}.npy:read_npy", ("columns",)),
     ".geojson": _GEOJSON,
     ".json": _GEOJSON,
-    ".gpx": Format("gpx:read_gpx", ("loop",)),
-    ".kml": Format("kml:read_kml", ("loop",)),
-    ".svg": Format("svg:read_svg", ("loop",)),
+    ".gpx": Format(f"{__name__}.gpx:read_gpx", ("loop",)),
+    ".kml": Format(f"{__name__}.kml:read_kml", ("loop",)),
+    ".svg": Format(f"{__name__}.svg:read_svg", ("loop",)),
     ".yaml": _MAP,
     ".yml": _MAP,
     **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp", ".pgm"), _PAINTING),
@@ -68,4 +68,4 @@ def read_shape(file: TrackFile) -> Shape:
     for option, value in (("columns", file.columns), ("loop", file.loop)):
         if value is not None and option not in options:
             raise InputError(f"track_{option} has no effect on a {suffix} file; leave it out")
-    return pkgutil.resolve_name(f"{__name__}.{reader}")(file)
+    return pkgutil.resolve_name(reader)(file)

@@ -23,6 +23,11 @@ _STAMP = re.compile(r"neurocar-track format=(\d+) closed=(true|false)", re.IGNOR
 _STAMP_WITHIN = 1000  # characters from the start
 
 
+def is_stamped(content: bytes) -> bool:
+    """Whether a file that begins like this is one of NeuroCar's own."""
+    return bool(_STAMP.search(decode(content), 0, _STAMP_WITHIN))
+
+
 def full_size_text(points: np.ndarray, sides: np.ndarray, closed: bool) -> str:
     """Format 1, which other programs read as a plain table in metres."""
     return _text(_stamp(_FULL_SIZE, closed), "x_m,y_m,w_tr_right_m,w_tr_left_m", np.hstack([points, sides]))
