@@ -6,27 +6,39 @@ import numpy as np
 import shapely
 
 from neurocar_base.errors import InputError
-from neurocar_env.tracks.formats.columns import UNNAMED_COLUMNS, from_columns
+from neurocar_env.tracks.formats.columns import UNNAMED_COLUMNS, from_columns, from_unnamed
+from neurocar_env.tracks.formats.headers import chosen_columns
 from neurocar_env.tracks.geometry import headings, left_normals
 from neurocar_env.tracks.shapes import Line, Shape, TrackFile
 
 
 def read_npy(file: TrackFile) -> Shape:
-    """One row a point, of 2, 3, 4 or 6 columns. Nothing is unpickled."""
+    """One row a point, of 2, 3, 4 or 6 columns, or of those that `track_columns` names. Nothing is unpickled."""
     path = file.path
     try:
         table = np.lib.format.read_array(io.BytesIO(file.content), allow_pickle=False).astype(float)
     except (ValueError, TypeError, MemoryError) as error:
         raise InputError(f"{path} is not a NumPy array of numbers: {error}") from None
-    if table.ndim != 2 or table.shape[1] not in (*UNNAMED_COLUMNS, 6):
-        raise InputError(f"{path} has shape {table.shape}; a track has one row a point, and 2, 3, 4 or 6 columns")
+    if table.ndim != 2 or not (file.columns or table.shape[1] in (*UNNAMED_COLUMNS, 6)):
+        raise InputError(
+            f"{path} has shape {table.shape}; a track has one row a point, and 2, 3, 4 or 6 columns "
+            "or those that track_columns names"
+        )
     if len(table) < 2:
         raise InputError(f"{path}: too few points: a track needs 2, and has {len(table)}")
     if not np.isfinite(table).all():
         raise InputError(f"{path}, row {np.argwhere(~np.isfinite(table))[0, 0] + 1}: not a finite number")
+    if file.columns:
+        columns = chosen_columns(file.columns, table.shape[1])
+        return from_columns(
+            columns, {role: table[:, column.position] for role, column in columns.items()}, None, sure=True
+        )
     if table.shape[1] in UNNAMED_COLUMNS:
-        return from_columns(dict(zip(UNNAMED_COLUMNS[table.shape[1]], table.T, strict=True)))
+        return from_unnamed(table)
     centre, inner, outer = table[:, :2], table[:, 2:4], table[:, 4:]
+    # A centre line lies between its edges. Six other columns, such as a racing line's, do not.
+    if np.mean(np.sum((inner - centre) * (outer - centre), axis=1) <= 0) < 0.9:
+        raise InputError(f"{path}: its 6 columns are not a centre line and two edges; name them with track_columns")
     inner_is_left = np.sum((inner - outer) * left_normals(headings(centre, closed=False))) > 0
     left, right = (inner, outer) if inner_is_left else (outer, inner)
     return Line(

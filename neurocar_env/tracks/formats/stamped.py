@@ -13,9 +13,8 @@ import numpy as np
 
 from neurocar_base.errors import InputError
 from neurocar_base.files import decode
-from neurocar_env.tracks.formats.columns import from_columns
 from neurocar_env.tracks.formats.tables import read_table
-from neurocar_env.tracks.shapes import Shape, TrackFile
+from neurocar_env.tracks.shapes import Line, Shape, TrackFile
 from neurocar_env.tracks.track import Track, TrackArguments
 
 _FULL_SIZE, _EXACT = 1, 2  # format versions
@@ -59,13 +58,15 @@ def read_text(file: TrackFile) -> Shape:
     text = decode(file.content)
     stamp = _STAMP.search(text, 0, _STAMP_WITHIN)
     if stamp is None:
-        return from_columns(read_table(text, str(file.path)))
+        return read_table(text, str(file.path), file.columns)
     version = int(stamp[1])
     if version > _EXACT:
         raise InputError(f"{file.path} has track format {version}, newer than this NeuroCar reads; upgrade it")
     # The table's reader must not see the details: a name could pass for a header.
     details, line_break, rest = text[stamp.end() :].partition("\n")
-    line = from_columns(read_table(text[: stamp.end()] + line_break + rest, str(file.path)))
+    line = read_table(text[: stamp.end()] + line_break + rest, str(file.path), file.columns, sure=True)
+    if not isinstance(line, Line):
+        raise InputError(f"{file.path} does not hold the track that its stamp describes: it holds {line.kind}")
     exact = _details(details, file.path) if version == _EXACT else TrackArguments(scale=1.0)
     return replace(line, kind="a saved track", closed=stamp[2].lower() == "true", exact=exact)
 
