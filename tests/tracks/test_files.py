@@ -72,7 +72,8 @@ def test_right_and_left_are_as_driven():
         ("x,y\n0,0\n#DIV/0!,5\n90,9\n", "line 3: x is .#DIV/0!., not a number"),
         ("0,abc\n50,0\n90,9\n", "line 1: y is 'abc'"),
         ("0,0\n50,nan\n90,9\n", "line 2"),
-        ("0,0,9\n50,0,-9\n90,9,9\n", "line 2: the width -9 is negative"),
+        ("0,0,9\n50,0,-9\n90,9,9\n", "column 3 may hold something other.*not all of its values are positive"),
+        ("x,y,w\n0,0,9\n50,0,-9\n90,9,9\n", "line 3: the width -9 is negative"),
         ("0,0,9\n50,0\n90,9,9\n", "line 2: expected 3 numbers"),
         ("x,y\n0,0\n50,0\nx,y\n0,0\n", "line 4"),
         ("circuit,x,y\na,0,0\na,90,0\nb,0,0\n", "line 4: a second circuit"),
@@ -113,7 +114,7 @@ def test_geojson_is_measured_on_the_ellipsoid(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (geojson([[0, 0], [0, 0.01]], [[1, 1], [1, 1.01]]), r"2 circuits \(feature 1, feature 2\)"),
+        (geojson([[0, 0], [0, 0.01]], [[1, 1], [1, 1.01]]), r"2 possible roads: 1: .*feature 2.*feature 1.*track_loop"),
         (geojson([[0, 0], [0, "x"]]), "feature 1, point 2"),
         (geojson([[0, 0], [5e5, 5e6]]), "point 2 is not a longitude"),
         ("{\n[", "line 2: not valid JSON"),
