@@ -2,11 +2,13 @@
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 
 from neurocar_base.errors import InputError
 from neurocar_env.tracks import midway
+from neurocar_env.tracks.driving_order import in_driving_order
 from neurocar_env.tracks.fitting import looks_closed
-from neurocar_env.tracks.geometry import arc_lengths, blur, headings, resample, starting_at, turns
+from neurocar_env.tracks.geometry import arc_lengths, blur, headings, resample
 from neurocar_env.tracks.rungs import ladders, rungs_in_order
 from neurocar_env.tracks.shapes import Edges, Line
 
@@ -16,9 +18,12 @@ _POINTS_PER_WIDTH = 8
 _PROBES = 101  # places at which the width is first judged
 _MOST_OVERLAP = 0.25  # of an edge's length
 _MOST_SWAPPED = 0.05  # of the road, on which the edges may have changed sides
-_MOST_ASKEW = 0.4  # of the road, on which the edges may run different ways
-_FEWEST_WIDTHS_ROUND = 4.0
-_STRAIGHT = 0.05  # radians in a road's width of length
+_MOST_LEFT_OUT = 0.2  # of an edge
+_ASKEW = np.radians(30)
+_MOST_ASKEW = 0.3  # of the road, on which the edges may run different ways
+_MOST_WIDENING, _MOST_WIDENING_STUBBY = 10.0, 1.6  # the widest part over the narrowest
+_STUBBY = 15  # widths of length
+_FEWEST_WIDTHS_ROUND = 3.2  # a ring round a mere post has pi
 
 
 def centre_line(edges: Edges) -> Line:
@@ -37,33 +42,25 @@ def centre_line(edges: Edges) -> Line:
     first, second = (
         resample(edge, closed, narrow / _POINTS_PER_WIDTH) for edge in (laps if closed else (first, second))
     )
-    ends = midway.evenly_spaced(*_rung_ends(first, second, closed), closed)
-    first_on_left = _check_pair(*ends, closed)
+    nested = closed and _nested(first, second)
+    ends = midway.evenly_spaced(*_rung_ends(first, second, closed, nested), closed)
+    first_on_left = _first_on_left(*ends, closed)
+    left_out = max(_share_left_out(edge, followed, usual) for edge, followed in zip((first, second), ends, strict=True))
+    # The outlines of one area belong together whatever their shapes. Lines given in order may be any two.
+    if not nested or edges.direction == "order":
+        _check_alike(*ends, closed)
+        if closed and left_out > _MOST_LEFT_OUT:
+            raise _no_pair(f"{left_out:.0%} of one is far from the other")
     # The rungs run in the order of `first`.
     left, right = ends if first_on_left else ends[::-1]
     rows = np.hstack(midway.middle(left, right, closed))
-    notes = edges.notes
-    if edges.direction is not None:
-        backwards = edges.direction == "left" and not first_on_left
-    elif closed:
-        backwards = _area(rows) < 0
-        notes += ("it has no direction, so it is driven counter-clockwise; reverse changes that",)
-    elif edges.start is not None:
-        backwards = bool(np.hypot(*(rows[[0, -1], :2] - edges.start).T).argmin())
-    else:
-        backwards = False
-        notes += ("it has no direction, so it is driven from the first point of an edge; reverse changes that",)
-    if backwards:
-        rows = rows[::-1, [0, 1, 3, 2]]
-    if closed:
-        if edges.start is not None:
-            share = _share_at(rows, edges.start)
-        elif edges.direction == "order":
-            share = _share_at(rows, rows[np.hypot(*(ends[0] - first[0]).T).argmin(), :2])
-        else:
-            share = _longest_straight(rows)
-            notes += ("it has no start line, so it starts in the middle of the longest straight; track_start moves it",)
-        rows = starting_at(rows, share % 1)
+    start = edges.start
+    if start is None and edges.direction == "order":
+        start = rows[np.hypot(*(ends[0] - first[0]).T).argmin(), :2]
+    forwards = None if edges.direction is None else edges.direction == "order" or first_on_left
+    rows, chosen = in_driving_order(rows, closed, forwards, start)
+    passed = ("parts of an edge that face no other, such as bays and dead ends, are left out",) if left_out else ()
+    notes = edges.notes + passed + chosen
     return Line(kind=edges.kind, unit=edges.unit, closed=closed, notes=notes, points=rows[:, :2], widths=rows[:, 2:])
 
 
@@ -124,14 +121,21 @@ def _ends_meet(edge: np.ndarray, width: float) -> bool:
     return looks_closed(edge, width) or bool(gap < min(2 * width, 0.03 * arc_lengths(edge, closed=False)[-1]))
 
 
-def _rung_ends(first: np.ndarray, second: np.ndarray, closed: bool) -> tuple[np.ndarray, np.ndarray]:
+def _nested(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether one loop lies inside the other, as opposed to crossing it."""
+    rings = [shapely.LineString(np.vstack([edge, edge[:1]])) for edge in (first, second)]
+    if shapely.intersects(*rings):
+        return False
+    if shapely.contains_xy(shapely.Polygon(first), *second[0]) or shapely.contains_xy(
+        shapely.Polygon(second), *first[0]
+    ):
+        return True
+    raise _no_pair("neither loop lies inside the other")
+
+
+def _rung_ends(first: np.ndarray, second: np.ndarray, closed: bool, nested: bool) -> tuple[np.ndarray, np.ndarray]:
     """Points of each edge that face each other, in the order of `first`."""
-    if closed and not shapely.intersects(*(rings := [shapely.LinearRing(edge) for edge in (first, second)])):
-        if not any(
-            shapely.contains_xy(shapely.Polygon(ring), *edge[0])
-            for ring, edge in zip(rings, (second, first), strict=True)
-        ):
-            raise _no_pair("neither loop lies inside the other")
+    if nested:
         points = np.vstack([first, second])
         loops = [rungs for rungs, is_loop in ladders(points, np.arange(len(points)) < len(first)) if is_loop]
         if loops:
@@ -145,37 +149,30 @@ def _rung_ends(first: np.ndarray, second: np.ndarray, closed: bool) -> tuple[np.
     return first[rungs[:, 0]], second[rungs[:, 1]]
 
 
-def _check_pair(first: np.ndarray, second: np.ndarray, closed: bool) -> bool:
-    """Refuse evenly spaced rung ends that make no road, and say whether `first` is on the left."""
-    smooth = [blur(ends, closed, midway.NODES_PER_WIDTH / 4) for ends in (first, second)]
-    along = np.exp(1j * headings(smooth[0] + smooth[1], closed))
+def _share_left_out(edge: np.ndarray, followed: np.ndarray, width: float) -> float:
+    """How much of an evenly spaced edge is more than a width from the part that the road follows."""
+    followed = resample(followed, False, width / 2)
+    return float(np.isinf(KDTree(followed).query(edge, distance_upper_bound=width)[0]).mean())
+
+
+def _first_on_left(first: np.ndarray, second: np.ndarray, closed: bool) -> bool:
+    """Which side the first ends of evenly spaced rungs are on."""
     across = (first - second) @ [1, 1j]
-    on_left = float(np.mean((across / along).imag > 0))
+    on_left = float(np.mean((across * np.exp(-1j * headings(first + second, closed))).imag > 0))
     if _MOST_SWAPPED < on_left < 1 - _MOST_SWAPPED:
         raise _no_pair("they keep changing sides")
     if len(first) < (_FEWEST_WIDTHS_ROUND if closed else 1) * midway.NODES_PER_WIDTH:
         raise _no_pair(f"they are {np.median(np.abs(across)):.3g} apart, which is too far for their length")
-    if np.mean(np.cos(headings(smooth[0], closed) - headings(smooth[1], closed)) < np.cos(np.pi / 6)) > _MOST_ASKEW:
-        raise _no_pair("they do not run side by side")
     return on_left > 0.5
 
 
-def _area(rows: np.ndarray) -> float:
-    """Positive if the loop runs counter-clockwise; for a figure-eight, if its larger half does."""
-    x, y = (rows[:, :2] - rows[0, :2]).T
-    return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
-
-
-def _share_at(rows: np.ndarray, point: np.ndarray) -> float:
-    return float(shapely.LinearRing(rows[:, :2]).project(shapely.Point(point), normalized=True))
-
-
-def _longest_straight(rows: np.ndarray) -> float:
-    """The share of the loop at which its middle is."""
-    width = float(np.median(rows[:, 2:].sum(axis=1)))
-    line = resample(rows[:, :2], True, width / 4)
-    bends = 4 * np.abs(blur(turns(line, closed=True)[0][:, None], True, 3.0)[:, 0])
-    # A loop without straights starts on its gentlest part.
-    bent = np.flatnonzero(bends >= min(max(_STRAIGHT, np.quantile(bends, 0.2)), bends.max()))
-    runs = np.diff(bent, append=bent[0] + len(line))
-    return float(bent[runs.argmax()] + runs.max() / 2) / len(line)
+def _check_alike(first: np.ndarray, second: np.ndarray, closed: bool) -> None:
+    """Refuse evenly spaced rungs between lines that do not follow each other."""
+    ways = [headings(blur(ends, closed, midway.NODES_PER_WIDTH / 4), closed) for ends in (first, second)]
+    if np.mean(np.cos(ways[0] - ways[1]) < np.cos(_ASKEW)) > _MOST_ASKEW:
+        raise _no_pair("they do not run side by side")
+    narrow, wide = np.quantile(np.hypot(*(first - second).T), [0.05, 0.95])
+    # Any two lines look alike from far enough apart, so a stubby road must be even.
+    is_stubby = len(first) < _STUBBY * midway.NODES_PER_WIDTH
+    if wide > narrow * (_MOST_WIDENING_STUBBY if is_stubby else _MOST_WIDENING):
+        raise _no_pair(f"they are from {narrow:.3g} to {wide:.3g} apart")
