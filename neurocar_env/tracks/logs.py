@@ -85,7 +85,7 @@ def _nearly_closes(points: np.ndarray, step: float) -> bool:
     gap = float(np.hypot(*across))
     if not 0 < gap <= max(_GAP_AHEAD * arcs[-1], min(2.1 * step, 0.2 * arcs[-1])):
         return False
-    leaving = points[max(np.searchsorted(arcs, gap / 2), 1)] - points[0]
+    leaving = points[max(int(np.searchsorted(arcs, gap / 2)), 1)] - points[0]
     arriving = points[-1] - points[min(np.searchsorted(arcs, arcs[-1] - gap / 2) - 1, len(points) - 2)]
     leaving, arriving = (way / max(np.hypot(*way), 1e-12) for way in (leaving, arriving))
     if min(leaving @ across, arriving @ across) > 0.3 * gap:

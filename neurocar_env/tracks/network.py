@@ -1,5 +1,6 @@
 """Lines in degrees as a graph of junctions and links, and the loops and open roads through it."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -53,7 +54,7 @@ class Network:
                 continue
             metres = to_metres(line)
             arcs = arc_lengths(metres, closed=False)
-            for first, last in zip(cuts[:-1], cuts[1:], strict=True):
+            for first, last in itertools.pairwise(cuts):
                 rows, nodes = slice(first, last + 1), (int(places[first]), int(places[last]))
                 length = float(arcs[last] - arcs[first])
                 # Exports hold a way twice where it is also a member of a relation.
@@ -109,13 +110,16 @@ class Network:
         return changes, sum(self._turn(a, b) for a, b in forks)
 
     def routes(self) -> list[Route]:
-        """Every loop, and the open roads of the parts that have no loop; the longest first."""
+        """Every loop, and the open roads of the parts that are not mostly loops; the longest first."""
         self._steps = 0
         found: dict[frozenset[int], Route] = {}
         for part in self._parts():
             core = self._without_spurs(part)
-            routes = self._loops(core) or self._open_roads(part)
-            if not routes or (core and not routes[0].closed and len(core) == len(part)):
+            routes = self._loops(core)
+            # A roundabout does not make a loop of the long road through it.
+            if sum(self.links[index].length * (1 if index in core else -1) for index in part) < 0 or not routes:
+                routes += self._open_roads(part)
+            if not routes:
                 raise InputError("its lines cannot be driven as one road: check their oneway tags")
             found |= {frozenset(route.links): self._as_drawn(route) for route in routes}
         return sorted(found.values(), key=lambda route: -route.length)
@@ -169,7 +173,9 @@ class Network:
 
     def _walks(self, first: tuple[int, bool], within: set[int], closed: bool) -> list[Route]:
         """Every way on from a first step: back to it, or else to a dead end. No link is used twice."""
-        found, path, waiting = [], dict[int, bool](), [(0, first)]
+        found: list[Route] = []
+        path: dict[int, bool] = {}
+        waiting = [(0, first)]
         while waiting:
             depth, step = waiting.pop()
             while len(path) > depth:

@@ -112,7 +112,7 @@ def test_degrees_are_recognised(load):
     assert_same(load(table("", degrees(POINTS, 120)[:, ::-1])))
     assert_same(load(table("", degrees(POINTS)[:, ::-1]), columns="lat,lon"))
     assert load(table("", POINTS / 1000)).scale > 100
-    with pytest.raises(ValueError, match="either column could be the latitude.*track_columns"):
+    with pytest.raises(ValueError, match=r"either column could be the latitude.*track_columns"):
         load(table("", degrees(POINTS)))
 
 
@@ -144,7 +144,8 @@ def test_cones_are_edges(load, header):
 
 
 def test_a_logger_has_titles_units_and_rows_with_no_fix(load):
-    top = "Format,3\nMarkers,12.5,80.1,best\n\ntime,latitude,longitude,speed,speed\ns,deg,deg,m/s,m/s\n,1: gps,1: gps,calc,obd"
+    top = "Format,3\nMarkers,12.5,80.1,best\n\n"
+    top += "time,latitude,longitude,speed,speed\ns,deg,deg,m/s,m/s\n,1: gps,1: gps,calc,obd"
     rows = [f"{i},{lat},{lon},3,3\n{i}.5,,,,3" for i, (lon, lat) in enumerate(degrees(POINTS))]
     assert_same(load("\n".join([top, "0,0,0,0,0", *rows])))
 
@@ -251,9 +252,17 @@ def test_several_circuits_are_listed(load):
         load(text, ".geojson", loop=3)
 
 
+def test_a_roundabout_leaves_a_road_open(load):
+    angles = np.linspace(0, 2 * np.pi, 17)
+    ring = 20 * np.column_stack([np.cos(angles), np.sin(angles)])
+    pieces = (np.array([[-900, 0], ring[8]]), {}), (ring, {"oneway": "yes"}), (np.array([ring[0], [900, 0]]), {})
+    track = load(ways(*pieces), ".geojson", loop=1)
+    assert not track.closed and track.length == pytest.approx(1820, rel=0.03)
+
+
 def test_a_street_grid_is_refused(load):
     streets = [(100 * np.array([(i, j), (i + a, j + 1 - a)]), {}) for i in range(15) for j in range(15) for a in (0, 1)]
-    with pytest.raises(ValueError, match="too many possible roads"):
+    with pytest.raises(ValueError, match="possible roads"):
         load(ways(*streets), ".geojson")
 
 

@@ -64,6 +64,8 @@ def from_columns(columns: Columns, values: dict[str, np.ndarray], tags: list[str
     for role in sides:
         if _unit(columns, role)[0] not in ("", PIXELS if base == PIXELS else "m"):
             raise InputError(f"column {columns[role].name!r} is not in the positions' unit; see track_columns")
+    if sides and base == "m" and _unit(columns, "x")[1] != 1 and not columns[sides[0]].unit:
+        notes += ("its widths name no unit, so they are taken as metres; track_columns changes that",)
     if not known.all():
         notes += (f"{np.sum(~known)} of its rows have no position, and are passed over",)
     return _line(points, np.column_stack([values[role][known] for role in sides]) if sides else None, unit, notes)

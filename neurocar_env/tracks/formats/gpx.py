@@ -1,5 +1,6 @@
 """GPX: recorded tracks, or else planned routes."""
 
+import itertools
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -37,10 +38,12 @@ def _pieces(node: Element, point: str, label: str) -> list[Piece]:
     ]
     if not segments:
         return []
-    points, starts = np.vstack(segments), np.cumsum([len(segment) for segment in segments])[:-1]
-    steps = np.diff(arc_lengths(to_metres(points), closed=False))
-    gaps = steps[starts - 1]
-    breaks = starts[gaps > max(_LONGEST_PAUSE * (steps.sum() - gaps.sum()), 3 * np.median(steps) if len(gaps) else 0)]
+    points = np.vstack(segments)
+    parts = np.split(to_metres(points), np.cumsum([len(segment) for segment in segments])[:-1])
+    steps = np.concatenate([np.diff(arc_lengths(part, closed=False)) for part in parts])
+    longest = max(_LONGEST_PAUSE * steps.sum(), 3 * np.median(steps)) if len(steps) else np.inf
+    # The first fix after a pause is often wild, so its neighbours count too.
+    gaps = (np.linalg.norm(a[-3:, None] - b[:3], axis=2).min() for a, b in itertools.pairwise(parts))
     # One break shows that the segments are not in order, and then none can be trusted to follow on.
-    lines = segments if len(breaks) else [points]
+    lines = segments if any(gap > longest for gap in gaps) else [points]
     return [Piece(line, label, (node.findtext("name") or "").strip()) for line in lines]
