@@ -48,7 +48,9 @@ def edges_of_cones(tags: list[str], points: np.ndarray) -> Edges:
     rows = [np.vstack([rows[side], _missing(road, side, rows, width, cell)]) for side in (0, 1)]
     road = road_between(rows[0], rows[1], cell)
     strays = _check_single(road, left, right, width, cell)
-    notes = (f"{strays} of its blue and yellow cones stand out of their rows, and are left out",) if strays else ()
+    notes: tuple[str, ...] = ()
+    if strays:
+        notes += (f"{strays} of its blue and yellow cones stand out of their rows, and are left out",)
     if not road.closed:
         notes += ("its cones do not come back to the start, so it is an open road; closed changes that",)
     return Edges(

@@ -49,7 +49,8 @@ def _longest_straight(rows: np.ndarray) -> float:
     """The share of the loop at which its middle is."""
     width = float(np.median(rows[:, 2:].sum(axis=1)))
     line = resample(rows[:, :2], True, width / 4)
-    bends = 4 * np.abs(blur(turns(line, closed=True)[0][:, None], True, 3.0)[:, 0])
+    bends = 4 * np.abs(blur(turns(line, closed=True)[0][:, None], True, 3.0))
+    bends = blur(bends, True, 3.0)[:, 0]  # or the middle of an S-bend would pass for a straight
     # A loop without straights starts on its gentlest part.
     bent = np.flatnonzero(bends >= min(max(_STRAIGHT, np.quantile(bends, 0.2)), bends.max()))
     runs = np.diff(bent, append=bent[0] + len(line))
