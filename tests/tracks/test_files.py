@@ -119,6 +119,7 @@ def test_geojson_is_measured_on_the_ellipsoid(tmp_path):
         (geojson([[0, 0], [5e5, 5e6]]), "point 2 is not a longitude"),
         ("{\n[", "line 2: not valid JSON"),
         ("[1]", "not GeoJSON"),
+        ('{"type": "feature"}', "feature 1: 'feature' is not a GeoJSON type"),
     ],
 )
 def test_bad_geojson_is_explained(tmp_path, content, message):

@@ -48,6 +48,8 @@ def _pieces(node: dict[str, Any], label: str, tags: dict[str, Any]) -> Iterator[
         case "Polygon" | "MultiPolygon" as kind:
             for rings in filter(None, [node["coordinates"]] if kind == "Polygon" else node["coordinates"]):
                 yield polygon([_positions(ring, label) for ring in rings], label, name), tags
+        case kind if kind not in ("Feature", "Point", "MultiPoint"):
+            raise InputError(f"{label}: {kind!r:.40} is not a GeoJSON type")
 
 
 def _positions(positions: object, label: str) -> np.ndarray:
