@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from neurocar_base.errors import InputError
 from neurocar_env.tracks.cone_walk import ADVICE, Road, ahead, road_between
-from neurocar_env.tracks.geometry import arc_lengths, headings, left_normals, resample
+from neurocar_env.tracks.geometry import arc_lengths, headings, left_normals, resample, turns
 from neurocar_env.tracks.shapes import Edges
 
 MAX_CONES = 50_000
@@ -16,6 +16,7 @@ _ROLES = {"left": ("blue", "left"), "right": ("yellow", "right"), "car": ("car",
 _SAME_CONE = 0.15  # of the spacing along a row
 _LEAST_USED = 0.9  # of the blue and yellow cones
 _PINCHED = 0.8  # of the usual width: here a row may be cutting a corner for want of a cone
+_MOST_BULGE = 0.15  # of the usual width, between two cones
 _BLOCKED = 0.3  # of the usual width
 
 
@@ -57,8 +58,8 @@ def edges_of_cones(tags: list[str], points: np.ndarray) -> Edges:
         kind="cones",
         closed=road.closed,
         notes=notes,
-        first=road.row(0),
-        second=road.row(1),
+        first=_curved(road.row(0), road.closed, width),
+        second=_curved(road.row(1), road.closed, width),
         direction="left",
         start=_start(points, roles, cell),
     )
@@ -156,6 +157,18 @@ def _check_single(road: Road, left: np.ndarray, right: np.ndarray, width: float,
         x, y = places[0]
         raise InputError(f"its cones mark no single road: rows meet or cross near ({x:.1f}, {y:.1f}); {ADVICE}")
     return strays
+
+
+def _curved(row: np.ndarray, closed: bool, width: float) -> np.ndarray:
+    """The row with a point on an arc between each two cones, since straight lines would shorten every bend."""
+    angles, lengths = turns(row, closed)
+    steps = np.roll(row, -1, axis=0) - row
+    bends = angles / lengths
+    # Of the bends at its two ends an arc takes the gentler, and none if they differ in sign: noise makes those.
+    bends = np.median([bends, np.roll(bends, -1), np.zeros(len(row))], axis=0)
+    bulges = (bends * np.sum(steps**2, axis=1) / 8).clip(-_MOST_BULGE * width, _MOST_BULGE * width)
+    between = row + steps / 2 + (bulges / np.hypot(*steps.T).clip(min=1e-12))[:, None] * steps[:, ::-1] * [1, -1]
+    return np.stack([row, between], axis=1).reshape(-1, 2)[: None if closed else -1]
 
 
 def _start(points: np.ndarray, roles: np.ndarray, cell: float) -> np.ndarray | None:
