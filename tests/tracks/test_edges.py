@@ -144,7 +144,8 @@ def test_lines_that_are_no_pair_of_edges():
 def coned(track, seed=0, lost=0.0):
     """Shuffled cones along a track that is shrunk to 3.5 m wide, with noise and repeats; and that scale."""
     random, scale = np.random.default_rng(seed), 3.5 / track.width
-    rows = [resample(edge * scale, track.closed, random.uniform(3, 4)) for edge in borders(track)]
+    # Shrunk, the tightest bends have a radius of 2 m, which sparser cones would cut short.
+    rows = [resample(edge * scale, track.closed, random.uniform(2.5, 3.5)) for edge in borders(track)]
     rows = [row[random.random(len(row)) >= lost] for row in rows]
     rows = [np.vstack([row, row[::7]]) for row in rows]
     tags, points = np.repeat(["blue", "yellow"], [len(row) for row in rows]), np.vstack(rows)
