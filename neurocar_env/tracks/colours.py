@@ -1,5 +1,7 @@
 """Sorting a painting's pixels by its few main colours."""
 
+from itertools import combinations
+
 import numpy as np
 
 _MOST_COLOURS = 6
@@ -23,8 +25,18 @@ def layers(pixels: np.ndarray) -> list[np.ndarray]:
         # A faint pixel is not ground, or the ground would leak through an anti-aliased hairline.
         faint = (nearest == 0) & (distances[0] > np.maximum(distances[1:].min(axis=0) / 3, 1.5 * _DISTINCT))
         nearest[faint] = 1 + distances[1:, faint].argmin(axis=0)
+        # A small mark, such as a start line, may have no main colour. It is in no layer.
+        blends = [_from_blends(first, second) for first, second in combinations(main, 2)]
+        nearest[np.min(blends, axis=0) > 1.5 * _DISTINCT] = len(main)
     sorted_pixels = nearest[codes]
     return [sorted_pixels == index for index in range(len(main))]
+
+
+def _from_blends(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """How far each code's colour is from any mixture of these two, or from a lighter or darker one."""
+    along = (second - first) / np.linalg.norm(second - first)
+    offsets = _COLOURS - first
+    return np.linalg.norm(offsets - np.outer(offsets @ along, along), axis=1)
 
 
 def _main_colours(codes: np.ndarray) -> list[np.ndarray]:

@@ -156,12 +156,15 @@ def _next_piece(points: np.ndarray, pieces: list[Stroke], reach: float) -> tuple
     return None
 
 
-def _follows(outer: Stroke, inner: Stroke) -> bool:
-    """Whether two outlines are the edges of one road: nested, and never far apart."""
-    if not (outer.closed and inner.closed and inner.size < outer.size and outer.inside.covers(inner.line)):
+def _follows(outer: Stroke, *infields: Stroke) -> bool:
+    """Whether these outlines are the edges of one road: the first is round the others, and never far from them."""
+    nested = (inner.closed and inner.size < outer.size and outer.inside.covers(inner.line) for inner in infields)
+    if not (outer.closed and infields and all(nested)):
         return False
-    width = 2 * (outer.inside.area - inner.inside.area) / (outer.line.length + inner.line.length)
-    return inner.line.length > 0.55 * outer.line.length and outer.line.hausdorff_distance(inner.line) < 3 * width
+    inner = shapely.MultiLineString([infield.line for infield in infields])
+    area = outer.inside.area - sum(infield.inside.area for infield in infields)
+    width = 2 * area / (outer.line.length + inner.length)
+    return inner.length > 0.55 * outer.line.length and outer.line.hausdorff_distance(inner) < 3 * width
 
 
 def _roads(large: list[Stroke], shapes: list[Stroke]) -> list[tuple[Stroke, ...]]:
@@ -173,7 +176,8 @@ def _roads(large: list[Stroke], shapes: list[Stroke]) -> list[tuple[Stroke, ...]
         inside = [shape for shape in shapes if shape is not outer and shape.closed and outer.inside.covers(shape.line)]
         holes = [shape for shape in inside if outer.filled and shape.element == outer.element]
         holes = [hole for hole in holes if hole.size > outer.size / 15]
-        alike = [shape for shape in inside if shape.stroked == outer.stroked and _follows(outer, shape)]
+        inside = [shape for shape in inside if shape.stroked == outer.stroked and shape.size > outer.size / 8]
+        alike = [shape for shape in inside if _follows(outer, shape)] or (inside if _follows(outer, *inside) else [])
         used.update(holes, alike)
         # Of several nested outlines, those between are lane markings or kerbs.
         holes = holes or alike

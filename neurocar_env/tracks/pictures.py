@@ -12,9 +12,10 @@ from neurocar_env.tracks.shapes import Edges, Picture
 
 _RIVAL = 0.4  # a loop with this share of the largest one's area might be the road too
 _WALL_GAP = 0.25  # of the road's width: a gap in a scanned wall, which is no way through
-_LINE_TO_ROAD = 5  # a road between drawn edges is at least this many times as wide as they are
+_LINE_TO_ROAD = 3  # a road between drawn edges is at least this many times as wide as they are
 _HAIRLINE = 150  # widths long
 _DEAD_END = 3.0  # usual widths from the infield
+_MOST_DEAD_ENDS = 0.15  # of a painted road's outer edge
 
 
 def outline(picture: Picture) -> Edges:
@@ -78,8 +79,8 @@ def _painted_ring(pixels: np.ndarray) -> Ring:
     ground, *paints = layers(pixels)
     painted = [patches(paint) for paint in paints]
     by_colour = [_rings(found) for found in painted]
-    if len(paints) > 1 and not any(by_colour):
-        by_colour = [_rings(patches(~ground))]  # a shaded road has no one colour
+    if not any(by_colour):
+        by_colour = [_rings(patches(~ground))]  # the road is shaded, or has several lines across it
     strokes = [patch for found in painted for patch in found]
     if strokes:
         by_colour.append(_rings_between(patches(ground), mean_width(max(strokes, key=span))))
@@ -97,6 +98,11 @@ def _painted_ring(pixels: np.ndarray) -> Ring:
     if road.outer.length > _HAIRLINE * road.width and any(_runs_beside(stroke, road) for stroke in strokes):
         raise InputError(
             "no loop of road was found: of the two lines that seem to be its edges, one has a gap; close it"
+        )
+    if len(road.infields) == 1 and np.mean(road.gaps > 4 * road.width) > _MOST_DEAD_ENDS:
+        raise InputError(
+            "much of the road is not on its one loop, so it crosses itself, touches itself or has a gap; "
+            "paint over what is not the lap, or give its centre line as SVG or CSV"
         )
     alike = next(rings for rings in by_colour if road in rings)
     return _only([ring for ring in alike if ring in everything and (ring is road or not _is_lake(ring, road))])

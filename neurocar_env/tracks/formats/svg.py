@@ -28,7 +28,6 @@ def read_svg(file: TrackFile) -> Line | Edges:
     if len(file.content) > MAX_SVG_MB * 1e6:
         raise InputError(f"it has {len(file.content) / 1e6:.0f} MB; the limit for SVG is {MAX_SVG_MB} MB")
     try:
-        # Illustrator declares entities for its namespaces, so the message says how to be rid of them.
         root = ElementTree.fromstring(file.content)
     except DefusedXmlException:
         raise InputError("it declares XML entities, which are not read; save it as plain SVG") from None
@@ -108,9 +107,9 @@ def _strokes(shape: svgelements.Shape, number: int) -> Iterator[Stroke]:
         previous = segment
     matrix = shape.transform
     for piece in pieces:
-        # Points are transformed, not segments, so that a skewed arc is right. The file's y is down.
-        points = (np.vstack(piece) @ [[matrix.a, matrix.b], [matrix.c, matrix.d]] + [matrix.e, matrix.f]) * [1, -1]
-        if not np.abs(points).max() < 1e12:
+        if not np.abs(points := np.vstack(piece)).max() < 1e12:
             raise ValueError("out of range")
-        if np.ptp(points, axis=0).any():
+        # Points are transformed, not segments, so that a skewed arc is right. The file's y is down.
+        points = (points @ [[matrix.a, matrix.b], [matrix.c, matrix.d]] + [matrix.e, matrix.f]) * [1, -1]
+        if 0 < np.ptp(points, axis=0).max() < 1e12:
             yield Stroke(points, stroked, filled, number, shape.id or "")
