@@ -14,6 +14,7 @@ from neurocar_env.tracks.shapes import Edges, Line
 _KIND = "an SVG drawing"
 _MOST_STROKES, _MOST_ROADS = 300, 20  # the longest ones are looked at
 _MARK = 0.3  # a shape under this share of the largest one's size is a mark, an arrow or a letter
+_HATCHING = 30  # an outline this many times longer than its size is hatching or a scribble
 _SAME = 0.004  # of a shape's size: points this close are one
 _LOOP_GAP = 0.02  # of a line's length
 _POINTS = 2000
@@ -65,10 +66,11 @@ class Stroke:
 
 def road_in(strokes: list[Stroke], loop: int | None, closed: bool | None) -> Line | Edges:
     """The one road, or number `loop` of several."""
+    strokes = [stroke for stroke in strokes if arc_lengths(stroke.points, False)[-1] < _HATCHING * stroke.size]
     longest = sorted(strokes, key=lambda stroke: -stroke.size)[:_MOST_STROKES]
     shapes = _joined(_distinct([stroke for stroke in longest if not _is_background(stroke, longest)]))
     if not shapes:
-        raise InputError("no road was found: looked for a visible path, polyline, polygon, rectangle or ellipse")
+        raise InputError("no road was found: looked for a visible path, polyline, polygon, rectangle or ellipse that is no scribble")
     largest = max(shape.size for shape in shapes)
     roads = _roads([shape for shape in shapes if shape.size >= _MARK * largest][:_MOST_ROADS], shapes)
     likely = _likely(roads)

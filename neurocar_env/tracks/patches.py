@@ -7,13 +7,15 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-_MOST_PATCHES, _MOST_HOLES = 6, 1000  # the largest ones
+_MOST_PATCHES, _MOST_HOLES = 6, 300  # the largest ones
 _LEAST_SPAN = 0.2  # of the largest patch's
 _SPECK = 16  # points round a hole
+_MOST_EDGE = 80  # points on a patch's outlines for each pixel of its span
 _STAIRS = 0.75  # pixels by which an outline is simplified
 _OBSTACLE_AREA, _OBSTACLE_SPAN = 0.5, 2.5  # in road widths; a larger hole is an infield
 _THICKEST_LINE = (0.6, 0.3, 0.15, 0.07)  # half of it, in road widths; the smaller ones serve near another stretch
 _MOST_LINES = 40  # tried at each thickness
+_MOST_WIDTHS_LONG = 3000  # both edges together; a longer patch is a line or a texture
 _TOUCH = 2.5  # pixels
 
 
@@ -62,17 +64,21 @@ def patches(mask: np.ndarray) -> list[shapely.Polygon]:
     ranked = ranks[labels]
     boxes = ndimage.find_objects(ranked) if largest else []
     spans = [max(side.stop - side.start for side in box) for box in boxes]
-    return [
+    found = [
         _polygon(ranked[box] == rank, left=box[1].start, top=len(mask) - box[0].start)
         for rank, (box, span) in enumerate(zip(boxes, spans, strict=True), 1)
         if span >= _LEAST_SPAN * max(spans)
     ]
+    return [patch for patch in found if patch is not None]
 
 
-def _polygon(patch: np.ndarray, left: int, top: int) -> shapely.Polygon:
+def _polygon(patch: np.ndarray, left: int, top: int) -> shapely.Polygon | None:
+    """None for noise or texture, which is nearly all edge."""
     # Just above a half, a wall of pixels that touch only at their corners holds.
     lines = contourpy.contour_generator(z=np.pad(patch, 1), line_type="Separate").lines(0.51)
     longest = sorted((np.asarray(line) for line in lines), key=len, reverse=True)[:_MOST_HOLES]
+    if sum(len(line) for line in longest if len(line) > _SPECK) > _MOST_EDGE * max(patch.shape):
+        return None
     rings = [line * [1, -1] + [left - 0.5, top + 0.5] for line in longest if len(line) > _SPECK or line is longest[0]]
     rings.sort(key=lambda ring: -np.ptp(ring[:, 0]))
     return shapely.Polygon(rings[0], rings[1:]).simplify(_STAIRS)
@@ -113,6 +119,8 @@ def ring_over_start_line(patch: shapely.Polygon) -> Ring | None:
         shapely.Polygon(patch.exterior, [hole for hole in patch.interiors if span(hole) > span(patch) / 8])
     )
     widest = 2 * shapely.maximum_inscribed_circle(patch, width / 10).length
+    if patch.length > _MOST_WIDTHS_LONG * width:
+        return None
     rough = patch.simplify(width / 40)
     for share in _THICKEST_LINE:
         # Slivers along the edges are dropped, and then a chequer's squares are joined.

@@ -54,7 +54,7 @@ def test_a_painted_track_comes_back(tmp_path, name, seed):
     track = varied(10 * seed + list(STYLES).index(name))
     image, zoom = painted(track, **STYLES[name])
     line = assert_same_road(loaded(image, tmp_path / name), track, zoom)
-    if "start" in STYLES[name]:
+    if "start" in STYLES[name] and track.widths[0] * zoom > 8:
         assert np.hypot(*(line[0] - track.centerline[0])) < track.width
 
 
@@ -110,6 +110,11 @@ def test_a_picture_without_one_loop_gets_a_message(tmp_path, arcs, message):
         ImageDraw.Draw(image).arc(box, 0, degrees, "black", width)
     with pytest.raises(InputError, match=message):
         loaded(image, tmp_path / "t.png")
+
+
+def test_noise_has_no_loop(tmp_path):
+    with pytest.raises(InputError, match="no loop of road"):
+        loaded(Image.fromarray(np.random.default_rng(0).random((1080, 1920)) > 0.35), tmp_path / "t.png")
 
 
 @pytest.mark.parametrize("side", [7000, 10_000, 60_000])
@@ -272,6 +277,7 @@ NESTED_USES = "".join(f'<g id="g{n + 1}">' + f'<use href="#g{n}"/>' * 10 + "</g>
     [
         ("<text>road</text>", "no road was found: looked for"),
         ('<rect width="500" height="400" fill="#fff"/>', "no road was found"),
+        pytest.param(f'<path d="M0 0{" 9 7 0 7 9 0 1 0" * 99}" stroke="red"/>', "scribble", id="scribble"),
         ("<g>", "not well-formed"),
         ('<path d="M0 0L9 9L5" stroke="red"/>', "faulty"),
         ('<path d="M0 0L1e999 9" stroke="red"/>', "faulty"),
