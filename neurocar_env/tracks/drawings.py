@@ -70,7 +70,9 @@ def road_in(strokes: list[Stroke], loop: int | None, closed: bool | None) -> Lin
     longest = sorted(strokes, key=lambda stroke: -stroke.size)[:_MOST_STROKES]
     shapes = _joined(_distinct([stroke for stroke in longest if not _is_background(stroke, longest)]))
     if not shapes:
-        raise InputError("no road was found: looked for a visible path, polyline, polygon, rectangle or ellipse that is no scribble")
+        raise InputError(
+            "no road was found: looked for a visible path, polyline, polygon, rectangle or ellipse that is no scribble"
+        )
     largest = max(shape.size for shape in shapes)
     roads = _roads([shape for shape in shapes if shape.size >= _MARK * largest][:_MOST_ROADS], shapes)
     likely = _likely(roads)
@@ -171,7 +173,8 @@ def _follows(outer: Stroke, *infields: Stroke) -> bool:
 
 def _roads(large: list[Stroke], shapes: list[Stroke]) -> list[tuple[Stroke, ...]]:
     """Each is a line alone, or an outer edge and then its infields."""
-    roads, used = [], set()
+    roads = []
+    used: set[Stroke] = set()
     for outer in sorted(large, key=lambda stroke: -stroke.size):
         if outer in used:
             continue
