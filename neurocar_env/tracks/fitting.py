@@ -80,6 +80,14 @@ def drawing_scale(points: np.ndarray, widths: np.ndarray | None, closed: bool | 
     )
 
 
+def with_room_to_turn(scale: float, points: np.ndarray, sides: np.ndarray) -> float:
+    """The same scale, or a larger one if a loop's road is both narrow and tight in one place."""
+    rows = smooth_line(points, sides, closed=True)
+    angles, lengths = turns(rows[:, :2], closed=True)
+    outer_radii = lengths / np.maximum(np.abs(angles), 1e-9) + rows[:, 2:].mean(axis=1)
+    return max(scale, _rounded(_TURNING_CIRCLE / outer_radii.min()))
+
+
 def _scale_for_road(width: float, radius: float) -> float:
     return max(DEFAULT_WIDTH / width, _TURNING_CIRCLE / (radius + width / 2))
 

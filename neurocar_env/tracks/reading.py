@@ -45,8 +45,15 @@ def read_track(file: TrackFile, changes: TrackArguments, other_edge: TrackFile |
             arguments["scale"] = (
                 1.0 if unit == "degrees" else fitting.drawing_scale(line.points, line.widths, line.closed)
             )
-            if unit == "drawing":
-                notes += (f"it has no scale, so a unit is taken as {arguments['scale']:g} m; track_scale changes that",)
+        if isinstance(shape, Picture) and "scale" not in changes:
+            assert line.widths is not None
+            scale = arguments.get("scale") or fitting.fitting_scale(line.points, line.widths, closed=True)
+            if unit == "drawing" or scale != 1:
+                arguments["scale"] = scale = fitting.with_room_to_turn(scale, line.points, line.widths)
+            if unit == "metres" and scale != 1:
+                notes += (f"it is at model scale, so it is enlarged {scale:g} times; track_scale changes that",)
+        if unit == "drawing" and "scale" not in changes:
+            notes += (f"it has no scale, so a unit is taken as {arguments['scale']:g} m; track_scale changes that",)
         track = Track(**arguments)
     track.notes = (*notes, *track.notes)
     return Reading(track, source)
