@@ -13,7 +13,7 @@ _SPECK = 16  # points round a hole
 _MOST_EDGE = 80  # points on a patch's outlines for each pixel of its span
 _STAIRS = 0.75  # pixels by which an outline is simplified
 _OBSTACLE_AREA, _OBSTACLE_SPAN = 0.5, 2.5  # in road widths; a larger hole is an infield
-_THICKEST_LINE = (0.6, 0.3, 0.15, 0.07)  # half of it, in road widths; the smaller ones serve near another stretch
+_THICKEST_LINE = (0.6, 0.4, 0.25, 0.15, 0.08)  # half of it, in road widths; the smaller ones serve near another stretch
 _MOST_LINES = 40  # tried at each thickness
 _MOST_WIDTHS_LONG = 3000  # both edges together; a longer patch is a line or a texture
 _TOUCH = 2.5  # pixels
@@ -122,18 +122,19 @@ def ring_over_start_line(patch: shapely.Polygon) -> Ring | None:
     if patch.length > _MOST_WIDTHS_LONG * width:
         return None
     rough = patch.simplify(width / 40)
+    rings = []
     for share in _THICKEST_LINE:
         # Slivers along the edges are dropped, and then a chequer's squares are joined.
         gaps = closing(rough, share * width).difference(patch).buffer(-0.6).buffer(_TOUCH + 0.6, quad_segs=2)
         lines = [gap for gap in shapely.get_parts(gaps) if width / 4 < span(gap) < 2 * max(widest, width) + 2 * _TOUCH]
-        rings = []
         for line in sorted(lines, key=lambda gap: -gap.area)[:_MOST_LINES]:
-            if ring := _ring_with(patch, line.convex_hull):
+            # Where the wrong gap is filled, part of the road is left as a dead end.
+            if (ring := _ring_with(patch, line.convex_hull)) and ring.gaps.max() < 2.5 * max(widest, width):
                 rings.append(ring)
-        # Where the wrong gap is filled, part of the road is left as a dead end.
-        if rings and (best := min(rings, key=lambda ring: ring.gaps.max())).gaps.max() < 2.5 * max(widest, width):
-            return best
-    return None
+    # Too little paint leaves a neck in the road, and too much fills the inside of a bend nearby.
+    necks = [ring.outer.exterior.distance(ring.infields[0]) for ring in rings]
+    whole = [ring for ring, neck in zip(rings, necks, strict=True) if neck >= 0.6 * max(necks)]
+    return min(whole, key=lambda ring: ring.area, default=None)
 
 
 def _ring_with(patch: shapely.Polygon, line: shapely.Polygon) -> Ring | None:

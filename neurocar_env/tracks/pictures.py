@@ -23,7 +23,8 @@ def outline(picture: Picture) -> Edges:
     ring = _painted_ring(picture.pixels) if picture.free is None else _free_ring(picture.free)
     if len(ring.infields) > 1:
         raise InputError(
-            f"the road runs round {len(ring.infields)} infields, so it crosses itself, forks or touches itself; "
+            f"no single loop was found: looked for a road round one infield, and it runs round {len(ring.infields)}, "
+            "so it crosses itself, forks or touches itself; "
             "block the ways that are not the lap, or give its centre line as SVG or CSV"
         )
     notes = picture.notes

@@ -112,8 +112,19 @@ def test_a_picture_without_one_loop_gets_a_message(tmp_path, arcs, message):
         loaded(image, tmp_path / "t.png")
 
 
+def test_a_start_line_beside_a_hairpin_does_not_fill_it(tmp_path):
+    image = Image.new("RGB", (900, 500), "white")
+    draw = ImageDraw.Draw(image)
+    draw.line([(100, 100), (800, 250), (100, 400), (100, 100), (800, 250)], "black", 60, "curve")
+    whole = loaded(image, tmp_path / "whole.png")
+    draw.line([(585, 165), (570, 238)], "green", 14)
+    found = loaded(image, tmp_path / "t.png")
+    assert found.length / found.scale == pytest.approx(whole.length / whole.scale, rel=0.01)
+    assert found.centerline[0] / found.scale == pytest.approx((577, 298), abs=15)
+
+
 def test_noise_has_no_loop(tmp_path):
-    with pytest.raises(InputError, match="no loop of road"):
+    with pytest.raises(InputError, match=r"loop.* was found: looked for"):
         loaded(Image.fromarray(np.random.default_rng(0).random((1080, 1920)) > 0.35), tmp_path / "t.png")
 
 
