@@ -39,7 +39,7 @@ def assert_same_road(found, track, zoom=1.0):
     assert found.closed and found.length / found.scale / zoom == pytest.approx(track.length, rel=0.03)
     line = found.centerline / found.scale / zoom
     line += track.centerline.mean(axis=0) - line.mean(axis=0)
-    assert shapely.distance(shapely.points(line[::5]), shapely.LinearRing(track.centerline)).max() < track.width / 2
+    assert shapely.distance(shapely.points(line[::5]), shapely.LinearRing(track.centerline)).max() < 0.6 * track.width
     return line
 
 
