@@ -6,9 +6,11 @@ import tempfile
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pygame
-from PIL import Image
+from PIL import Image, ImageDraw, ImageOps
 
+import neurocar
 import neurocar_env
 from neurocar.experiments import Experiment
 from neurocar.media.encoder import canvas, frame_rate, video_writer
@@ -74,9 +76,30 @@ def environments():
             save_small(env.render(), f"{name}.png")
 
 
+def painted():
+    painting = Image.new("RGB", (1920, 1080), "white")
+    brush = ImageDraw.Draw(painting)
+    for turn in np.linspace(0, 2 * np.pi, 1500):
+        reach = 1 + 0.28 * np.sin(3 * turn + 0.6) + 0.12 * np.cos(5 * turn)
+        brush.circle(
+            (960 + 640 * reach * np.cos(turn), 560 + 330 * reach * np.sin(turn)), 46 + 16 * np.sin(2 * turn), 0
+        )
+    lower_road = 700 + np.flatnonzero(np.array(painting)[700:, 1300, 0] == 0)
+    brush.line([(1300, lower_road[0]), (1300, lower_road[-1])], "lime", 14)
+    with tempfile.TemporaryDirectory() as folder:
+        source, drawn = Path(folder, "painted.png"), Path(folder, "road.png")
+        painting.save(source)
+        neurocar.describe_track(source, output=drawn)
+        halves = [
+            ImageOps.pad(half, (640, 400), color="white") for half in (painting, Image.open(drawn).convert("RGB"))
+        ]
+    save_small(np.hstack(halves), "painted.png")
+
+
 if __name__ == "__main__":
     os.environ["SDL_VIDEODRIVER"] = "dummy"
     PICTURES.mkdir(exist_ok=True)
     evolution()
     viewer()
+    painted()
     environments()

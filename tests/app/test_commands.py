@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from PIL import Image
 from support import REAL_TRACKS, fingerprint, neurocar, python
 
 import trainers
+from neurocar import describe_track
 from neurocar_env import load_track
 
 
@@ -182,3 +184,17 @@ def test_the_generalist_finishes_real_circuits():
     ]
     assert all(score["success_rate"] == 1 for score in scores)
     assert np.median([score["lap_time"] / score["reference_lap_time"] for score in scores]) <= 1.3
+
+
+def test_a_road_between_two_files_is_saved_and_nothing_is_written_over():
+    angles = np.linspace(0, 2 * np.pi, 90)
+    for name, radius in (("left.csv", 55), ("right.csv", 65)):
+        np.savetxt(name, radius * np.column_stack([np.cos(angles), np.sin(angles)]), delimiter=",")
+    both = ["track", "left.csv", "--other-edge", "right.csv"]
+    assert "two edges" in neurocar(*both, "--save", "ring.csv", "-o", "ring.png").out
+    ring = load_track("ring.csv")
+    assert (ring.length, ring.width) == pytest.approx((2 * np.pi * 60, 10), rel=0.01)
+    before = Path("left.csv").read_bytes()
+    with pytest.raises(ValueError, match="did not save it"):
+        describe_track("ring.csv", save="left.csv")
+    assert Path("left.csv").read_bytes() == before
