@@ -6,12 +6,15 @@ Capabilities belong to the *core*: the environment under all its wrappers. Wrapp
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 import gymnasium
 import numpy as np
 from gymnasium.vector import SyncVectorEnv, VectorEnv
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
+
+if TYPE_CHECKING:
+    from neurocar_base.simd.structs import Records
 
 # Gymnasium leaves the types of observations, actions and info to each environment.
 Observation: TypeAlias = Any
@@ -112,6 +115,14 @@ class CountsScenarios(Protocol):
 
     def scenario_count(self) -> int | None:
         """1 if every seed gives the same episode; None if there is no end of them."""
+
+
+@runtime_checkable
+class StepsCompiled(Protocol):
+    """A promise of a vector environment: compiled code can play its episodes, with the same results as `step`."""
+
+    def compiled_step(self) -> "Records":
+        """A new `neurocar_base.simd.pack.Pack`, which shares nothing that changes with any other."""
 
 
 def cores_of(env: AnyEnv) -> list[AnyEnv]:

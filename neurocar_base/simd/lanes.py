@@ -224,12 +224,6 @@ def mask_of(_typing: Any, integer: Any) -> Any:
 
 
 @intrinsic
-def lowest_bit(_typing: Any, integer: Any) -> Any:
-    """The number of the lowest set bit; there must be one."""
-    return types.int64(types.int64), lambda _context, builder, _, args: builder.cttz(args[0], cgutils.true_bit)
-
-
-@intrinsic
 def count_bits(_typing: Any, integer: Any) -> Any:
     """How many bits are set."""
     return types.int64(types.int64), lambda _context, builder, _, args: builder.ctpop(args[0])

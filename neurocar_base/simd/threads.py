@@ -1,34 +1,31 @@
-"""Running a range kernel on Numba's threads."""
+"""Running a range kernel on as many threads as are allowed, and as pay."""
 
+import functools
 import math
 import os
 import sys
-import threading
 from time import perf_counter
 
 import numba
 
+from neurocar_base.simd.crew import Crew, KernelCall
 from neurocar_base.simd.kernels import call_kernel, compiled
 
-_LEAST_SECONDS = 12e-6  # a shorter call does not repay waking a thread
+_LEAST_SECONDS = 12e-6  # a shorter call does not repay another thread
 _CALLS_A_YARDSTICK = 128
 _PATIENCE, _REST = 0.015, 0.5  # s
 
 _resting_until = 0.0
 _limit = int(numba.config.NUMBA_NUM_THREADS)
-_forked = False
-# Numba's fallback pool aborts the process when two Python threads enter it at once.
-_pool_in_use = threading.Lock()
 
 
-def _note_fork() -> None:
-    """GNU OpenMP kills a forked child that uses its parent's pool, so children stay on one thread."""
-    global _forked
-    _forked = True
+@functools.cache
+def _crew() -> Crew:
+    return Crew(int(numba.config.NUMBA_NUM_THREADS))
 
 
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_note_fork)
+    os.register_at_fork(after_in_child=_crew.cache_clear)  # a child has none of its parent's threads
 
 
 def set_threads(count: int) -> int:
@@ -40,7 +37,7 @@ def set_threads(count: int) -> int:
 
 def thread_count() -> int:
     """How many threads a kernel may use now."""
-    return 1 if _forked else _limit
+    return _limit
 
 
 @compiled
@@ -49,12 +46,12 @@ def run_here(kernel: int, context: int, count: int) -> None:
     call_kernel(kernel, context, 0, count)
 
 
-def _share_out(kernel: int, context: int, count: int, shares: int) -> None:
-    for share in numba.prange(shares):
-        call_kernel(kernel, context, count * share // shares, count * (share + 1) // shares)
-
-
-_run_shares = compiled(_share_out, parallel=True)
+def share_out(kernel: int, context: int, count: int, shares: int) -> None:
+    """Run items 0 to `count` of a range kernel as so many contiguous shares, a thread each."""
+    if shares > 1:
+        _crew().run(kernel, context, count, shares)
+    else:
+        KernelCall(kernel)(context, 0, count)
 
 
 class Threaded:
@@ -77,14 +74,11 @@ class Threaded:
         start = perf_counter()
         self._calls += 1
         worthwhile = self._alone > _LEAST_SECONDS and start > _resting_until and self._calls % _CALLS_A_YARDSTICK
-        if not (worthwhile and (shares := min(self._shares, thread_count())) > 1 and _pool_in_use.acquire(False)):
+        if not (worthwhile and (shares := min(self._shares, thread_count())) > 1):
             run_here(*self._arguments)
             self._alone = perf_counter() - start
             return
-        try:
-            _run_shares(*self._arguments, shares)
-        finally:
-            _pool_in_use.release()
+        share_out(*self._arguments, shares)
         end = perf_counter()
         # Time won earlier pays for a hiccup, up to a point.
         self._lost = max(self._lost + end - start - self._alone, -_PATIENCE)

@@ -17,7 +17,8 @@ from neurocar_env.config import Config
 from neurocar_env.envs.base import FLOAT32, METADATA, TELEMETRY_NAMES, Driving
 from neurocar_env.sim.car.controls import action_space
 from neurocar_env.sim.entry_points import step_batch
-from neurocar_env.sim.memory import FOLLOW, JUDGE, MOVE, OBSERVE_ONLY, PUSH
+from neurocar_env.sim.memory import OBSERVE_ONLY, SUBSTEP, WHOLE_STEP
+from neurocar_env.sim.pack import DrivingPack
 from neurocar_env.sim.results import (
     CRASHED_ROW,
     FLAG_ROWS,
@@ -33,8 +34,6 @@ from neurocar_env.sim.results import (
 from neurocar_env.sim.simulation import Simulation
 
 _BOOL = np.dtype(bool)
-_SUBSTEP = PUSH | MOVE | FOLLOW
-_WHOLE_STEP = _SUBSTEP | JUDGE
 _RAYS_A_THREAD = 1250  # less work than this does not repay waking a thread
 
 Step: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]
@@ -119,6 +118,10 @@ class DrivingVectorEnv(Driving, VectorEnv):
         """How many different episodes there are: one a track, or None with random starts or traffic."""
         return self._count_scenarios()
 
+    def compiled_step(self) -> DrivingPack:
+        """Sixteen more cars under these options, for a trainer's compiled code; see docs/training.md."""
+        return DrivingPack(self._sim.config, self._sim.max_steps)
+
     def portable_options(self) -> Options:
         """As `Driving.portable_options`, with `max_episode_steps` if it was given."""
         options = super().portable_options()
@@ -170,9 +173,9 @@ class DrivingVectorEnv(Driving, VectorEnv):
         """Drive every car for 1/30 s. `actions` has one row a car."""
         usual = type(actions) is np.ndarray and actions.dtype is FLOAT32 and actions.shape == self._action_shape
         if usual and self._sim.started and actions.flags.carray:
-            results = self._run(self._step_float32, _WHOLE_STEP, actions)
+            results = self._run(self._step_float32, WHOLE_STEP, actions)
         else:
-            results = self._run(step_batch, _WHOLE_STEP, self._as_array(actions, self._action_shape))
+            results = self._run(step_batch, WHOLE_STEP, self._as_array(actions, self._action_shape))
         if self._same_step:
             results = self._restart_ended(*results)
         if self.render_mode == "human":
@@ -189,7 +192,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
             raise self._invalid(actions)
         if not kernel:
             if phases and sim.substeps > 1:
-                sim.batch.set(phases=_SUBSTEP)
+                sim.batch.set(phases=SUBSTEP)
                 for _ in range(sim.substeps - 1):
                     self._threaded()
                 sim.batch.set(phases=phases)

@@ -16,6 +16,8 @@ MOVE = 2  # integrate them and test for contact, which pymunk otherwise does
 FOLLOW = 4  # update each car's place along the centre line
 JUDGE = 8  # close the step: progress, ending and reward
 TOUCHED = 16  # pymunk found a contact
+SUBSTEP = PUSH | MOVE | FOLLOW
+WHOLE_STEP = SUBSTEP | JUDGE
 
 
 class Chassis(Struct):
@@ -180,6 +182,7 @@ class Batch(Struct):
     action_kind: int
     controls: Floats32  # steering and throttle, car by car
     observations: Floats32
+    observes_in_rows: int  # for a lone pack: a row a value, not a row a car, and nothing kept for parked cars
     numbers: Floats64  # rows of `count`, named in results.py
     flags: Bytes  # likewise
 

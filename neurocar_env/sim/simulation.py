@@ -52,6 +52,7 @@ class Simulation:
             raise InputError(f"num_envs cannot be {count!r}: it should be from 1 to {MAX_CARS:,}")
         self.config = config
         self.count = int(count)
+        self.max_steps = max_steps
         self.packs = -(-self.count // WIDTH)
         self.tracks = load_pool(config)
         self.labels, self.observation_space = describe(config.observe, config.rays)

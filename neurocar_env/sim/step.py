@@ -91,7 +91,7 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
             continue
         live = running | starting
         reward = splat(0.0)
-        if parked & ~starting:
+        if parked & ~starting and not batch.observes_in_rows:
             _repeat_observations(batch, first)
         if live:
             for lane in each_lane(starting):
@@ -109,5 +109,6 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
             observe(batch, cars, first, live, nearness)
             if phases & JUDGE:
                 reward = _judge(batch, cars, mask_of(running))
-                _remember_observations(batch, first, running & bits(cars.outcome > RUNNING))
+                if not batch.observes_in_rows:
+                    _remember_observations(batch, first, running & bits(cars.outcome > RUNNING))
         report(batch, cars, first, reward)

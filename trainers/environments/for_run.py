@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import AnyEnv, Options, SingleEnv, cores_of, scenario_count
+from neurocar_base.protocols import AnyEnv, Options, SingleEnv, StepsCompiled, cores_of, promises, scenario_count
 from trainers.environments.description import EnvDescription, KeepFile
 from trainers.environments.labels import spaces_of
 
@@ -30,6 +30,7 @@ class RunEnvs:
         env: what champions are chosen and tested on. It needs no file of the user's.
         groups: what each part of the population trains in.
         sample: one built `env`.
+        compiled: whether they all have a compiled step.
     """
 
     def __init__(self, env: EnvDescription, groups: Sequence[Options]) -> None:
@@ -47,6 +48,7 @@ class RunEnvs:
             self.close = samples.pop_all().close
         self.training_varies = any(scenario_count(sample) != 1 for sample in self._samples)
         self.validation_varies = scenario_count(self.sample) != 1
+        self.compiled = all(promises(one, StepsCompiled.compiled_step) for one in (self.sample, *self._samples))
         # Only then is a training score what validation would find.
         self.training_is_validation = not (groups or self.training_varies)
 

@@ -5,14 +5,20 @@ from typing import Protocol
 
 from gymnasium.vector import VectorEnv
 
+from neurocar_base.protocols import StepsCompiled
 from trainers.environments.for_run import MakeVectorEnv
-from trainers.evaluation.rollout import Outcome, Rollout, Task
+from trainers.evaluation.compiled import CompiledRollout
+from trainers.evaluation.rollout import Rollout
+from trainers.evaluation.tasks import Outcome, Task
+
+_STEPS_AT_ONCE = 256
 
 
 class Evaluator(Protocol):
     """Plays tasks, here or elsewhere."""
 
     stops_midway: bool  # whether it has outcomes before it is done
+    runs_ahead: bool  # whether the present tasks' episodes go each at its own pace, in compiled code
 
     @property
     def done(self) -> bool:
@@ -22,8 +28,8 @@ class Evaluator(Protocol):
     def env_steps(self) -> int:
         """Steps of running episodes since `begin`."""
 
-    def begin(self, tasks: list[Task], most_steps: int | None = None) -> None:
-        """Start on these tasks. `most_steps` says that no more than that will be asked for."""
+    def begin(self, tasks: list[Task], most_steps: int | None = None, *, in_step: bool = False) -> None:
+        """Start on these tasks. `most_steps` says that no more will be asked for; `in_step` forbids running ahead."""
 
     def warm_up(self) -> None:
         """Take one step of the tasks."""
@@ -39,43 +45,78 @@ class Evaluator(Protocol):
 
 
 class LocalEvaluator(Evaluator):
-    """Keeps the environments last used, since generation after generation asks for the same ones."""
+    """Keeps the environments last used, since generation after generation asks for the same ones.
+
+    Args:
+        makers: of each task's `source`.
+        compiled: whether all that they make have a compiled step.
+    """
 
     stops_midway = True
 
-    def __init__(self, makers: Sequence[MakeVectorEnv]) -> None:
-        self.rollouts: list[Rollout] = []
+    def __init__(self, makers: Sequence[MakeVectorEnv], compiled: bool = False) -> None:
+        self.runs_ahead = False
+        self._rollouts: Sequence[Rollout | CompiledRollout] = []
         self._makers = makers
+        self._is_compiled = compiled
         self._envs: dict[int, VectorEnv] = {}
+        self._compiled: dict[int, CompiledRollout] = {}
 
-    def _env_for(self, task: Task) -> VectorEnv:
-        if task.source in self._envs and self._envs[task.source].num_envs != len(task.seeds):
-            self._envs.pop(task.source).close()
-        if task.source not in self._envs:
-            self._envs[task.source] = self._makers[task.source](len(task.seeds))
-        return self._envs[task.source]
+    def _env_for(self, source: int, count: int) -> VectorEnv:
+        if source in self._envs and self._envs[source].num_envs != count:
+            self._envs.pop(source).close()
+        if source not in self._envs:
+            self._envs[source] = self._makers[source](count)
+        return self._envs[source]
+
+    def _stepping(self, task: Task) -> Rollout:
+        return Rollout(self._env_for(task.source, len(task.seeds)), task)
+
+    def _running_ahead(self, task: Task) -> CompiledRollout:
+        if task.source not in self._compiled:
+            core = self._env_for(task.source, 1).unwrapped
+            assert isinstance(core, StepsCompiled)
+            self._compiled[task.source] = CompiledRollout(core)
+        self._compiled[task.source].begin(task)
+        return self._compiled[task.source]
 
     @property
     def done(self) -> bool:
-        return not any(rollout.going for rollout in self.rollouts)
+        return not any(rollout.going for rollout in self._rollouts)
 
     @property
     def env_steps(self) -> int:
-        return sum(rollout.env_steps for rollout in self.rollouts)
+        return sum(rollout.env_steps for rollout in self._rollouts)
 
-    def begin(self, tasks: list[Task], most_steps: int | None = None) -> None:
-        self.rollouts = [Rollout(self._env_for(task), task) for task in tasks]
+    def begin(self, tasks: list[Task], most_steps: int | None = None, *, in_step: bool = False) -> None:
+        self.runs_ahead = self._is_compiled and not in_step and all(task.can_be_compiled for task in tasks)
+        self._rollouts = [self._running_ahead(task) if self.runs_ahead else self._stepping(task) for task in tasks]
+
+    def stepping_rollouts(self) -> list[Rollout]:
+        """The tasks' rollouts. If they ran ahead, they start again in step; if they had ended, they end again."""
+        if self.runs_ahead:
+            had_ended = self.done
+            self.begin([rollout.task for rollout in self._rollouts], in_step=True)
+            if had_ended:
+                self.finish()
+        return [rollout for rollout in self._rollouts if isinstance(rollout, Rollout)]
 
     def warm_up(self) -> None:
         self.advance(1)
 
     def advance(self, steps: int) -> None:
-        for rollout in self.rollouts:
+        for rollout in self._rollouts:
             rollout.advance(steps)
 
+    def finish(self) -> None:
+        """Play every episode to its end."""
+        while not self.done:
+            self.advance(_STEPS_AT_ONCE)
+
     def outcomes(self) -> list[Outcome]:
-        return [rollout.outcome() for rollout in self.rollouts]
+        return [rollout.outcome() for rollout in self._rollouts]
 
     def close(self) -> None:
+        self._compiled.clear()
         while self._envs:
             self._envs.popitem()[1].close()

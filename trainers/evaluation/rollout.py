@@ -1,9 +1,8 @@
-"""One episode for each of many networks, through the VectorEnv API alone."""
+"""One episode for each of many networks, step by step, through the VectorEnv API alone."""
 
 import functools
 import time
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -11,49 +10,17 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Info
+from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import per_step
-from neurocar_base.simd.lanes import WIDTH, bits, count_bits, load, load_flags, lowest_bit, mask_of, store, where
-from neurocar_base.simd.structs import data_of
+from neurocar_base.simd.lanes import WIDTH, count_bits
+from neurocar_base.simd.structs import advanced, data_of, on_stack
 from trainers.environments.adapters import SerialVectorEnv
 from trainers.environments.for_run import success_threshold
-from trainers.environments.infos import columns, stacked
-from trainers.policies.networks import Networks
+from trainers.environments.infos import columns
+from trainers.evaluation.tally import add_step
+from trainers.evaluation.tasks import Outcome, Task
 
-
-@dataclass(frozen=True)
-class Task:
-    """Network i plays the scenario `seeds[i]` on the environments of factory `source`, if it is `wanted`."""
-
-    source: int
-    networks: Networks
-    seeds: np.ndarray
-    wanted: np.ndarray
-    wants_info: bool = False
-
-    def part(self, rows: np.ndarray) -> "Task":
-        """Only these rows."""
-        return Task(self.source, self.networks.take(rows), self.seeds[rows], self.wanted[rows], self.wants_info)
-
-
-class Outcome(NamedTuple):
-    """A task's results. Every array has a row for each episode."""
-
-    returns: np.ndarray
-    lengths: np.ndarray
-    successes: np.ndarray
-    first_success_seconds: float  # after the rollout began; infinite if there was none
-    last_infos: dict[str, np.ndarray]  # if the task wants them
-
-    @classmethod
-    def joined(cls, parts: list["Outcome"]) -> "Outcome":
-        """The outcome of a task that was played in parts."""
-        return cls(
-            np.concatenate([part.returns for part in parts]),
-            np.concatenate([part.lengths for part in parts]),
-            np.concatenate([part.successes for part in parts]),
-            min(part.first_success_seconds for part in parts),
-            stacked([(part.last_infos, len(part.returns)) for part in parts]),
-        )
+_TWO_ROWS = 2 * WIDTH
 
 
 @per_step
@@ -68,29 +35,23 @@ def _tally(
 ) -> tuple[int, bool]:
     """Add a step to the running episodes' return, length and success. Says how many go on, and if any succeeded."""
     going, any_success = 0, False
-    returns = data_of(totals)
+    last_rewards, last_flags = on_stack(0.0, WIDTH), on_stack(np.uint8(0), _TWO_ROWS)
     for pack in range(len(live)):
-        lanes, first = np.int64(live[pack]), pack * WIDTH
+        lanes, first = int(live[pack]), pack * WIDTH
         if not lanes:
             continue
-        if first + WIDTH <= len(rewards):
-            store(
-                returns, first, load(returns, first) + where(mask_of(lanes), load(data_of(rewards), first), 0.0), WIDTH
-            )
-            ended = lanes & bits(load_flags(data_of(terminated), first) | load_flags(data_of(truncated), first))
-        else:  # a whole vector would read past the arrays' ends
-            ended = 0
-            for row in range(first, len(rewards)):
-                if lanes >> (row - first) & 1:
-                    returns[row] += rewards[row]
-                    ended |= (terminated[row] | truncated[row]) << (row - first)
+        earned = advanced(data_of(rewards), first)
+        stopped, cut = advanced(data_of(terminated), first), advanced(data_of(truncated), first)
+        if first + WIDTH > len(rewards):  # a whole vector would read past the arrays' ends
+            for lane in each_lane(lanes):
+                last_rewards[lane], last_flags[lane], last_flags[WIDTH + lane] = earned[lane], stopped[lane], cut[lane]
+            earned, stopped, cut = last_rewards, last_flags, advanced(last_flags, WIDTH)
+        ended = add_step(lanes, advanced(data_of(totals), first), earned, stopped, cut)
         live[pack] = lanes & ~ended
         going += count_bits(lanes & ~ended)
-        while ended:
-            row = first + lowest_bit(ended)
-            ended &= ended - 1
-            totals[1, row], totals[2, row] = step, succeeded[row]
-            any_success |= succeeded[row]
+        for lane in each_lane(ended):
+            totals[1, first + lane], totals[2, first + lane] = step, succeeded[first + lane]
+            any_success |= succeeded[first + lane]
     return going, any_success
 
 
@@ -129,7 +90,8 @@ class Rollout:
         # For each sixteen sub-environments, a bit for each whose episode is running.
         self._live = np.packbits(np.pad(task.wanted, (0, -env.num_envs % WIDTH)), bitorder="little").view("<u2")
         self._narrow_at = _narrowing_point(env.num_envs)
-        self._totals = np.zeros((3, env.num_envs))
+        self._padded_totals = np.zeros((3, len(self._live) * WIDTH))
+        self._totals = self._padded_totals[:, : env.num_envs]
         self._no_flags = np.zeros(env.num_envs, bool)
         self._reports_success = False
         self._first_success_seconds = np.inf
@@ -140,7 +102,7 @@ class Rollout:
 
     def advance(self, steps: int) -> None:
         """Take up to this many steps."""
-        step, act, live, totals = self.env.step, self._forward.__call__, self._live, self._totals
+        step, act, live, totals = self.env.step, self._forward.__call__, self._live, self._padded_totals
         observations, going, taken, env_steps = self.observations, self.going, self.steps, self.env_steps
         last, narrow_at, no_flags = taken + steps, self._narrow_at, self._no_flags
         wants_info = self.task.wants_info

@@ -9,24 +9,26 @@ import numpy as np
 from trainers.environments.for_run import RunEnvs
 from trainers.evaluation.cluster import Cluster, unpack
 from trainers.evaluation.local import Evaluator, LocalEvaluator
-from trainers.evaluation.rollout import Outcome, Task
+from trainers.evaluation.tasks import Outcome, Task
 
 _POLL_SECONDS = 0.1
-_TO_THE_END = 2**62  # steps
 
 
 @functools.lru_cache(maxsize=1)
 def _evaluator(setup: bytes) -> LocalEvaluator:
     """A worker keeps its environments between generations. They hold no state that matters."""
-    _run, registration, makers = unpack(setup)
+    _run, registration, makers, compiled = unpack(setup)
     registration.install()
-    return LocalEvaluator(makers)
+    return LocalEvaluator(makers, compiled)
 
 
-def _play_shard(setup: bytes, tasks: list[Task], steps: int) -> list[Outcome]:
+def _play_shard(setup: bytes, tasks: list[Task], most_steps: int | None) -> list[Outcome]:
     evaluator = _evaluator(setup)
     evaluator.begin(tasks)
-    evaluator.advance(steps)
+    if most_steps:
+        evaluator.advance(most_steps)
+    else:
+        evaluator.finish()
     return evaluator.outcomes()
 
 
@@ -37,12 +39,14 @@ class ShardedEvaluator(Evaluator):
     """
 
     stops_midway = False
+    runs_ahead = False
 
     def __init__(self, envs: RunEnvs, cluster: Cluster) -> None:
         self._cluster = cluster
         self._start = cluster.task(_play_shard)
         # The id keeps a worker from using an earlier run's environments, whose files may have changed since.
-        self._setup = cluster.share(cluster.pack((uuid.uuid4(), envs.env.registration(), envs.training)))
+        setup = uuid.uuid4(), envs.env.registration(), envs.training, envs.compiled
+        self._setup = cluster.share(cluster.pack(setup))
         self._calls: list[Any] = []
         self._shards: list[list[Task]] = []
         self._outcomes: list[Outcome] | None = None
@@ -55,13 +59,13 @@ class ShardedEvaluator(Evaluator):
     def env_steps(self) -> int:
         return sum(int(outcome.lengths.sum()) for outcome in self._outcomes or ())
 
-    def begin(self, tasks: list[Task], most_steps: int | None = None) -> None:
+    def begin(self, tasks: list[Task], most_steps: int | None = None, *, in_step: bool = False) -> None:
         splits = [np.array_split(np.arange(len(task.seeds)), self._cluster.workers) for task in tasks]
         self._shards = [
             [task.part(rows) for task, rows in zip(tasks, shard, strict=True) if len(rows)]
             for shard in zip(*splits, strict=True)
         ]
-        self._calls = [self._start(self._setup, shard, most_steps or _TO_THE_END) for shard in self._shards]
+        self._calls = [self._start(self._setup, shard, most_steps) for shard in self._shards]
         self._outcomes = None
 
     def warm_up(self) -> None:

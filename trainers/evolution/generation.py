@@ -9,7 +9,8 @@ from gymnasium.vector import VectorEnv
 
 from trainers.environments.infos import stacked
 from trainers.evaluation.episodes import FIRST_TRAINING_SEED
-from trainers.evaluation.rollout import Outcome, Rollout, Task
+from trainers.evaluation.rollout import Rollout
+from trainers.evaluation.tasks import Outcome, Task
 from trainers.evolution.operators import ranking
 from trainers.evolution.population import Population
 

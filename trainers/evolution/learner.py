@@ -7,8 +7,8 @@ from trainers.archive import State
 from trainers.environments.labels import spaces_of
 from trainers.evaluation.episodes import FIRST_TRAINING_SEED
 from trainers.evaluation.local import Evaluator, LocalEvaluator
-from trainers.evaluation.rollout import Outcome
 from trainers.evaluation.sharded import ShardedEvaluator
+from trainers.evaluation.tasks import Outcome
 from trainers.evolution.changes import ChangeLog
 from trainers.evolution.elite_scores import EliteScores
 from trainers.evolution.generation import Generation, GenerationView, Scores
@@ -46,7 +46,9 @@ class Evolution:
         self._unvalidated: Networks | None = None
         self._new_population(self.config.start_from)
         self._evaluator: Evaluator = (
-            ShardedEvaluator(setup.envs, setup.cluster) if setup.cluster else LocalEvaluator(setup.envs.training)
+            ShardedEvaluator(setup.envs, setup.cluster)
+            if setup.cluster
+            else LocalEvaluator(setup.envs.training, setup.envs.compiled)
         )
 
     def _new_population(self, start_from: str | None) -> None:
@@ -76,19 +78,24 @@ class Evolution:
             rows = [0] * self.config.evaluation.validation_candidates * len(self._envs.groups)
             self._selection.warm_up(self.optimiser.ask().networks.take(rows))
 
-    def _start_playing(self, most_steps: int | None = None) -> None:
+    def _start_playing(self, most_steps: int | None = None, *, in_step: bool = False) -> None:
         evaluation = self.config.evaluation
         scenarios = evaluation.scenarios if self._envs.training_varies else 1
         self._playing = Generation(self.number, self.optimiser.ask(), len(self._envs.groups), scenarios)
         draw = 0 if evaluation.fixed else self.number
         resting = self._elite_scores.resting(self._playing)
-        self._evaluator.begin(self._playing.tasks(self.config.seed, draw, resting, self._kind.wants_info), most_steps)
+        tasks = self._playing.tasks(self.config.seed, draw, resting, self._kind.wants_info)
+        self._evaluator.begin(tasks, most_steps, in_step=in_step)
 
     def view(self) -> GenerationView:
         """The generation last begun. Only a run in this process has one."""
         if not isinstance(self._evaluator, LocalEvaluator):
             raise InputError("a generation that is played on Ray cannot be looked at")
-        return self._playing.view(self._evaluator.rollouts, self._begun, self._steps)
+        ran_ahead = self._evaluator.runs_ahead
+        rollouts = self._evaluator.stepping_rollouts()
+        if ran_ahead:
+            self._steps = max(rollout.steps for rollout in rollouts)
+        return self._playing.view(rollouts, self._begun, self._steps)
 
     def change(self, what: dict[str, object]) -> None:
         """Change the run as it goes, and record it. See `Change`; settings take effect at the next breeding."""
@@ -122,7 +129,7 @@ class Evolution:
         """Play this generation again from its start."""
         self._begun = False
 
-    def begin(self) -> int | None:
+    def begin(self, in_step: bool = True) -> int | None:
         """Begin the next generation, unless one is under way. Returns the step of a cut that is waiting."""
         cut_at = self._apply_changes()
         if not self._begun:
@@ -130,8 +137,27 @@ class Evolution:
             self._steps = 0
             self._seconds_before = self._budget.seconds
             self._env_steps_before = self._budget.env_steps
-            self._start_playing()
+            self._start_playing(in_step=in_step or cut_at is not None)
+        elif self._evaluator.runs_ahead and (in_step or cut_at is not None):
+            self._start_playing(in_step=True)
         return cut_at
+
+    def run_ahead(self, steps: int) -> Report | None:
+        """As `advance`, but in compiled code where that gives the same run. Then it takes some milliseconds."""
+        self.begin(in_step=False)
+        budget, evaluator = self._budget, self._evaluator
+        if not evaluator.runs_ahead:
+            return self.advance(steps)
+        evaluator.advance(steps)
+        budget.env_steps = self._env_steps_before + evaluator.env_steps
+        if evaluator.done and budget.steps_left >= 0:
+            return self._finish(whole=True)
+        # Where such a generation stops must not depend on the threads, so it is played again in step.
+        if budget.steps_left <= 0 or (budget.spent and not budget.interrupted and self.number == 1):
+            return self.advance(steps)
+        if budget.spent:
+            self._note_first_success(evaluator.outcomes())
+        return None
 
     def advance(self, steps: int) -> Report | None:
         """Play up to this many steps. Returns a report if that ends the generation."""
@@ -139,6 +165,7 @@ class Evolution:
         budget, evaluator = self._budget, self._evaluator
         if cut_at is not None and not evaluator.stops_midway:
             raise InputError("a run with generations that were ended early cannot be repeated on Ray")
+        budget.env_steps = self._env_steps_before + evaluator.env_steps
         episodes = len(self._playing.population) * self._playing.scenarios
         steps = int(min(steps, max(budget.steps_left // episodes, 1)))
         if cut_at is not None:

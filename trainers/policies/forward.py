@@ -1,21 +1,36 @@
 """Networks made ready to turn a batch of observations into a batch of actions."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
 from neurocar_base.simd.kernels import unchecked
 from neurocar_base.simd.lanes import WIDTH
-from neurocar_base.simd.structs import Records
+from neurocar_base.simd.structs import Records, aligned_zeros
 from neurocar_base.simd.threads import Threaded
-from trainers.policies.kernel import Pass, forward, forward_kernel
+from trainers.policies.kernel import ACTION_KINDS, Pass, forward, forward_kernel
 from trainers.policies.layout import ACTIVATIONS, MAX_NEURONS, Layout
-
-KernelFields: TypeAlias = dict[str, int | np.ndarray]
+from trainers.policies.networks import KernelFields, Networks
 
 _WEIGHTS_A_THREAD = 30_000  # less work than this does not repay waking a thread
 _FLOAT32 = np.dtype(np.float32)
+_ACTION_TYPES: dict[str, np.dtype] = {"box": _FLOAT32, "discrete": np.dtype(np.int64), "binary": np.dtype(np.int8)}
+
+
+def _layout_fields(layout: Layout) -> KernelFields:
+    return {
+        "inputs": layout.inputs,
+        "shift": np.array(layout.shift, np.float32),
+        "scale": np.array(layout.scale, np.float32),
+        "clip": layout.clip,
+        "hidden_activation": ACTIVATIONS.index(layout.activation),
+        "sizes": np.array(layout.sizes, np.int32),
+        "outputs": len(layout.outputs),
+        "output_activations": np.array([ACTIVATIONS.index(name) for name in layout.outputs], np.int32),
+        "output_maps": layout.output_maps(),
+        "action_kind": ACTION_KINDS.index(layout.action),
+        "first_choice": layout.low[0] if layout.action == "discrete" else 0,
+    }
 
 
 class Forward:
@@ -40,26 +55,10 @@ class Forward:
     ) -> None:
         self.count = count
         self._shape = (count, layout.inputs)
-        self._results = np.zeros((count, len(layout.outputs)), np.float32)
-        self._action = layout.action
-        self._first = int(layout.low[0]) if layout.action == "discrete" else 0
-        self._shaped = (
-            self._results if layout.action == "discrete" else self._results.reshape(count, *layout.action_shape)
-        )
+        self._results = np.zeros((count, *layout.action_shape), np.float32)
+        self._action_type = _ACTION_TYPES[layout.action]
         self.trace = np.zeros(MAX_NEURONS if traced else 0, np.float32)
-        self._job = Records(Pass).set(
-            inputs=layout.inputs,
-            shift=np.array(layout.shift, np.float32),
-            scale=np.array(layout.scale, np.float32),
-            clip=layout.clip,
-            hidden_activation=ACTIVATIONS.index(layout.activation),
-            outputs=len(layout.outputs),
-            output_activations=np.array([ACTIVATIONS.index(name) for name in layout.outputs], np.int32),
-            output_maps=layout.output_maps(),
-            results=self._results,
-            trace=self.trace,
-            traced=traced,
-        )
+        self._job = Records(Pass).set(**_layout_fields(layout), results=self._results, trace=self.trace, traced=traced)
         self._address = self._job.address
         self._kernel = forward_kernel()
         self._run = unchecked(forward, 0, 0, np.empty((1, 1), _FLOAT32))
@@ -87,10 +86,26 @@ class Forward:
         else:
             self._run(self._address, 0, observations)
             self._threaded()
-        if self._action == "box":
-            return self._shaped
-        return (
-            self._results.argmax(axis=1) + self._first
-            if self._action == "discrete"
-            else (self._shaped > 0.5).view(np.int8)
+        return self._results.astype(self._action_type, copy=False)
+
+
+class SeatedPass(Records):
+    """A `Pass` from a pack's observations to its actions, for networks of this kind and layout."""
+
+    def __init__(self, networks: Networks, pack: Records) -> None:
+        super().__init__(Pass)
+        self._rows = aligned_zeros(WIDTH, np.int32)
+        self.set(
+            **_layout_fields(networks.layout),
+            count=WIDTH,
+            rows=self._rows,
+            seated=True,
+            observations=pack.array["observations"][0],
+            results=pack.array["actions"][0],
+            weights=aligned_zeros(networks.layout.weight_count * WIDTH, np.float32),
         )
+
+    def take(self, fields: KernelFields) -> None:
+        """From now on, seat the networks whose `seat_fields` these are."""
+        self._rows.fill(0)  # idle lanes are computed too
+        self.set(**fields)

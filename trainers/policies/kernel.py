@@ -5,12 +5,14 @@ from fractions import Fraction
 import numpy as np
 from numpy.polynomial import polynomial as series
 
-from neurocar_base.simd.kernels import call_kernel, clip, inlined, per_step, polynomial, range_kernel
-from neurocar_base.simd.lanes import WIDTH, Lanes, fma, load, maximum, splat, store, where
-from neurocar_base.simd.structs import Floats32, Ints32, Struct, data_of, on_stack, pointer_at
+from neurocar_base.simd.kernels import call_kernel, clip, inlined, per_step, polynomial, range_kernel, transpose_into
+from neurocar_base.simd.lanes import ALL_LANES, WIDTH, Lanes, fma, load, maximum, splat, store, where
+from neurocar_base.simd.structs import Floats32, Ints32, Struct, advanced, data_of, on_stack, pointer_at
 from trainers.policies.layout import ACTIVATIONS, MAX_NEURONS
 
 _TANH, _RELU, _SIGMOID, _THRESHOLD = (ACTIVATIONS.index(name) for name in ("tanh", "relu", "sigmoid", "threshold"))
+ACTION_KINDS = ("box", "discrete", "binary")
+_BOX, _DISCRETE, _BINARY = range(len(ACTION_KINDS))
 _SCRATCH = MAX_NEURONS * WIDTH
 
 
@@ -19,6 +21,7 @@ class Pass(Struct):
 
     count: int
     rows: Ints32  # the `count` rows that need an action; the last is repeated to fill its pack
+    seated: int  # a lone pack whose networks come by `seat`: observations have a row a value, results a row a lane
     observations: Floats32
     inputs: int
     shift: Floats32
@@ -28,6 +31,8 @@ class Pass(Struct):
     outputs: int
     output_activations: Ints32
     output_maps: Floats32  # gain, offset, low and high of each
+    action_kind: int  # index into ACTION_KINDS
+    first_choice: float  # of a discrete action
     results: Floats32
     trace: Floats32  # if `traced`, receives the first row's inputs and neurons
     traced: int
@@ -36,6 +41,8 @@ class Pass(Struct):
     layers: int  # 0 for graphs
     sizes: Ints32
     pack_weights: int  # 0 if every pack has the same network
+    all_weights: Floats32  # for `seat`: network by network
+    weight_count: int  # of each; 0 for graphs
     # Graphs: each row's range of neurons, outputs last, and each neuron's range of edges.
     first_neuron: Ints32
     end_neuron: Ints32
@@ -80,7 +87,16 @@ def _activate(kind: int, total: Lanes) -> Lanes:
 
 
 @inlined
-def _read_inputs(job: Pass, first: int, values: Floats32) -> None:
+def seat(job: Pass, lane: int, row: int) -> None:
+    """Put network `row` in this lane of a `seated` pass."""
+    job.rows[lane] = row
+    weights, own = job.weights, advanced(job.all_weights, row * job.weight_count)
+    for index in range(job.weight_count):
+        weights[index * WIDTH + lane] = own[index]
+
+
+@inlined
+def _gather_observations(job: Pass, first: int, values: Floats32) -> None:
     inputs, observations, rows = job.inputs, job.observations, job.rows
     for lane in range(WIDTH):
         start = rows[first + lane] * inputs
@@ -90,13 +106,16 @@ def _read_inputs(job: Pass, first: int, values: Floats32) -> None:
             values[(index + 1) * WIDTH + lane] = observations[start + index + 1]
             index += 2
         values[(inputs - 1) * WIDTH + lane] = observations[start + inputs - 1]
-    for row in range(inputs):
-        store(
-            values,
-            row * WIDTH,
-            clip((load(values, row * WIDTH) - job.shift[row]) * job.scale[row], -job.clip, job.clip),
-            WIDTH,
-        )
+
+
+@inlined
+def _read_inputs(job: Pass, first: int, values: Floats32) -> None:
+    if not job.seated:
+        _gather_observations(job, first, values)
+    observed = job.observations if job.seated else values
+    for row in range(job.inputs):
+        scaled = (load(observed, row * WIDTH) - job.shift[row]) * job.scale[row]
+        store(values, row * WIDTH, clip(scaled, -job.clip, job.clip), WIDTH)
 
 
 @inlined
@@ -151,6 +170,26 @@ def _run_graphs(job: Pass, first: int, values: Floats32) -> int:
     return job.inputs + most_hidden
 
 
+@inlined
+def _decide(job: Pass, values: Floats32, row: int) -> int:
+    """Turn the outputs, from this row on, into actions in the first rows. Returns how many those are."""
+    maps = job.output_maps
+    highest, choice = splat(np.float32(-np.inf)), splat(np.float32(job.first_choice))
+    for output in range(job.outputs):
+        action = fma(load(values, (row + output) * WIDTH), maps[4 * output], maps[4 * output + 1])
+        action = clip(action, maps[4 * output + 2], maps[4 * output + 3])
+        if job.action_kind == _DISCRETE:
+            choice = where(action > highest, job.first_choice + output, choice)
+            highest = maximum(action, highest)
+        else:
+            pressed = where(action > 0.5, np.float32(1), 0.0)
+            store(values, output * WIDTH, pressed if job.action_kind == _BINARY else action, WIDTH)
+    if job.action_kind != _DISCRETE:
+        return job.outputs
+    store(values, 0, choice, WIDTH)
+    return 1
+
+
 @range_kernel
 def forward_kernel(address: int, first_pack: int, last_pack: int) -> None:
     """The actions of these packs of rows."""
@@ -163,12 +202,13 @@ def forward_kernel(address: int, first_pack: int, last_pack: int) -> None:
         if job.traced and pack == 0:
             for index in range(row + job.outputs):
                 job.trace[index] = values[index * WIDTH]
-        maps, outputs, results, rows = job.output_maps, job.outputs, job.results, job.rows
-        for output in range(outputs):
-            action = fma(load(values, (row + output) * WIDTH), maps[4 * output], maps[4 * output + 1])
-            store(values, output * WIDTH, clip(action, maps[4 * output + 2], maps[4 * output + 3]), WIDTH)
+        size, results, rows = _decide(job, values, row), job.results, job.rows
+        if job.seated:
+            transpose_into(results, 0, values, size, ALL_LANES)
+            continue
+        for index in range(size):
             for lane in range(min(WIDTH, job.count - first)):
-                results[rows[first + lane] * outputs + output] = values[output * WIDTH + lane]
+                results[rows[first + lane] * size + index] = values[index * WIDTH + lane]
 
 
 @per_step

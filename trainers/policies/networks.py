@@ -13,6 +13,7 @@ from trainers.policies import kinds
 from trainers.policies.layout import Layout
 
 Rows: TypeAlias = Sequence[int] | np.ndarray
+KernelFields: TypeAlias = dict[str, float | np.ndarray]  # of `kernel.Pass`
 
 _KINDS: dict[str, type["Networks"]] = {}
 
@@ -71,6 +72,10 @@ class Networks(ABC):
     @abstractmethod
     def forward(self, count: int | None = None, *, traced: bool = False) -> ForwardPass:
         """A pass with a row for each network, or with `count` rows for a single one."""
+
+    def seat_fields(self) -> KernelFields:
+        """For the compiled rollout. A kind that does not define this itself is played through `forward`."""
+        raise NotImplementedError
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]:

@@ -12,14 +12,13 @@ from trainers.archive import State
 from trainers.environments.for_run import RunEnvs
 from trainers.evaluation.episodes import VALIDATION_SEED, play
 from trainers.evaluation.local import LocalEvaluator
-from trainers.evaluation.rollout import Task
+from trainers.evaluation.tasks import Task
 from trainers.policies.champion import About, Champion, CodeChampion, Results, Trained
 from trainers.policies.networks import Networks, networks_from_data
 from trainers.run.budget import Budget
 from trainers.run.config import TrainConfig
 
 _SHORT_LIST = 8
-_STEPS_BETWEEN_CHECKS = 256
 
 
 class _Played(NamedTuple):
@@ -40,7 +39,7 @@ class ChampionSelection:
     def __init__(self, envs: RunEnvs, config: TrainConfig, budget: Budget, run: str) -> None:
         self._envs = envs
         self._budget = budget
-        self._evaluator = LocalEvaluator([envs.validation])
+        self._evaluator = LocalEvaluator([envs.validation], envs.compiled)
         self._short_list: list[Champion] = []
         self._code: CodeChampion | None = None
         self.seeds = VALIDATION_SEED + np.arange(
@@ -78,8 +77,7 @@ class ChampionSelection:
 
     def _score(self, networks: Networks, generation: int) -> bool:
         self._begin(networks)
-        while not self._evaluator.done:
-            self._evaluator.advance(_STEPS_BETWEEN_CHECKS)
+        self._evaluator.finish()
         (outcome,) = self._evaluator.outcomes()
         returns = outcome.returns.reshape(len(networks), -1)
         successes = outcome.successes.reshape(len(networks), -1)

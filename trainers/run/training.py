@@ -161,10 +161,13 @@ class Training:
         out_of_budget = self.budget.spent and (self.budget.interrupted or self.champion is not None)
         return solved or out_of_budget or len(self.history) >= (self.config.generations or math.inf)
 
-    def advance(self, steps: int = _STEPS_BETWEEN_CHECKS) -> Metrics | None:
-        """Work for about this many steps. Returns the metrics of a generation that this completes."""
+    def advance(self, steps: int | None = None) -> Metrics | None:
+        """Work for about this many steps, or else for a moment at full speed. Returns a completed generation's row."""
         with self.budget:
-            report = self.learner.advance(steps)
+            if steps is None and isinstance(self.learner, Evolution):
+                report = self.learner.run_ahead(_STEPS_BETWEEN_CHECKS)
+            else:
+                report = self.learner.advance(_STEPS_BETWEEN_CHECKS if steps is None else steps)
         return None if report is None else self._record(report)
 
     def _record(self, report: Report) -> Metrics:

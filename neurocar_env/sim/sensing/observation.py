@@ -38,8 +38,10 @@ def sensor_fields(names: Sequence[str], rays: Sequence[float]) -> dict[str, int 
 @inlined
 def observe(batch: Batch, cars: Cars, first: int, live: int, nearness: Floats32) -> None:
     """Write the observations of the lanes in `live`. `nearness` has a row for each ray."""
-    rows = on_stack(np.float32(0), _MOST_VALUES)  # one row a value, one lane a car
+    # One row a value, one lane a car.
+    rows = batch.observations if batch.observes_in_rows else on_stack(np.float32(0), _MOST_VALUES)
     for position in range(batch.sensor_count):
         own_rows = advanced(rows, batch.sensor_rows[position] * WIDTH)
         _call_sensor(batch.sensors[position], (batch, cars, live, nearness, own_rows))
-    transpose_into(batch.observations, first * batch.observation_size, rows, batch.observation_size, live)
+    if not batch.observes_in_rows:
+        transpose_into(batch.observations, first * batch.observation_size, rows, batch.observation_size, live)

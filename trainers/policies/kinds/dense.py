@@ -10,9 +10,9 @@ from neurocar_base.errors import InputError
 from neurocar_base.simd.lanes import WIDTH
 from neurocar_base.simd.structs import aligned_zeros
 from trainers.archive import State
-from trainers.policies.forward import Forward, KernelFields
+from trainers.policies.forward import Forward
 from trainers.policies.layout import Layout
-from trainers.policies.networks import Graph, Networks, Rows
+from trainers.policies.networks import Graph, KernelFields, Networks, Rows
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,14 @@ class Dense(Networks):
         return {
             "weights": self._packed(rows),
             "layers": len(self.layout.sizes) - 1,
-            "sizes": np.array(self.layout.sizes, np.int32),
             "pack_weights": self.layout.weight_count * WIDTH * (len(self) > 1),
+        }
+
+    def seat_fields(self) -> KernelFields:
+        return {
+            "all_weights": np.ascontiguousarray(self.weights),
+            "weight_count": self.weights.shape[1],
+            "layers": len(self.layout.hidden) + 1,
         }
 
     def _packed(self, rows: np.ndarray) -> np.ndarray:

@@ -8,9 +8,9 @@ import numpy as np
 
 from neurocar_base.errors import InputError
 from trainers.archive import State
-from trainers.policies.forward import Forward, KernelFields
+from trainers.policies.forward import Forward
 from trainers.policies.layout import MAX_NEURONS, Layout
-from trainers.policies.networks import Graph, Networks, Rows
+from trainers.policies.networks import Graph, KernelFields, Networks, Rows
 
 _EDGE_COST = 8  # an edge's work, in weights of a dense network
 
@@ -76,6 +76,9 @@ class Graphs(Networks):
             "sources": joined["sources"].astype(np.int32),
             "weights": joined["weights"].astype(np.float32),
         }
+
+    def seat_fields(self) -> KernelFields:
+        return self._kernel_fields(np.arange(len(self)), is_first=True)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return self._joined()

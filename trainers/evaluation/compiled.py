@@ -1,0 +1,115 @@
+"""One episode for each of many networks, on an environment that has a compiled step."""
+
+import time
+
+import numpy as np
+
+from neurocar_base.protocols import StepsCompiled
+from neurocar_base.simd.lanes import WIDTH
+from neurocar_base.simd.structs import Records, aligned_zeros
+from neurocar_base.simd.threads import share_out, thread_count
+from trainers.evaluation.playing import COUNTERS, STOPPING, Player, Queue, play_kernel
+from trainers.evaluation.tasks import Outcome, Task
+from trainers.policies.forward import SeatedPass
+from trainers.policies.kernel import forward_kernel
+from trainers.policies.networks import Networks
+
+_LEAST_LANES = 4  # fewer episodes do not repay a thread
+_FIRST_QUOTA = 16
+_BETWEEN_PAUSES = (0.005, 0.05)  # s
+_FIELDS = Player.dtype.names or ()
+_ENV_STEPS, _ENDED, _SUCCEEDED = map(_FIELDS.index, ("env_steps", "ended", "succeeded"))
+_COUNTS = _SUCCEEDED + 1  # the fields that a task starts at 0
+
+
+class _Seat:
+    """A thread's pack and policy."""
+
+    def __init__(self, env: StepsCompiled, networks: Networks) -> None:
+        self._pack = env.compiled_step()
+        self.policy = SeatedPass(networks, self._pack)
+        self.player = Records(Player).set(
+            pack=self._pack.address,
+            policy=self.policy.address,
+            returns=aligned_zeros(WIDTH, float),
+            began=aligned_zeros(WIDTH, np.int64),
+        )
+        self.counts = self.player.array.view(np.int64)[:_COUNTS]
+
+
+class CompiledRollout:
+    """Gives what `Rollout` gives, bit for bit. It plays task after task, since setting up costs more than many a task.
+
+    Attributes:
+        going: how many episodes have not ended.
+        env_steps: taken so far.
+    """
+
+    task: Task
+
+    def __init__(self, env: StepsCompiled) -> None:
+        self._env = env
+        self._seats: list[_Seat] = []
+        self._seated_for: object = None
+        self._counters = aligned_zeros(COUNTERS, np.int64)
+        self._queue = Records(Queue).set(forward=forward_kernel(), counters=self._counters, quota=_FIRST_QUOTA)
+        self._quota = _FIRST_QUOTA
+        self._kernel = play_kernel()
+        self._totals = np.zeros((3, 0))
+
+    def begin(self, task: Task) -> None:
+        """Drop the last task, and take up this one."""
+        self.task = task
+        self._began = time.perf_counter()
+        self._first_success_seconds = np.inf
+        self._make_room(len(task.seeds))
+        rows = np.flatnonzero(task.wanted)
+        self._rows[: len(rows)] = rows
+        self._seeds[:] = task.seeds
+        self._totals.fill(0)
+        self._counters.fill(0)
+        self.going = self._count = len(rows)
+        self.env_steps = 0
+        threads = max(min(thread_count(), len(rows) // _LEAST_LANES), 1)
+        self._playing = self._seats_for(task.networks, threads)
+        fields = task.networks.seat_fields()
+        for seat in self._playing:
+            seat.policy.take(fields)
+            seat.counts.fill(0)
+        self._queue.set(count=len(rows), lanes=(1 << min(-(-len(rows) // threads), WIDTH)) - 1)
+
+    def _make_room(self, count: int) -> None:
+        if self._totals.shape[1] != count:
+            self._rows, self._seeds = np.zeros(count, np.int64), np.zeros(count, np.uint64)
+            returns, lengths, successes = self._totals = np.zeros((3, count))
+            self._queue.set(rows=self._rows, seeds=self._seeds, returns=returns, lengths=lengths, successes=successes)
+
+    def _seats_for(self, networks: Networks, threads: int) -> list[_Seat]:
+        if (kind := (type(networks), networks.layout)) != self._seated_for:
+            self._seats, self._seated_for = [], kind
+        if len(self._seats) < threads:
+            self._seats += [_Seat(self._env, networks) for _ in range(threads - len(self._seats))]
+            self._queue.set(players=np.array([seat.player.address for seat in self._seats]))
+        return self._seats[:threads]
+
+    def advance(self, _steps: int) -> None:
+        """Play on for some milliseconds. Episodes do not keep in step, so a number of steps cannot be asked for."""
+        if not self.going:
+            return
+        start = time.perf_counter()
+        self._counters[STOPPING] = 0
+        share_out(self._kernel, self._queue.address, len(self._playing), len(self._playing))
+        end = time.perf_counter()
+        counts = [sum(column) for column in zip(*(seat.counts.tolist() for seat in self._playing), strict=True)]
+        self.going = self._count - counts[_ENDED]
+        self.env_steps = counts[_ENV_STEPS]
+        if counts[_SUCCEEDED]:
+            self._first_success_seconds = min(self._first_success_seconds, end - self._began)
+        if self.going and not _BETWEEN_PAUSES[0] < end - start < _BETWEEN_PAUSES[1]:
+            self._quota = 2 * self._quota if end - start <= _BETWEEN_PAUSES[0] else -(-self._quota // 2)
+            self._queue.set(quota=self._quota)
+
+    def outcome(self) -> Outcome:
+        """So far: an episode that has not ended has no return, length or success."""
+        returns, lengths, successes = self._totals
+        return Outcome(returns.copy(), lengths.astype(int), successes > 0, self._first_success_seconds, {})

@@ -1,0 +1,50 @@
+"""Episodes to play, and how they went."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from trainers.environments.infos import stacked
+from trainers.policies.networks import Networks
+
+
+@dataclass(frozen=True)
+class Task:
+    """Network i plays the scenario `seeds[i]` on the environments of factory `source`, if it is `wanted`."""
+
+    source: int
+    networks: Networks
+    seeds: np.ndarray
+    wanted: np.ndarray
+    wants_info: bool = False
+
+    @property
+    def can_be_compiled(self) -> bool:
+        """Whether it needs nothing from Python between steps."""
+        return not self.wants_info and Networks.seat_fields.__name__ in vars(type(self.networks))
+
+    def part(self, rows: np.ndarray) -> "Task":
+        """Only these rows."""
+        return Task(self.source, self.networks.take(rows), self.seeds[rows], self.wanted[rows], self.wants_info)
+
+
+class Outcome(NamedTuple):
+    """A task's results. Every array has a row for each episode."""
+
+    returns: np.ndarray
+    lengths: np.ndarray
+    successes: np.ndarray
+    first_success_seconds: float  # after the rollout began; infinite if there was none
+    last_infos: dict[str, np.ndarray]  # if the task wants them
+
+    @classmethod
+    def joined(cls, parts: list["Outcome"]) -> "Outcome":
+        """The outcome of a task that was played in parts."""
+        return cls(
+            np.concatenate([part.returns for part in parts]),
+            np.concatenate([part.lengths for part in parts]),
+            np.concatenate([part.successes for part in parts]),
+            min(part.first_success_seconds for part in parts),
+            stacked([(part.last_infos, len(part.returns)) for part in parts]),
+        )
