@@ -12,12 +12,12 @@ from numba import types
 from numba.extending import intrinsic
 
 from neurocar_base.simd.flow import each_lane
-from neurocar_base.simd.lanes import ALL_LANES, WIDTH, Lanes, fma, load_halves, maximum, minimum, unzip
+from neurocar_base.simd.lanes import ALL_LANES, WIDTH, Lanes, exchange, fma, load_halves, maximum, minimum
 from neurocar_base.simd.structs import Addresses, pointer_at
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_DOUBLES = types.CPointer(types.float64)
+DOUBLES = types.CPointer(types.float64)
 _OPTIONS = {"error_model": "numpy"}
 _CALLEE_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
@@ -109,26 +109,18 @@ def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
 
 @inlined
 def _two_records(addresses: Addresses, lane: int) -> Lanes:
-    return load_halves(pointer_at(_DOUBLES, addresses[lane]), 0, pointer_at(_DOUBLES, addresses[lane + 1]), 0)
-
-
-@inlined
-def _unzip_four(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """Of the four in a row, items 0, 4, 8...; 1, 5, 9...; and so on."""
-    (low_even, low_odd), (high_even, high_odd) = unzip(a, b), unzip(c, d)
-    (first, third), (second, fourth) = unzip(low_even, high_even), unzip(low_odd, high_odd)
-    return first, second, third, fourth
+    return load_halves(pointer_at(DOUBLES, addresses[lane]), 0, pointer_at(DOUBLES, addresses[lane + 8]), 0)
 
 
 @inlined
 def gather_records(addresses: Addresses) -> tuple[Lanes, ...]:
     """From sixteen records of eight doubles, each field as lanes. Shuffles are quicker than gather instructions."""
-    even_a, odd_a = unzip(_two_records(addresses, 0), _two_records(addresses, 2))
-    even_b, odd_b = unzip(_two_records(addresses, 4), _two_records(addresses, 6))
-    even_c, odd_c = unzip(_two_records(addresses, 8), _two_records(addresses, 10))
-    even_d, odd_d = unzip(_two_records(addresses, 12), _two_records(addresses, 14))
-    even, odd = _unzip_four(even_a, even_b, even_c, even_d), _unzip_four(odd_a, odd_b, odd_c, odd_d)
-    return even[0], odd[0], even[1], odd[1], even[2], odd[2], even[3], odd[3]
+    a, e = exchange(_two_records(addresses, 0), _two_records(addresses, 4), 4)
+    b, f = exchange(_two_records(addresses, 1), _two_records(addresses, 5), 4)
+    c, g = exchange(_two_records(addresses, 2), _two_records(addresses, 6), 4)
+    d, h = exchange(_two_records(addresses, 3), _two_records(addresses, 7), 4)
+    (a, c), (b, d), (e, g), (f, h) = exchange(a, c, 2), exchange(b, d, 2), exchange(e, g, 2), exchange(f, h, 2)
+    return exchange(a, b, 1) + exchange(c, d, 1) + exchange(e, f, 1) + exchange(g, h, 1)
 
 
 @inlined

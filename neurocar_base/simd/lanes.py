@@ -102,12 +102,12 @@ def _elementwise(function: Any, arity: int, emit: Callable[..., Any], result: An
         lower_builtin(function, *[types.Number] * scalars, LanesType, *[types.Any] * (arity - scalars - 1))(lower)
 
 
-def _compiled_only(name: str, arity: int, emit: Callable[..., Any]) -> Callable[..., Lanes]:
+def _compiled_only(name: str, arity: int, emit: Callable[..., Any], result: Any = None) -> Callable[..., Lanes]:
     def function(*_args: Lanes) -> Lanes:
         raise TypeError(f"{name} runs only in compiled code")
 
     function.__doc__ = f"`{name}`, lane by lane, in compiled code."
-    _elementwise(function, arity, emit)
+    _elementwise(function, arity, emit, result)
     return function
 
 
@@ -138,12 +138,11 @@ def _larger_bits(builder: Any, _dtype: Any, first: Any, second: Any) -> Any:
     return builder.bitcast(_maths(builder, "smax", types.int32, *integers), first.type)
 
 
-def _if_signs_differ(builder: Any, _dtype: Any, value: Any, first: Any, second: Any) -> Any:
-    """`value` where the other two float32 differ in their sign bit, and something negative elsewhere."""
+def _signs_differ(builder: Any, _dtype: Any, first: Any, second: Any) -> Any:
+    """Where two float32 differ in their sign bit."""
     integers = _vector(types.int32)
-    kept, first, second = (builder.bitcast(lanes, integers) for lanes in (value, first, second))
-    alike = builder.and_(builder.xor(builder.xor(first, second), integers([-1] * WIDTH)), integers([-(2**31)] * WIDTH))
-    return builder.bitcast(builder.or_(kept, alike), value.type)
+    either = builder.xor(builder.bitcast(first, integers), builder.bitcast(second, integers))
+    return builder.icmp_signed("<", either, integers([0] * WIDTH))
 
 
 def _library(name: str) -> Callable[..., Any]:
@@ -167,7 +166,7 @@ minimum = _compiled_only("minimum", 2, _extreme("<"))
 maximum = _compiled_only("maximum", 2, _extreme(">"))
 neighbours = _compiled_only("neighbours", 1, _neighbours)
 larger_positive = _compiled_only("larger_positive", 2, _larger_bits)
-if_signs_differ = _compiled_only("if_signs_differ", 3, _if_signs_differ)
+signs_differ = _compiled_only("signs_differ", 2, _signs_differ, _MASK)
 sqrt = _compiled_only("sqrt", 1, _library("sqrt"))
 floor = _compiled_only("floor", 1, _library("floor"))
 fma = _compiled_only("fma", 3, _library("fmuladd"))
@@ -278,6 +277,19 @@ def store(_typing: Any, pointer: Any, index: Any, values: Any, count: Any) -> An
 
 
 @intrinsic
+def store_whole(_typing: Any, pointer: Any, index: Any, values: Any) -> Any:
+    """Write doubles that are whole numbers, from 0 up to 2^52, as int64. Only AVX-512 has an instruction for it."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        integers = ir.VectorType(ir.IntType(64), WIDTH)
+        shift = args[2].type([2.0**52] * WIDTH)  # adding it puts the number in the lowest bits
+        whole = builder.xor(builder.bitcast(builder.fadd(args[2], shift), integers), builder.bitcast(shift, integers))
+        builder.store(whole, builder.bitcast(builder.gep(args[0], [args[1]]), integers.as_pointer()), align=1)
+
+    return types.void(pointer, types.int64, values), emit
+
+
+@intrinsic
 def unzip(_typing: Any, first: Any, second: Any) -> Any:
     """The even items of the two in a row, and the odd ones."""
     result = types.UniTuple(first, 2)
@@ -287,6 +299,23 @@ def unzip(_typing: Any, first: Any, second: Any) -> Any:
         return context.make_tuple(builder, result, halves)
 
     return result(first, second), emit
+
+
+@intrinsic(prefer_literal=True)
+def exchange(_typing: Any, first: Any, second: Any, size: Any) -> Any:
+    """In blocks of a constant `size`, swap the odd blocks of `first` with the even ones of `second`.
+
+    Transposing by such steps needs the fewest shuffles, above all where vectors are short.
+    """
+    result = types.UniTuple(first, 2)
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        block = size.literal_value
+        evens = [lane + WIDTH - block if lane & block else lane for lane in range(WIDTH)]
+        orders = evens, [lane + block for lane in evens]
+        return context.make_tuple(builder, result, [_shuffle(builder, args[0], args[1], order) for order in orders])
+
+    return result(first, second, size), emit
 
 
 @intrinsic

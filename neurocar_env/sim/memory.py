@@ -119,7 +119,6 @@ class Road(Struct):
     grid_x: float  # m: the grid's lowest corner
     grid_y: float
     cells_per_metre: float
-    tile_columns: int
     last_column: int  # of cells
     last_row: int
     tiles: Ints32
@@ -130,6 +129,22 @@ class Road(Struct):
     traffic_lane_ys: Floats64  # m: of their centres
     traffic_lane_count: int
     traffic_rows: int
+
+
+class Maps(Struct):
+    """Fields of the `Road` of each car of a pack. They are copies, and no part of the state; see places.py."""
+
+    track: PerLane  # that they were copied for
+    road: PerLane  # addresses
+    nodes: PerLane
+    nodes_per_metre: PerLane
+    last_node: PerLane
+    reach: PerLane
+    grid_x: PerLane
+    grid_y: PerLane
+    cells_per_metre: PerLane
+    last_column: PerLane
+    last_row: PerLane
 
 
 class Fan(Struct):
@@ -152,6 +167,8 @@ class Batch(Struct):
     cars: Cars
     tracks: Road
     track_count: int
+    track_maps: Floats64
+    maps: Maps  # one for each pack, or for all if there is one track
     seeds: Words
     episodes: Words  # how many each car has started since it was seeded
     salt: int  # keeps the splits' scenarios apart

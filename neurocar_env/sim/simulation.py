@@ -17,8 +17,9 @@ from neurocar_base.simd.threads import run_here
 from neurocar_env.config import Config
 from neurocar_env.sim.car import controls
 from neurocar_env.sim.car.chassis import chassis_of, substeps_for
-from neurocar_env.sim.memory import OBSERVE_ONLY, PENDING, RUNNING, STEP_SECONDS, UNUSED, Batch, Cars
+from neurocar_env.sim.memory import OBSERVE_ONLY, PENDING, RUNNING, STEP_SECONDS, UNUSED, Batch, Cars, Maps
 from neurocar_env.sim.origin import check_origin, origin_of
+from neurocar_env.sim.places import track_maps
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS
 from neurocar_env.sim.roads import lay_out, traffic_rows
 from neurocar_env.sim.sensing.fans import make_fans
@@ -71,12 +72,17 @@ class Simulation:
         self._last_observations = aligned_zeros(count * len(self.labels), np.float32)
         self._fans, spread = make_fans(config.rays)
         self._roads = lay_out(self.tracks, config, STEP_SECONDS / self.substeps, spread)
+        by_track = track_maps(self._roads)
+        maps = Records(Maps, self.packs if len(self.tracks) > 1 else 1).array
+        maps.view(float).reshape(len(maps), -1, WIDTH)[:] = by_track[0, :, None]
         self.batch = Records(Batch).set(
             autoreset=autoreset,
             count=count,
             cars=self.cars,
             tracks=self._roads.array,
             track_count=len(self.tracks),
+            track_maps=by_track,
+            maps=maps,
             fans=self._fans.array,
             fan_count=len(self._fans.array),
             seeds=self.seeds,

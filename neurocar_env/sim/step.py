@@ -5,25 +5,29 @@ import numpy as np
 from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import clip, inlined, range_kernel
 from neurocar_base.simd.lanes import WIDTH, Lanes, Mask, bits, convert, load, mask_of, splat, store, unzip, where
-from neurocar_base.simd.structs import lane_of, on_stack, pointer_at
+from neurocar_base.simd.structs import CACHE_LINE, lane_of, on_stack, pointer_at, prefetch
 from neurocar_env.sim.car.dynamics import integrate, push
 from neurocar_env.sim.memory import BATCH_POINTER, FOLLOW, JUDGE, MOVE, PENDING, PUSH, RUNNING, TOUCHED, Batch, Cars
+from neurocar_env.sim.places import SQUARE_ITEMS, fetch_ahead, find_nodes, find_squares, maps_of
 from neurocar_env.sim.results import report
+from neurocar_env.sim.sensing.contact import touches
 from neurocar_env.sim.sensing.fans import MAX_RAYS
 from neurocar_env.sim.sensing.observation import observe
-from neurocar_env.sim.sensing.rays import scan, touches
+from neurocar_env.sim.sensing.rays import scan
 from neurocar_env.sim.task.ending import decide_ending
-from neurocar_env.sim.task.position import find_nodes, follow
+from neurocar_env.sim.task.position import follow
 from neurocar_env.sim.task.progress import record_progress
 from neurocar_env.sim.task.rewards import call_reward
 from neurocar_env.sim.task.scenario import start_episode
-from neurocar_env.sim.task.traffic import count_passed
+from neurocar_env.sim.task.traffic import move_traffic
 
 _RAY_SCRATCH = WIDTH * MAX_RAYS
 
 
 @inlined
 def _drive(batch: Batch, cars: Cars, first: int, moving: Mask) -> None:
+    for line in (2, 3):  # the next pack's
+        prefetch(batch.controls, 8 * first + line * CACHE_LINE)
     steer, throttle = unzip(load(batch.controls, 2 * first), load(batch.controls, 2 * first + WIDTH))
     steer = convert(clip(steer, -1.0, 1.0), np.float64(0))
     throttle = convert(clip(throttle, -1.0, 1.0), np.float64(0))
@@ -32,14 +36,6 @@ def _drive(batch: Batch, cars: Cars, first: int, moving: Mask) -> None:
         integrate(batch.chassis, cars, moving, force_x, force_y, torque, batch.substep)
     else:
         cars.force_x, cars.force_y, cars.torque = force_x, force_y, torque
-
-
-@inlined
-def _move_traffic(batch: Batch, cars: Cars, first: int, lanes: int) -> None:
-    for lane in each_lane(lanes):
-        car = lane_of(cars, lane)
-        car.clock += batch.substep
-        car.passed = count_passed(batch, first + lane, car)
 
 
 @inlined
@@ -74,7 +70,7 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
     """Carry out the phases of the `Batch` at this address, for a range of its packs."""
     batch = pointer_at(BATCH_POINTER, address)
     nearness = on_stack(np.float32(0), _RAY_SCRATCH)
-    nodes, reaches = on_stack(np.int64(0), WIDTH), on_stack(np.float64(0), WIDTH)
+    nodes, squares = on_stack(np.int64(0), WIDTH), on_stack(np.int64(0), SQUARE_ITEMS)
     phases = batch.phases
     for pack in range(first_pack, last_pack):
         cars, first = batch.cars[pack], pack * WIDTH
@@ -83,8 +79,8 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
         starting = bits(cars.outcome == PENDING) | (parked if batch.autoreset and phases & JUDGE else 0)
         # A car that touched something in an earlier substep waits there for the end of the step.
         moving = running & bits(cars.contact == 0) if phases else 0
-        if phases & FOLLOW and moving:
-            find_nodes(batch, cars, moving, nodes, reaches)
+        if batch.track_count > 1 and pack + 1 < last_pack:
+            fetch_ahead(batch, pack)
         if phases & PUSH and moving:
             _drive(batch, cars, first, mask_of(moving))
         if phases == PUSH:
@@ -96,14 +92,17 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
         if live:
             for lane in each_lane(starting):
                 start_episode(batch, cars, lane, first + lane)
+            maps = maps_of(batch, pack)
+            find_squares(maps, cars.x, cars.y, squares)
             if phases & FOLLOW and moving:
-                follow(batch, cars, moving, nodes, reaches)
+                find_nodes(maps, cars, nodes)
+                follow(batch, cars, maps, moving, nodes)
             if batch.traffic_slots:
-                _move_traffic(batch, cars, first, moving)
-            close = scan(batch, cars, first, live, nearness)
+                move_traffic(batch, cars, first, moving)
+            close = scan(batch, cars, first, live, squares, nearness)
             if phases & MOVE:
                 for lane in each_lane(close & moving):
-                    lane_of(cars, lane).contact = touches(batch, cars, first, lane)
+                    lane_of(cars, lane).contact = touches(batch, cars, first, lane, squares)
             if phases & TOUCHED:
                 cars.contact = 1.0
             observe(batch, cars, first, live, nearness)

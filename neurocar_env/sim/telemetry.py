@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neurocar_base.simd.kernels import clip, gather_records, inlined, per_step
-from neurocar_base.simd.lanes import ALL_LANES, WIDTH, Lanes, floor, load, maximum, store
+from neurocar_base.simd.lanes import WIDTH, Lanes, floor, load, maximum, store
 from neurocar_base.simd.structs import data_of, lane_of, on_stack, pointer_at
 from neurocar_env.sim.car.dynamics import body_velocity, speed_of
-from neurocar_env.sim.memory import BATCH_POINTER, STEP_SECONDS, Batch, Cars
-from neurocar_env.sim.task.position import LEAST_SQUEEZE, Nodes, find_nodes, node_index, relative_to
+from neurocar_env.sim.memory import BATCH_POINTER, STEP_SECONDS, Batch, Cars, Maps
+from neurocar_env.sim.places import find_nodes, maps_of
+from neurocar_env.sim.task.position import LEAST_SQUEEZE, Nodes, node_index, relative_to
 
 _TURN = 2 * math.pi
 
@@ -33,12 +34,11 @@ class Telemetry(NamedTuple):
 
 
 @inlined
-def _against_the_line(batch: Batch, cars: Cars) -> tuple[Lanes, Lanes]:
+def _against_the_line(batch: Batch, cars: Cars, maps: Maps) -> tuple[Lanes, Lanes]:
     """Offset and heading error. Near a node the line is taken as an arc, so that neither jumps between nodes."""
     addresses = on_stack(np.int64(0), WIDTH)
-    reaches = on_stack(np.float64(0), WIDTH)
     node_headings = on_stack(np.float64(0), WIDTH)
-    find_nodes(batch, cars, ALL_LANES, addresses, reaches)
+    find_nodes(maps, cars, addresses)
     for lane in range(WIDTH):
         car = lane_of(cars, lane)
         road = batch.tracks[int(car.track)]
@@ -46,7 +46,7 @@ def _against_the_line(batch: Batch, cars: Cars) -> tuple[Lanes, Lanes]:
 
     node: Any = Nodes(*gather_records(addresses))
     ahead, left = relative_to(node, cars)
-    ahead = clip(ahead, -load(reaches, 0), load(reaches, 0))
+    ahead = clip(ahead, -maps.reach, maps.reach)
     turned = node.curvature * ahead / maximum(1.0 - node.curvature * left, LEAST_SQUEEZE)
     error = cars.heading - load(node_headings, 0) - turned
     return left - 0.5 * turned * ahead, error - _TURN * floor(error * (1 / _TURN) + 0.5)
@@ -59,7 +59,7 @@ def fill_telemetry(address: int, table: np.ndarray) -> None:
     for first in range(0, batch.count, WIDTH):
         cars = batch.cars[first // WIDTH]
         forward, leftward = body_velocity(cars)
-        offset, heading_error = _against_the_line(batch, cars)
+        offset, heading_error = _against_the_line(batch, cars, maps_of(batch, first // WIDTH))
         rows = Telemetry(
             x=cars.x,
             y=cars.y,

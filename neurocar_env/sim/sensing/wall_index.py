@@ -7,47 +7,44 @@ Most lists are equal to others, and are stored once too.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 import shapely
 
 from neurocar_base.simd.kernels import compiled, inlined
 from neurocar_base.simd.lanes import WIDTH
-from neurocar_env.sim.memory import Cars, Road
+from neurocar_base.simd.structs import Addresses, Ints32, advanced, pointer_at
+from neurocar_env.sim.memory import Road
+from neurocar_env.sim.places import TILE
 from neurocar_env.sim.sensing.hidden_walls import unhidden, with_lead_ins
 from neurocar_env.sim.sensing.sectors import SECTORS, View, sectors_with
 from neurocar_env.tracks.track import Track
 
 _RUN = WIDTH // 2 - 1  # walls
-_TILE_BITS = 3
-_TILE = 1 << _TILE_BITS  # cells along a tile's side
-_CELL_WIDTHS = 0.4  # a cell's side, in road widths
+_ROAD = Road.pointer
+_CELL_WIDTHS = 0.6  # a cell's side, in road widths
 _CROWD = 1000  # walls in sight of the average tile; with fewer, lists are short enough with the hidden ones in
 _FIRST_LOOK = 24  # road widths
 _LIST_SLOTS = 8191  # in the table that finds equal lists; a clash only stores a list twice
 
 
 @inlined
-def _within(index: int, last: int) -> Any:
-    """Anything out of range, at either end, becomes `last`."""
-    return np.int64(min(np.uint64(index), np.uint64(last)))
+def road_at(squares: Addresses, lane: int) -> Road:
+    """Of a lane in what `find_squares` wrote."""
+    return pointer_at(_ROAD, squares[lane])
 
 
 @inlined
-def cell_of(road: Road, car: Cars) -> int:
-    """The number of the cell that holds one car's centre."""
-    column = _within(int((car.x - road.grid_x) * road.cells_per_metre), road.last_column)
-    row = _within(int((car.y - road.grid_y) * road.cells_per_metre), road.last_row)
-    tile = road.tiles[(row >> _TILE_BITS) * road.tile_columns + (column >> _TILE_BITS)]
-    return road.cells[(tile * _TILE + (row & (_TILE - 1))) * _TILE + (column & (_TILE - 1))]
+def cell_at(squares: Addresses, lane: int) -> Ints32:
+    """Points to the number of that lane's cell."""
+    road = road_at(squares, lane)
+    return advanced(road.cells, road.tiles[squares[WIDTH + lane]] * TILE * TILE + squares[2 * WIDTH + lane])
 
 
 @inlined
-def nearby_runs(road: Road, cell: int, sector: int) -> tuple[int, int]:
-    """The range of `road.runs` with every wall that a car there can touch, or see with a fan that points this way."""
-    start = road.list_starts[cell * SECTORS + sector]
-    return start + 1, road.runs[start]
+def list_at(road: Road, cell: int, sector: int) -> Ints32:
+    """Points to where in `road.runs` the walls are listed that a car there can touch, or see in this direction."""
+    return advanced(road.list_starts, cell * SECTORS + sector)
 
 
 def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: float) -> dict[str, float | np.ndarray]:
@@ -55,11 +52,11 @@ def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: f
     size = _CELL_WIDTHS * track.width
     cell_radius = size / math.sqrt(2) + 0.01
     corner, shape, cells = _cells_on_road(track, size, car_radius)
-    tile_keys, tile_of_cell = np.unique((cells >> _TILE_BITS) @ [1, shape[0]], return_inverse=True)
+    tile_keys, tile_of_cell = np.unique((cells // TILE) @ [1, shape[0]], return_inverse=True)
     tiles = np.zeros(shape.prod(), np.int32)
     tiles[tile_keys] = 1 + np.arange(len(tile_keys))
-    numbers = np.zeros((len(tile_keys) + 1, _TILE, _TILE), np.int32)
-    numbers[tile_of_cell + 1, cells[:, 1] % _TILE, cells[:, 0] % _TILE] = 1 + np.arange(len(cells))
+    numbers = np.zeros((len(tile_keys) + 1, TILE, TILE), np.int32)
+    numbers[tile_of_cell + 1, cells[:, 1] % TILE, cells[:, 0] % TILE] = 1 + np.arange(len(cells))
 
     # Each ring carries on round for another run, so a run may start at any of its walls.
     rings = [np.resize(ring[:-1], (len(ring) + _RUN, 2)) for ring in track.outlines]
@@ -67,8 +64,8 @@ def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: f
     real = np.flatnonzero(np.concatenate([np.arange(len(ring)) < len(ring) - _RUN - 1 for ring in rings]))
     sight = max(ray_range, car_radius) + cell_radius
     view = fan_spread + np.pi / SECTORS, cell_radius, car_radius, sight
-    low = corner + np.column_stack([tile_keys % shape[0], tile_keys // shape[0]]) * _TILE * size
-    squares = np.hstack([low, low + _TILE * size])
+    low = corner + np.column_stack([tile_keys % shape[0], tile_keys // shape[0]]) * TILE * size
+    squares = np.hstack([low, low + TILE * size])
     centres = corner + (cells + 0.5) * size
     tree = shapely.STRtree(shapely.linestrings(track.walls.reshape(-1, 2, 2)))
     sample = squares[:: len(squares) // 64 + 1]
@@ -89,9 +86,8 @@ def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: f
         "grid_x": corner[0],
         "grid_y": corner[1],
         "cells_per_metre": 1 / size,
-        "tile_columns": shape[0],
-        "last_column": shape[0] * _TILE - 1,
-        "last_row": shape[1] * _TILE - 1,
+        "last_column": shape[0] * TILE - 1,
+        "last_row": shape[1] * TILE - 1,
         "tiles": tiles,
         "cells": numbers,
         "list_starts": list_starts,
@@ -154,14 +150,14 @@ def _cells_on_road(track: Track, size: float, car_radius: float) -> tuple[np.nda
     surface = shapely.Polygon(track.outlines[0], track.outlines[1:])
     reach = car_radius + size / math.sqrt(2)
     corner = np.array(surface.bounds[:2]) - reach
-    shape = ((np.array(surface.bounds[2:]) + reach - corner) / (size * _TILE)).astype(np.int64) + 1
+    shape = ((np.array(surface.bounds[2:]) + reach - corner) / (size * TILE)).astype(np.int64) + 1
     spine = np.vstack([track.centerline, shapely.get_coordinates(shapely.segmentize(surface, size))])
-    columns = shape[0] * _TILE
+    columns = shape[0] * TILE
     keys = np.unique(((spine - corner) / size).astype(np.int64) @ [1, columns])
     spread = int(max(track.sides.max(), car_radius) / size + 1.5)
     steps = np.arange(-spread, spread + 1)
     keys = np.unique(np.unique(keys[:, None] + steps)[:, None] + steps * columns)
-    cells = np.column_stack([keys % columns, keys // columns])[(keys >= 0) & (keys < columns * shape[1] * _TILE)]
+    cells = np.column_stack([keys % columns, keys // columns])[(keys >= 0) & (keys < columns * shape[1] * TILE)]
     within_reach = surface.buffer(1.1 * reach, quad_segs=3)
     return corner, shape, cells[shapely.contains_xy(within_reach, corner + (cells + 0.5) * size)]
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import called, gather_records, inlined
-from neurocar_base.simd.lanes import ALL_LANES, WIDTH, bits, load, mask_of, where
-from neurocar_base.simd.structs import Addresses, Floats64, address_of, lane_of, prefetch
-from neurocar_env.sim.memory import Batch, Cars, Node, Road
+from neurocar_base.simd.lanes import bits, mask_of, where
+from neurocar_base.simd.structs import Addresses, lane_of
+from neurocar_env.sim.memory import Batch, Cars, Maps, Node, Road
 
 # Nearer than this share of a bend's radius to its centre, a position along the line is ill defined.
 LEAST_SQUEEZE = 0.35
@@ -36,26 +36,12 @@ def relative_to(node: Any, car: Cars) -> tuple[Any, Any]:
 
 
 @inlined
-def find_nodes(batch: Batch, cars: Cars, lanes: int, addresses: Addresses, reaches: Floats64) -> None:
-    """Note each car's node for `follow`. Done before the car moves, the wait for a pool's nodes costs nothing."""
-    if lanes != ALL_LANES:
-        for lane in range(WIDTH):
-            addresses[lane], reaches[lane] = address_of(batch.tracks.nodes), 0.0
-    for lane in each_lane(lanes):
-        car = lane_of(cars, lane)
-        road = batch.tracks[int(car.track)]
-        node = road.nodes[node_index(road, car)]
-        prefetch(node, 0)
-        addresses[lane], reaches[lane] = address_of(node), road.reach
-
-
-@inlined
-def follow(batch: Batch, cars: Cars, lanes: int, addresses: Addresses, reaches: Floats64) -> None:
-    """Update `cars.arc` after a move, from the nodes that `find_nodes` noted."""
+def follow(batch: Batch, cars: Cars, maps: Maps, lanes: int, addresses: Addresses) -> None:
+    """Update `cars.arc` after a move, from the nodes that `find_nodes` gave."""
     node: Any = Nodes(*gather_records(addresses))
     ahead, left = relative_to(node, cars)
     squeeze = 1.0 - node.curvature * left
-    beside = (left < node.left) & (-left < node.right) & (squeeze > LEAST_SQUEEZE) & (abs(ahead) < load(reaches, 0))
+    beside = (left < node.left) & (-left < node.right) & (squeeze > LEAST_SQUEEZE) & (abs(ahead) < maps.reach)
     arc = where(beside & mask_of(lanes), node.arc + ahead / squeeze, cars.arc)
     cars.arc = arc
     unusual = lanes & ~bits(beside & (arc >= 0.0) & (arc < cars.lap_length))

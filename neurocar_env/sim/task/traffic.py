@@ -6,16 +6,33 @@ A row has two slots. Slot positions are fixed for an episode in the frame that m
 
 import numpy as np
 
-from neurocar_base.simd.kernels import called, inlined
-from neurocar_base.simd.lanes import WIDTH, Lanes, bits, count_bits, load, mask_of, where
+from neurocar_base.simd.flow import each_lane
+from neurocar_base.simd.kernels import called, clip, inlined
+from neurocar_base.simd.lanes import (
+    WIDTH,
+    Lanes,
+    bits,
+    convert,
+    count_bits,
+    floor,
+    load,
+    mask_of,
+    maximum,
+    store,
+    store_whole,
+    where,
+)
+from neurocar_base.simd.structs import Addresses, advanced, lane_of, on_stack
 from neurocar_env.sim.memory import Batch, Cars, Road
 from neurocar_env.sim.task.draws import draw
 
 SLOTS_A_ROW = 2
+ROW_RANGES = 2 * WIDTH
 SPEED_SHARE = 0.3  # of the driven car's top speed
 ROW_GAP = 10.0  # car lengths
 EMPTY = 2.0**18  # m: the x and y of a slot with no car
 _JITTER = 0.12  # of the gap between rows
+_ROUNDING = 0.01  # m
 _SECOND_CAR_CHANCE = 0.25
 # The lanes of `row_corners`, lowest bit first. Corners go rear right, front right, front left, rear left.
 _FIRST_CAR = 0b0000_0000_1111_1111
@@ -48,18 +65,19 @@ def place_traffic(batch: Batch, road: Road, index: int, key: np.uint64) -> None:
 
 
 @inlined
-def position_in_traffic(batch: Batch, car: Cars) -> float:
-    """The car's x in the traffic's frame."""
+def position_in_traffic(batch: Batch, car: Cars) -> Lanes:
+    """The x of one car, or of a pack, in the traffic's frame."""
     return car.x - batch.traffic_speed * car.clock
 
 
 @inlined
-def nearby_rows(batch: Batch, road: Road, car: Cars) -> tuple[int, int]:
-    """The range of rows that may be within the car's sight."""
-    x, per_gap = position_in_traffic(batch, car), 1 / batch.row_gap
-    sight = max(batch.ray_range, 2 * batch.chassis.half_length) + batch.chassis.half_length + _JITTER * batch.row_gap
-    first_row, end_row = int((x - sight) * per_gap), int((x + sight) * per_gap)
-    return min(max(first_row, 0), road.traffic_rows), min(max(end_row, 0), road.traffic_rows)
+def find_rows(batch: Batch, cars: Cars, behind: Lanes, ahead: Lanes, rows: Addresses) -> None:
+    """Write each car's first row, then its end: of those that it may touch, or that are within so many metres."""
+    x, per_gap = position_in_traffic(batch, cars), 1 / batch.row_gap
+    touch = 2 * batch.chassis.half_length
+    slack = batch.chassis.half_length + _JITTER * batch.row_gap + _ROUNDING
+    store_whole(rows, 0, clip(floor((x - maximum(behind, touch) - slack) * per_gap), 0.0, batch.traffic_slots))
+    store_whole(rows, WIDTH, clip(floor((x + maximum(ahead, touch) + slack) * per_gap), 0.0, batch.traffic_slots))
 
 
 @inlined
@@ -75,11 +93,16 @@ def row_corners(batch: Batch, index: int, row: int) -> tuple[Lanes, Lanes]:
 
 
 @inlined
-def count_passed(batch: Batch, index: int, car: Cars) -> int:
-    """How much of its traffic is wholly behind car `index`."""
-    behind = position_in_traffic(batch, car) - 2 * batch.chassis.half_length
-    passed = slot = 0
-    while slot < batch.traffic_slots:
-        passed += count_bits(bits(load(batch.traffic, 2 * index * batch.traffic_slots + slot) < behind))
-        slot += WIDTH
-    return passed
+def move_traffic(batch: Batch, cars: Cars, first: int, lanes: int) -> None:
+    """Let a substep pass for these lanes, and count how much of its traffic is wholly behind each car."""
+    cars.clock = where(mask_of(lanes), cars.clock + batch.substep, cars.clock)
+    rears = on_stack(np.float32(0), WIDTH)
+    store(rears, 0, convert(position_in_traffic(batch, cars) - 2 * batch.chassis.half_length, np.float32(0)), WIDTH)
+    slots = batch.traffic_slots
+    for lane in each_lane(lanes):
+        xs = advanced(batch.traffic, 2 * (first + lane) * slots)
+        passed = slot = 0
+        while slot < slots:
+            passed += count_bits(bits(load(xs, slot) < rears[lane]))
+            slot += WIDTH
+        lane_of(cars, lane).passed = passed
