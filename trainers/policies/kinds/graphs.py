@@ -1,7 +1,8 @@
 """Networks of any feed-forward shape, as NEAT grows them."""
 
+import functools
 import itertools
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
@@ -13,45 +14,72 @@ from trainers.policies.layout import MAX_NEURONS, Layout
 from trainers.policies.networks import Graph, Networks, Rows
 
 _EDGE_COST = 8  # an edge's work, in weights of a dense network
+_NO_GRAPH = Graph(*(np.zeros(0, dtype) for dtype in (np.float32, np.int32, np.int32, np.float32)))
 
 
-@dataclass(frozen=True)
+def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """`range(start, start + count)` for each pair, end to end."""
+    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+
+
 class Graphs(Networks):
     """Feed-forward networks with the same inputs and outputs, and each its own neurons and edges."""
 
     tag = "graphs"
 
-    layout: Layout
-    graphs: tuple[Graph, ...]
+    def __init__(self, layout: Layout, graphs: Iterable[Graph]) -> None:
+        graphs = tuple(graphs)
+        joined = Graph(*map(np.concatenate, zip(*graphs, strict=True))) if graphs else _NO_GRAPH
+        self._hold(layout, joined, np.array([(len(graph.biases), len(graph.weights)) for graph in graphs], int))
+
+    @classmethod
+    def from_joined(cls, layout: Layout, joined: Graph, counts: np.ndarray) -> Self:
+        """From all graphs' arrays end to end, and a row of (neurons, edges) for each. Nothing is checked."""
+        networks = cls.__new__(cls)
+        networks._hold(layout, joined, counts)
+        return networks
+
+    def _hold(self, layout: Layout, joined: Graph, counts: np.ndarray) -> None:
+        self.layout, self._all, self._counts = layout, joined, counts.reshape(-1, 2)
+        self._starts = np.cumsum(self._counts, axis=0) - self._counts
+
+    @functools.cached_property
+    def graphs(self) -> tuple[Graph, ...]:
+        """Each network by itself."""
+        return tuple(map(self.graph, range(len(self))))
 
     def __len__(self) -> int:
-        return len(self.graphs)
+        return len(self._counts)
 
     def take(self, rows: Rows) -> "Graphs":
-        return Graphs(self.layout, tuple(self.graphs[row] for row in rows))
+        rows = np.asarray(rows, int)
+        starts, counts = self._starts[rows], self._counts[rows]
+        neurons, edges = map(_ranges, starts.T, counts.T)
+        return Graphs.from_joined(self.layout, self._part(neurons, edges), counts)
+
+    def _part(self, neurons: np.ndarray | slice, edges: np.ndarray | slice) -> Graph:
+        biases, sources, targets, weights = self._all
+        return Graph(biases[neurons], sources[edges], targets[edges], weights[edges])
 
     def equals(self, other: Networks) -> bool:
         return isinstance(other, Graphs) and all(map(np.array_equal, self._joined().values(), other._joined().values()))
 
     def graph(self, row: int) -> Graph:
-        return self.graphs[row]
+        return self._part(*map(slice, self._starts[row], self._starts[row] + self._counts[row]))
 
     def diversity(self) -> float:
         """As for `Dense`, over what all graphs can share: edges from inputs to outputs, 0 where absent."""
         inputs, outputs = self.layout.inputs, len(self.layout.outputs)
         direct = np.zeros((len(self), outputs, inputs))
-        for matrix, graph in zip(direct, self.graphs, strict=True):
-            output = graph.targets - (len(graph.biases) - outputs)
-            chosen = (graph.sources < inputs) & (output >= 0)
-            matrix[output[chosen], graph.sources[chosen]] = graph.weights[chosen]
+        _, sources, targets, weights = self._all
+        rows = np.repeat(np.arange(len(self)), self._counts[:, 1])
+        output = targets - (self._counts[rows, 0] - outputs)
+        chosen = (sources < inputs) & (output >= 0)
+        direct[rows[chosen], output[chosen], sources[chosen]] = weights[chosen]
         return float(direct.std(axis=0).mean())
 
     def _joined(self) -> dict[str, np.ndarray]:
-        joined = {
-            name: np.concatenate(parts)
-            for name, parts in zip(Graph._fields, zip(*self.graphs, strict=True), strict=True)
-        }
-        return {**joined, "counts": np.array([(len(graph.biases), len(graph.weights)) for graph in self.graphs])}
+        return {**self._all._asdict(), "counts": self._counts}
 
     def forward(self, count: int | None = None, *, traced: bool = False) -> Forward:
         return Forward(
