@@ -11,11 +11,13 @@ import pytest
 from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
+from neat_library import as_ours, library_config
 from support import FIGURE8, python
 
 import trainers
 from trainers import Champion, Dense, Layout, TrainConfig, load_champion
-from trainers.evolution.neat_genomes import NEATSettings, library_config, to_graph
+from trainers.evolution.neat_genes import gather, to_graphs
+from trainers.evolution.neat_genomes import NEATSettings
 from trainers.policies.kinds.graphs import Graphs
 
 FUNCTIONS = {
@@ -115,7 +117,7 @@ def test_grown_graphs_match_neat_pythons_own_networks():
         for genome, row in zip(genomes, observations, strict=True)
     ]
     np.testing.assert_allclose(
-        Graphs(layout, tuple(to_graph(genome, 4, 3) for genome in genomes)).forward()(observations), expected, atol=1e-4
+        to_graphs(layout, *gather(list(map(as_ours, genomes)))).forward()(observations), expected, atol=1e-4
     )
 
 

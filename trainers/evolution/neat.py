@@ -2,7 +2,7 @@
 
 import itertools
 from types import SimpleNamespace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import neat
 import numpy as np
@@ -10,18 +10,19 @@ from neat.reporting import ReporterSet
 from neat.species import Species
 
 from trainers.archive import State
+from trainers.evolution.neat_genes import gather, to_graphs
 from trainers.evolution.neat_genomes import (
+    Breeding,
+    Genome,
     NEATSettings,
     genome_from_data,
     genome_to_data,
     graph_to_data,
-    library_config,
-    to_graph,
 )
+from trainers.evolution.neat_species import speciate
 from trainers.evolution.optimiser import Optimiser
 from trainers.evolution.population import Population
 from trainers.global_random import borrowed_generators
-from trainers.policies.kinds.graphs import Graphs
 from trainers.policies.layout import Layout
 from trainers.policies.networks import Networks
 from trainers.run.config import TrainConfig
@@ -58,8 +59,8 @@ class NEAT(Optimiser):
     def __init__(self, layout: Layout, config: TrainConfig | None = None, start: Networks | None = None) -> None:
         super().__init__(layout.model_copy(update={"hidden": ()}), config, start)
         self._shape = layout.inputs, len(layout.outputs)
-        self._species = neat.DefaultSpeciesSet(SimpleNamespace(compatibility_threshold=0.0), ReporterSet())
-        self._genomes: dict[int, Any] = {}
+        self._species = SimpleNamespace(species={})  # all that the library's reproduction needs of a species set
+        self._genomes: dict[int, Genome] = {}
         # The library's counters, kept here as plain numbers between generations.
         self._counters = {"genome": 1, "node": len(layout.outputs), "species": 1, "innovation": 0}
         self._threshold = 1.9 * self.config.network.init_scale
@@ -69,66 +70,72 @@ class NEAT(Optimiser):
 
     def breed(self, population: Population, fitness: np.ndarray) -> Population:
         finite = fitness[np.isfinite(fitness)] if np.isfinite(fitness).any() else np.zeros(1)
-        for genome, score in zip(
-            self._genomes.values(), np.clip(fitness, finite.min() - 1, finite.max() + 1), strict=True
-        ):
-            genome.fitness = float(score)
+        scores = np.clip(fitness, finite.min() - 1, finite.max() + 1).astype(float)
+        for genome, score in zip(self._genomes.values(), scores.tolist(), strict=True):
+            genome.fitness = score
         surplus = len(self._species.species) - min(self.settings.species, self.size // 4)
         self._threshold *= _THRESHOLD_STEP ** float(np.sign(surplus))
         return self._advance(population)
 
     def _advance(self, previous: Population | None) -> Population:
-        library = library_config(self.layout, self.settings, self.config.network)
-        counters = self._counters
-        stagnation = neat.DefaultStagnation(library.stagnation_config, ReporterSet())
-        breeder = _Reproduction(library.reproduction_config, ReporterSet(), stagnation)
+        settings, counters = self.settings, self._counters
+        if previous is None and self.start is not None:
+            seed = graph_to_data(self.start.graph(0), *self._shape)
+            counters.update(node=len(seed["nodes"]), innovation=len(seed["edges"]))
+        elites = min(settings.elites, self.size - 1)
+        patience = SimpleNamespace(
+            species_fitness_func="max", max_stagnation=settings.max_stagnation, species_elitism=2
+        )
+        shares = SimpleNamespace(elitism=elites, survival_threshold=settings.parent_share, min_species_size=1)
+        breeder = _Reproduction(shares, ReporterSet(), neat.DefaultStagnation(patience, ReporterSet()))
+        breeder.genome_indexer = itertools.count(counters["genome"])
+        breeder.innovation_tracker.global_counter = counters["innovation"]
+        breeding = Breeding(self.layout, settings, self.config.network, counters["node"], breeder.innovation_tracker)
         with borrowed_generators(int(self.rng.integers(2**63))):
-            if previous is None and self.start is not None:
-                seed = graph_to_data(self.start.graph(0), *self._shape)
-                counters.update(node=len(seed["nodes"]), innovation=len(seed["edges"]))
-            breeder.genome_indexer = itertools.count(counters["genome"])
-            breeder.innovation_tracker.global_counter = counters["innovation"]
-            library.genome_config.innovation_tracker = breeder.innovation_tracker
-            library.genome_config.node_indexer = itertools.count(counters["node"])
-            self._species.indexer = itertools.count(counters["species"])
             if previous is not None:
-                self._make_room(library)
+                self._make_room(elites)
+                library = SimpleNamespace(genome_type=Genome, genome_config=breeding)
                 self._genomes = breeder.reproduce(library, self._species, self.size, self.generation)
             elif self.start is None:
-                self._genomes = breeder.create_new(library.genome_type, library.genome_config, self.size)
+                self._genomes = breeder.create_new(Genome, breeding, self.size)
             else:
                 keys = itertools.islice(breeder.genome_indexer, self.size)
                 self._genomes = {key: genome_from_data({**seed, "key": key}) for key in keys}
                 for genome in list(self._genomes.values())[1:]:
-                    genome.mutate(library.genome_config)
-        self._species.species_set_config.compatibility_threshold = self._threshold
-        self._species.speciate(library, self._genomes, self.generation)
+                    genome.mutate(breeding)
+        genomes, species_keys = list(self._genomes.values()), itertools.count(counters["species"])
+        genes = gather(genomes)
+        species = speciate(self._species.species, genomes, genes, self._threshold, species_keys, self.generation)
         counters.update(
             genome=next(breeder.genome_indexer),
-            node=next(library.genome_config.node_indexer),
-            species=next(self._species.indexer),
+            node=next(breeding.node_keys),
+            species=next(species_keys),
             innovation=breeder.innovation_tracker.global_counter,
         )
-        return self._as_population(breeder.ancestors, previous)
+        return self._as_population(to_graphs(self.layout, *genes), species, breeder.ancestors, previous)
 
-    def _make_room(self, library: Any) -> None:
+    def _make_room(self, elites: int) -> None:
         """Every species that stays needs room for its elites and a child, so the weakest may have to go."""
-        elites = library.reproduction_config.elitism = min(self.settings.elites, self.size - 1)
         by_fitness = sorted(
             self._species.species.values(), key=lambda species: (-max(species.get_fitnesses()), species.key)
         )
         for species in by_fitness[self.size // (elites + 1) :]:
             del self._species.species[species.key]
 
-    def _as_population(self, ancestors: dict[int, tuple[int, ...]], previous: Population | None) -> Population:
+    def _as_population(
+        self,
+        networks: Networks,
+        species: np.ndarray,
+        ancestors: dict[int, tuple[int, ...]],
+        previous: Population | None,
+    ) -> Population:
         ids = np.array(list(self._genomes))
-        earlier = {} if previous is None else dict(zip(previous.ids.tolist(), previous.parents.tolist(), strict=True))
-        parents = np.array([earlier.get(key) or ancestors.get(key) or (-1, -1) for key in self._genomes])
-        species = np.array([self._species.genome_to_species[key] for key in self._genomes])
-        graphs = tuple(to_graph(genome, *self._shape) for genome in self._genomes.values())
-        return Population(
-            Graphs(self.layout, graphs), ids, parents, species, species * _GOLDEN % 1, np.isin(ids, list(earlier))
-        )
+        parents = np.array([ancestors.get(key) or (-1, -1) for key in self._genomes])
+        elites = np.zeros(len(ids), bool)
+        if previous is not None:
+            _, rows, earlier = np.intersect1d(ids, previous.ids, assume_unique=True, return_indices=True)
+            parents[rows], elites[rows] = previous.parents[earlier], True
+        return Population(networks, ids, parents, species, species * _GOLDEN % 1, elites)
 
     def get_state(self) -> State:
         state = super().get_state()

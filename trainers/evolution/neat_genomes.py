@@ -1,12 +1,18 @@
-"""neat-python's genomes: their settings, and their conversion to graphs and to plain data."""
+"""NEAT's genomes: their settings, their crossover and mutation, and their form as plain data.
 
-import graphlib
-from types import SimpleNamespace
-from typing import Annotated, Any
+They breed as neat-python's `DefaultGenome` does, draw for draw, but keep no object for each gene.
+Stored runs repeat only while the draws, and the order of the sets that they choose from, stay the library's.
+Inputs are numbered -1, -2, ..., outputs from 0, and hidden neurons after them.
+"""
 
-import neat
-import numpy as np
-from neat.genes import DefaultConnectionGene, DefaultNodeGene
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+from random import choice, getrandbits, random, randrange
+from typing import Annotated
+
+from neat.innovation import InnovationTracker
 from pydantic import Field
 
 from neurocar_base.settings import Count, NotNegative, Settings, Share
@@ -14,6 +20,14 @@ from trainers.archive import State
 from trainers.policies.layout import Layout
 from trainers.policies.networks import Graph
 from trainers.run.config import NetworkConfig
+
+SPAN = 2**32  # an edge's link is source * SPAN + target: one number is quick to compare and to put in an array
+
+_LIMIT = 30.0  # of weights and biases
+_REPLACE_RATE = 0.02
+_TOGGLE_RATE = 0.01
+_STAYS_DISABLED = 0.75
+_DRAW_BITS = 64  # what one `random()` uses up. The library draws for traits of a neuron that never vary here
 
 
 class NEATSettings(Settings):
@@ -31,68 +45,165 @@ class NEATSettings(Settings):
     mutation_strength: NotNegative = 0.5
 
 
-def library_config(layout: Layout, settings: NEATSettings, network: NetworkConfig) -> Any:
-    """What `neat.Config` would read from a file. Activations are the layout's, so the library's are unused."""
-    genome: dict[str, Any] = {
-        "num_inputs": layout.inputs,
-        "num_outputs": len(layout.outputs),
-        "num_hidden": 0,
-        "feed_forward": True,
-        "initial_connection": "full_direct",
-        "single_structural_mutation": False,
-        "compatibility_disjoint_coefficient": 1.0,
-        "compatibility_weight_coefficient": 0.5,
-        "node_add_prob": settings.add_node_rate,
-        "node_delete_prob": settings.delete_node_rate,
-        "conn_add_prob": settings.add_edge_rate,
-        "conn_delete_prob": settings.delete_edge_rate,
-        "enabled_default": True,
-        "enabled_mutate_rate": 0.01,
-    }
-    for name, value in (("activation", "tanh"), ("aggregation", "sum")):
-        genome |= {f"{name}_default": value, f"{name}_options": value, f"{name}_mutate_rate": 0}
-    spreads = {"weight": network.init_scale, "bias": network.init_scale * network.init_bias, "response": 0}
-    for name, spread in spreads.items():
-        evolves = name != "response"
-        values = {
-            "init_mean": 0 if evolves else 1,
-            "init_stdev": spread,
-            "mutate_rate": settings.mutation_rate * evolves,
-            "mutate_power": settings.mutation_strength,
-            "replace_rate": 0.02 * evolves,
-            "min_value": -30,
-            "max_value": 30,
-        }
-        genome |= {f"{name}_{key}": value for key, value in values.items()}
-    return SimpleNamespace(
-        genome_type=neat.DefaultGenome,
-        genome_config=neat.DefaultGenome.parse_config({key: str(value) for key, value in genome.items()}),
-        reproduction_config=SimpleNamespace(
-            elitism=settings.elites, survival_threshold=settings.parent_share, min_species_size=1
-        ),
-        stagnation_config=SimpleNamespace(
-            species_fitness_func="max", max_stagnation=settings.max_stagnation, species_elitism=2
-        ),
-    )
+def _normals() -> Iterator[float]:
+    """The values of `random.gauss`, at half its cost."""
+    while True:
+        angle, radius = random() * math.tau, math.sqrt(-2.0 * math.log(1.0 - random()))
+        yield math.cos(angle) * radius
+        yield math.sin(angle) * radius
 
 
-def to_graph(genome: Any, inputs: int, outputs: int) -> Graph:
-    """The library numbers inputs -1, -2, ..., outputs from 0, and hidden neurons after them."""
-    incoming: dict[int, list[tuple[int, float]]] = {key: [] for key in genome.nodes}
-    for (source, target), gene in genome.connections.items():
-        if gene.enabled:
-            incoming[target].append((source, gene.weight))
-    hidden = {key: [source for source, _ in edges if source >= 0] for key, edges in incoming.items() if key >= outputs}
-    order = [*(graphlib.TopologicalSorter(hidden).static_order() if hidden else ()), *range(outputs)]
-    position = {key: inputs + index for index, key in enumerate(order)}
-    edges = [
-        (position.get(source, -source - 1), index, weight)
-        for index, key in enumerate(order)
-        for source, weight in incoming[key]
-    ]
-    table = np.array(edges, float).reshape(-1, 3)
-    biases = np.array([genome.nodes[key].bias for key in order], np.float32)
-    return Graph(biases, table[:, 0].astype(np.int32), table[:, 1].astype(np.int32), table[:, 2].astype(np.float32))
+class Breeding:
+    """What the genomes of one generation share: the library's `genome_config`."""
+
+    def __init__(
+        self, layout: Layout, settings: NEATSettings, network: NetworkConfig, next_node: int, tracker: InnovationTracker
+    ) -> None:
+        self.settings = settings
+        self.inputs, self.outputs = range(-1, -layout.inputs - 1, -1), range(len(layout.outputs))
+        self.input_set, self.output_set = set(self.inputs), set(self.outputs)
+        self.node_keys = itertools.count(next_node)
+        self.innovation_tracker = tracker
+        self.weight_spread, self.bias_spread = network.init_scale, network.init_scale * network.init_bias
+        self.change_rate = _REPLACE_RATE + settings.mutation_rate
+        self._nudge_rate, self._strength = settings.mutation_rate, settings.mutation_strength
+        self._normals = _normals()
+
+    def fresh(self, spread: float) -> float:
+        """A new weight or bias."""
+        return self.changed(0.0, spread, math.inf)
+
+    def fresh_bias(self) -> float:
+        """A new neuron's bias."""
+        bias = self.fresh(self.bias_spread)
+        next(self._normals), next(self._normals)  # the library's response and time constant
+        return bias
+
+    def changed(self, value: float, spread: float, chance: float) -> float:
+        """A weight or bias, nudged if `chance` is below the mutation rate, and otherwise replaced."""
+        if chance < self._nudge_rate:
+            value += next(self._normals) * self._strength
+        else:
+            value = 0.0 + next(self._normals) * spread
+        return value if -_LIMIT <= value <= _LIMIT else math.copysign(_LIMIT, value)
+
+
+class Genome:
+    """A network's genes, with the methods that the library's reproduction calls. Edges are four parallel lists."""
+
+    def __init__(self, key: int) -> None:
+        self.key = key
+        self.fitness = 0.0
+        self.biases: dict[int, float] = {}
+        self.links: list[int] = []
+        self.weights: list[float] = []
+        self.enabled: list[bool] = []
+        self.innovations: list[int] = []
+
+    def add_edge(self, source: int, target: int, weight: float, enabled: bool, innovation: int) -> None:
+        """Append an edge."""
+        self.links.append(source * SPAN + target)
+        self.weights.append(weight)
+        self.enabled.append(enabled)
+        self.innovations.append(innovation)
+
+    def configure_new(self, breeding: Breeding) -> None:
+        """Join every input to every output."""
+        self.biases = {key: breeding.fresh_bias() for key in breeding.outputs}
+        for source, target in itertools.product(breeding.inputs, breeding.outputs):
+            self._connect(breeding, source, target, "initial_connection")
+
+    @functools.cached_property
+    def _heritage(self) -> tuple[dict[int, tuple[int, float, bool]], set[int]]:
+        """Edges by their innovation, and the innovations. A parent no longer changes, and has many children."""
+        edges = zip(self.links, self.weights, self.enabled, strict=True)
+        return dict(zip(self.innovations, edges, strict=True)), set(self.innovations)
+
+    def configure_crossover(self, first: "Genome", second: "Genome", breeding: Breeding) -> None:
+        """Take the fitter parent's shape, so no cycle can arise, and each shared gene's values from either."""
+        fitter, other = (first, second) if first.fitness > second.fitness else (second, first)
+        (edges, numbers), (other_edges, other_numbers) = fitter._heritage, other._heritage
+        if fitter is other:  # a set's union with itself takes a short cut, which leaves another order
+            other_numbers = numbers.copy()
+        links, weights, enabled = self.links, self.weights, self.enabled
+        self.innovations = [number for number in numbers | other_numbers if number in edges]
+        for number in self.innovations:
+            link, weight, is_on = edges[number]
+            if number in other_edges:
+                _, other_weight, other_is_on = other_edges[number]
+                if random() <= 0.5:
+                    weight = other_weight
+                inherited = is_on if random() > 0.5 else other_is_on
+                if not (is_on and other_is_on):
+                    is_on = random() >= _STAYS_DISABLED and inherited
+            links.append(link)
+            weights.append(weight)
+            enabled.append(is_on)
+        self.biases = fitter.biases.copy()
+        for key in fitter.biases:
+            if key in other.biases:
+                if random() <= 0.5:
+                    self.biases[key] = other.biases[key]
+                getrandbits(4 * _DRAW_BITS)
+
+    def mutate(self, breeding: Breeding) -> None:
+        """Perhaps change the shape, then the weights and biases."""
+        settings = breeding.settings
+        if random() < settings.add_node_rate and self.links:
+            self._split_edge(breeding)
+        if random() < settings.delete_node_rate:
+            self._delete_node(breeding)
+        if random() < settings.add_edge_rate:
+            self._try_new_edge(breeding)
+        if random() < settings.delete_edge_rate and self.links:
+            self._delete_edge(randrange(len(self.links)))
+        weights, rate, spread = self.weights, breeding.change_rate, breeding.weight_spread
+        for index in range(len(weights)):
+            if (chance := random()) < rate:
+                weights[index] = breeding.changed(weights[index], spread, chance)
+            if random() < _TOGGLE_RATE:
+                self.enabled[index] = random() < 0.5
+        for key, bias in self.biases.items():
+            if (chance := random()) < rate:
+                self.biases[key] = breeding.changed(bias, breeding.bias_spread, chance)
+            getrandbits(2 * _DRAW_BITS)
+
+    def _connect(self, breeding: Breeding, source: int, target: int, cause: str) -> None:
+        innovation = breeding.innovation_tracker.get_innovation_number(source, target, cause)
+        self.add_edge(source, target, breeding.fresh(breeding.weight_spread), True, innovation)
+
+    def _split_edge(self, breeding: Breeding) -> None:
+        index, node = randrange(len(self.links)), next(breeding.node_keys)
+        source, target = divmod(self.links[index], SPAN)
+        breeding.fresh_bias()  # the library draws these values, and then overwrites them
+        self._connect(breeding, source, node, "add_node_in")
+        self._connect(breeding, node, target, "add_node_out")
+        self.biases[node], self.weights[-2:], self.enabled[index] = 0.0, (1.0, self.weights[index]), False
+
+    def _delete_node(self, breeding: Breeding) -> None:
+        if hidden := [key for key in self.biases if key not in breeding.output_set]:
+            node = choice(hidden)
+            del self.biases[node]
+            for index in reversed(range(len(self.links))):
+                if node in divmod(self.links[index], SPAN):
+                    self._delete_edge(index)
+
+    def _try_new_edge(self, breeding: Breeding) -> None:
+        target = choice(list(self.biases))
+        source = choice(list((set(self.biases) - breeding.output_set) | breeding.input_set))
+        if source * SPAN + target not in self.links and (source < 0 or not self._leads(target, source)):
+            self._connect(breeding, source, target, "add_connection")
+
+    def _leads(self, start: int, end: int) -> bool:
+        """Whether a path joins two neurons, disabled edges included."""
+        inner = [divmod(link, SPAN) for link in self.links if link >= 0]
+        reached = {start}
+        while more := {target for source, target in inner if source in reached} - reached:
+            reached |= more
+        return end in reached
+
+    def _delete_edge(self, index: int) -> None:
+        del self.links[index], self.weights[index], self.enabled[index], self.innovations[index]
 
 
 def graph_to_data(graph: Graph, inputs: int, outputs: int) -> State:
@@ -109,22 +220,20 @@ def graph_to_data(graph: Graph, inputs: int, outputs: int) -> State:
     }
 
 
-def genome_to_data(genome: Any) -> State:
+def genome_to_data(genome: Genome) -> State:
     """A genome as plain data."""
+    edges = zip(genome.links, genome.weights, genome.enabled, genome.innovations, strict=True)
     return {
         "key": genome.key,
-        "nodes": [(key, gene.bias) for key, gene in genome.nodes.items()],
-        "edges": [(*key, gene.weight, gene.enabled, gene.innovation) for key, gene in genome.connections.items()],
+        "nodes": list(genome.biases.items()),
+        "edges": [(link // SPAN, link % SPAN, weight, enabled, number) for link, weight, enabled, number in edges],
     }
 
 
-def genome_from_data(data: State) -> Any:
+def genome_from_data(data: State) -> Genome:
     """The inverse of `genome_to_data`."""
-    genome = neat.DefaultGenome(int(data["key"]))
-    for key, bias in data["nodes"]:
-        node = genome.nodes[key] = DefaultNodeGene(int(key))
-        vars(node).update(bias=float(bias), response=1.0, activation="tanh", aggregation="sum", time_constant=1.0)
+    genome = Genome(int(data["key"]))
+    genome.biases = {int(key): float(bias) for key, bias in data["nodes"]}
     for source, target, weight, enabled, innovation in data["edges"]:
-        edge = genome.connections[source, target] = DefaultConnectionGene((source, target), int(innovation))
-        edge.weight, edge.enabled = float(weight), bool(enabled)
+        genome.add_edge(int(source), int(target), float(weight), bool(enabled), int(innovation))
     return genome
