@@ -1,6 +1,9 @@
 """NEAT, from neat-python: species of networks whose topology grows."""
 
+import contextlib
+import gc
 import itertools
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import ClassVar
 
@@ -29,6 +32,18 @@ from trainers.run.config import TrainConfig
 
 _THRESHOLD_STEP = 1.06
 _GOLDEN = 0.618033988749895
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Genomes hold no cycles, yet making thousands sets off searches for them that take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Reproduction(neat.DefaultReproduction):
@@ -77,6 +92,7 @@ class NEAT(Optimiser):
         self._threshold *= _THRESHOLD_STEP ** float(np.sign(surplus))
         return self._advance(population)
 
+    @_collector_paused()
     def _advance(self, previous: Population | None) -> Population:
         settings, counters = self.settings, self._counters
         if previous is None and self.start is not None:
