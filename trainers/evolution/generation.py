@@ -65,8 +65,11 @@ class Generation:
         for group in range(min(self.group_count, len(self.population))):
             rng = np.random.default_rng([seed, draw, group, FIRST_TRAINING_SEED])
             members = self.members(group)
-            seeds = np.resize(rng.integers(FIRST_TRAINING_SEED, 2**31, self.scenarios), len(members))
-            tasks.append(Task(group, self.population.networks.take(members), seeds, ~resting[members], wants_info))
+            seeds = np.tile(rng.integers(FIRST_TRAINING_SEED, 2**31, self.scenarios), len(members) // self.scenarios)
+            networks = self.population.networks
+            if self.group_count * self.scenarios > 1:
+                networks = networks.take(members)
+            tasks.append(Task(group, networks, seeds, ~resting[members], wants_info))
         return tasks
 
     def scores(self, outcomes: Sequence[Outcome]) -> Scores:

@@ -65,7 +65,8 @@ def ranking(fitness: np.ndarray) -> np.ndarray:
 def select_ranks(config: GASettings, candidates: int, count: int, rng: np.random.Generator) -> np.ndarray:
     """(count, 2) parents as ranks, where 0 is the best."""
     if config.selection == "tournament":
-        ranks = rng.integers(candidates, size=(count, 2, config.tournament_size)).min(axis=2)
+        entrants = rng.integers(candidates, size=(count, 2, config.tournament_size))
+        ranks = np.ascontiguousarray(entrants.T).min(axis=0).T  # NumPy is slow along a short last axis
     else:
         eligible = max(round(config.parent_share * candidates), 1) if config.selection == "truncation" else 1
         ranks = rng.integers(eligible, size=(count, 2))
@@ -74,7 +75,10 @@ def select_ranks(config: GASettings, candidates: int, count: int, rng: np.random
 
 def cross(fitter: np.ndarray, other: np.ndarray, bias: float, rng: np.random.Generator) -> np.ndarray:
     """Each gene from the fitter parent with probability `bias`, and else from the other."""
-    return np.where(rng.random(fitter.shape, np.float32) < bias, fitter, other)
+    chosen = rng.random(fitter.shape, np.float32) < bias
+    # By bits: `np.where` branches on each gene, and a random mask makes that several times slower.
+    first, second = (parent.view(f"i{parent.itemsize}") for parent in (fitter, other))
+    return ((first ^ second) * chosen ^ second).view(fitter.dtype)
 
 
 def mutate(weights: np.ndarray, config: GASettings, rng: np.random.Generator) -> np.ndarray:

@@ -22,7 +22,7 @@ from neurocar_env.tracks.track import Track
 
 _RUN = WIDTH // 2 - 1  # walls
 _ROAD = Road.pointer
-_CELL_WIDTHS = 0.6  # a cell's side, in road widths
+_CELL_WIDTHS = 0.4  # a cell's side, in road widths. It decides where runs begin, and so the last bit of a ray
 _CROWD = 1000  # walls in sight of the average tile; with fewer, lists are short enough with the hidden ones in
 _FIRST_LOOK = 24  # road widths
 _LIST_SLOTS = 8191  # in the table that finds equal lists; a clash only stores a list twice
