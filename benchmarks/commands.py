@@ -9,39 +9,46 @@ from pathlib import Path
 
 import av
 import numpy as np
-from timing import row
+from timing import row, spread
 
 
-def seconds(*arguments, repeats=1, **variables):
+def seconds(*arguments, repeats=5, cache=None):
+    """Each repeat runs in a new folder. A `cache` there starts empty."""
     times = []
+    variables = {**os.environ, "NUMBA_CACHE_DIR": cache} if cache else None
     for _ in range(repeats):
-        start = time.perf_counter()
-        subprocess.run(
-            [sys.executable, *map(str, arguments)], check=True, capture_output=True, env={**os.environ, **variables}
-        )
-        times.append(time.perf_counter() - start)
-    return min(times)
+        with tempfile.TemporaryDirectory() as folder:
+            start = time.perf_counter()
+            command = [sys.executable, *map(str, arguments)]
+            subprocess.run(command, check=True, capture_output=True, env=variables, cwd=folder)
+            times.append(time.perf_counter() - start)
+    return np.array(times)
 
 
 def commands(_tracks):
     neurocar = "-m", "neurocar"
     first_step = "import neurocar_env, gymnasium as g; e = g.make('NeuroCar-Figure8-v0'); e.reset(); e.step([0, 1])"
     with tempfile.TemporaryDirectory() as scratch:
-        run, cache = Path(scratch, "run"), {"NUMBA_CACHE_DIR": str(Path(scratch, "cache"))}
-        row(
-            "`neurocar train`, first ever",
-            f"{seconds(*neurocar, 'train', '--out', Path(scratch, 'cold'), **cache):.1f} s",
-        )
-        row("`neurocar train`", f"{seconds(*neurocar, 'train', '--out', run, **cache):.1f} s")
-        row("`neurocar --help`", f"{seconds(*neurocar, '--help', repeats=3):.2f} s")
-        row("Python's start to a first step", f"{seconds('-c', first_step, repeats=3):.2f} s")
-        row("`neurocar eval`", f"{seconds(*neurocar, 'eval', run, repeats=2):.1f} s")
-        row("`neurocar track circuit`", f"{seconds(*neurocar, 'track', 'circuit'):.1f} s")
+        run = Path(scratch, "run")
+        seconds(*neurocar, "train", "--out", run, repeats=1)
+        row("`neurocar train`, first ever", spread(seconds(*neurocar, "train", repeats=3, cache="cache"), " s", ".1f"))
+        for name, arguments in {
+            "`neurocar train`": (*neurocar, "train"),
+            "`neurocar --help`": (*neurocar, "--help"),
+            "Python's start to a first step": ("-c", first_step),
+            "`neurocar eval`": (*neurocar, "eval", run),
+            "`neurocar track circuit`": (*neurocar, "track", "circuit"),
+        }.items():
+            row(name, spread(seconds(*arguments), " s"))
         for ending in ("mp4", "webm", "gif"):
-            took = seconds(*neurocar, "video", run, "-o", film := run / f"lap.{ending}")
+            took = seconds(*neurocar, "video", run, "-o", film := run / f"lap.{ending}", repeats=3)
             with av.open(str(film)) as container:
                 length = [frame.time for frame in container.decode(video=0)][-1]
-            row(f"`neurocar video`, .{ending}", f"{took:.1f} s", f"{length / took:.1f}x real time")
+            row(
+                f"`neurocar video`, .{ending}",
+                f"{np.median(took):.1f} s",
+                f"{spread(length / took, 'x', '.1f')} real time",
+            )
 
 
 def viewer(_tracks):

@@ -5,7 +5,7 @@ import os
 
 import gymnasium as gym
 import numpy as np
-from timing import at_random, best_rates, driving, replay, row
+from timing import at_random, driving, rates_of, replay, row, spread
 
 
 def envpool_round(name):
@@ -28,5 +28,6 @@ def peers(_tracks):
         except (ImportError, AssertionError, gym.error.Error):
             row(name, "not installed")
         else:
-            rates = best_rates(theirs, ours, repeats=3)
-            row(name, f"{rates[0]:,.0f} steps/s", f"our {interface} is {rates[1] / rates[0]:,.0f}x")
+            rates = rates_of(theirs, ours, repeats=5)
+            ratio = spread(rates[1] / rates[0], "x", ",.0f")
+            row(name, f"{np.median(rates[0]):,.0f} steps/s", f"our {interface} is {ratio}")

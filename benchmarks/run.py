@@ -5,7 +5,7 @@ from pathlib import Path
 
 from commands import commands, viewer
 from growth import growth
-from learning import first_lap, first_lap_widely, ray, throughput
+from learning import first_lap, first_lap_widely, own_policy, ray, throughput
 from peers import peers
 from stepping import adapter, loading, sizes, worlds
 
@@ -18,6 +18,7 @@ SECTIONS = {
         growth,
         adapter,
         throughput,
+        own_policy,
         first_lap,
         first_lap_widely,
         ray,

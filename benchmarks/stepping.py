@@ -6,7 +6,7 @@ import tracemalloc
 
 import gymnasium as gym
 import numpy as np
-from timing import at_random, best_rates, cartpole, driving, rate_row, recorded_drive, replay, row
+from timing import at_random, cartpole, driving, millions, rate_row, rates_of, recorded_drive, replay, row, spread
 
 import neurocar_env
 import trainers
@@ -39,9 +39,10 @@ def worlds(tracks):
         **{f"`{scheme}` actions": {"actions": scheme} for scheme in ("gas", "opposed", "buttons", "discrete")},
     }
     for name, options in variants.items():
-        rates = best_rates(driving(4096, **options), base, driving(None, **options), single, repeats=4)
-        ratios = f"{rates[0] / rates[1]:.2f}x the figure-eight (`gym.make`: {rates[2] / rates[3]:.2f}x)"
-        row(f"{name}, 4,096 cars", f"{rates[0] / 1e6:.1f}M steps/s", ratios)
+        rates = rates_of(driving(4096, **options), base, driving(None, **options), single)
+        alone = np.median(rates[2] / rates[3])
+        ratios = f"{spread(rates[0] / rates[1], 'x')} the figure-eight; `gym.make`: {alone:.2f}x"
+        row(f"{name}, 4,096 cars", millions(rates[0]), ratios)
 
 
 def loading(tracks):

@@ -1,4 +1,4 @@
-"""Measuring: every figure is the best of several short rounds, with its peer timed in between."""
+"""Measuring: every figure is the median of several rounds, and every ratio is to a peer timed in the same round."""
 
 import time
 
@@ -8,9 +8,18 @@ import numpy as np
 import neurocar_env
 
 
-def best_rates(*rounds, repeats=7):
-    """Each round does some work and returns (steps, seconds). Gives the best steps a second of each."""
-    return np.max([[np.divide(*one()) for one in rounds] for _ in range(repeats)], axis=0)
+def rates_of(*rounds, repeats=9):
+    """Each round does some work and returns (steps, seconds). Gives a row of steps a second for each."""
+    return np.transpose([[np.divide(*one()) for one in rounds] for _ in range(repeats)])
+
+
+def spread(values, unit, form=".2f"):
+    """The median, and in brackets the least and the greatest."""
+    return f"{np.median(values):{form}}{unit} ({np.min(values):{form}} to {np.max(values):{form}})"
+
+
+def millions(rates):
+    return f"{np.median(rates) / 1e6:.3g}M steps/s"
 
 
 def replay(step, actions, cars, rewind=lambda: None):
@@ -72,6 +81,6 @@ def row(name, figure, ratio=None):
     print(f"| {name} | {figure} | {ratio or ''} |", flush=True)
 
 
-def rate_row(name, ours, peer, peer_name):
-    rate, other = best_rates(ours, peer)
-    row(name, f"{rate / 1e6:.2f}M steps/s", f"{rate / other:.2f}x {peer_name}")
+def rate_row(name, ours, peer, peer_name, repeats=9):
+    rate, other = rates_of(ours, peer, repeats=repeats)
+    row(name, millions(rate), f"{spread(rate / other, 'x')} {peer_name}")
