@@ -12,7 +12,7 @@ from neurocar_base.simd.crew import Crew, KernelCall
 from neurocar_base.simd.kernels import call_kernel, compiled
 
 _LEAST_SECONDS = 12e-6  # a shorter call does not repay another thread
-_CALLS_A_YARDSTICK = 128
+_FIRST_YARDSTICK, _CALLS_A_YARDSTICK = 16, 1024  # each moves the work's memory between cores
 _PATIENCE, _REST = 0.015, 0.5  # s
 
 _resting_until = 0.0
@@ -73,12 +73,15 @@ class Threaded:
         global _resting_until
         start = perf_counter()
         self._calls += 1
-        worthwhile = self._alone > _LEAST_SECONDS and start > _resting_until and self._calls % _CALLS_A_YARDSTICK
+        is_yardstick = self._calls % _CALLS_A_YARDSTICK == _FIRST_YARDSTICK
+        worthwhile = self._alone > _LEAST_SECONDS and start > _resting_until and not is_yardstick
         if not (worthwhile and (shares := min(self._shares, thread_count())) > 1):
             run_here(*self._arguments)
             self._alone = perf_counter() - start
             return
-        share_out(*self._arguments, shares)
+        crew = _crew()
+        start = perf_counter()  # the first use loads the crew's code
+        crew.run(*self._arguments, shares)
         end = perf_counter()
         # Time won earlier pays for a hiccup, up to a point.
         self._lost = max(self._lost + end - start - self._alone, -_PATIENCE)
