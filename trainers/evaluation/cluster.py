@@ -142,10 +142,6 @@ class Cluster:
         except self._ray.exceptions.RayError as error:
             raise InputError(f"Ray gave up on a worker: {_reason(error)}") from None
 
-    def cancel(self, call: Any) -> None:
-        """Stop a call, unless it has ended."""
-        self._ray.cancel(call)
-
     def close(self) -> None:
         """Stop Ray, if this started it."""
         if self._owned:

@@ -87,5 +87,5 @@ class ShardedEvaluator(Evaluator):
         return self._outcomes
 
     def close(self) -> None:
-        while self._calls:
-            self._cluster.cancel(self._calls.pop())
+        # Shards are left to end: cancelling one just as it does can make Ray abort this process.
+        self._calls = []

@@ -261,5 +261,5 @@ class Evolution:
         self._apply_changes()
 
     def close(self) -> None:
-        """Close the environments, or stop the workers."""
+        """Let go of the environments, or of the workers."""
         self._evaluator.close()
