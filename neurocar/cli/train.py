@@ -99,7 +99,7 @@ def _sum_up(result: TrainResult, progress: ProgressReport) -> None:
     run, neurocar = quoted(result.out) + progress.trust, command_name()
     say(f"{result.generations} generations, {result.env_steps:,} steps, {result.seconds:.1f} s.")
     if first := result.first_success:
-        say(f"First success in generation {first.generation}, after {first.seconds:.2f} s.")
+        say(f"First success in generation {first.generation}, after {first.seconds:.3f} s.")
     if result.test is None:
         say("Stopped, and saved. To carry on:")
         say(f"  {neurocar} train --resume {run}{progress.trust_algo}")

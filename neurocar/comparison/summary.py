@@ -70,7 +70,7 @@ class Comparison:
                     + (f" ({failed} failed)" if failed else ""),
                     _estimate([floor if entry.error else entry.mean_return for entry in group], "{:.1f}".format),
                     _estimate([entry.success_rate for entry in group], "{:.0%}".format),
-                    _estimate([entry.first_success_seconds for entry in group], "{:.2f}".format),
+                    _estimate([entry.first_success_seconds for entry in group], "{:.3f}".format),
                     _estimate([entry.first_success_steps for entry in group], _short_count),
                     _estimate([entry.lap_ratio for entry in group], "{:.2f}".format)
                     if self.baselines[0].actions
