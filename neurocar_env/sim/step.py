@@ -5,7 +5,7 @@ import numpy as np
 from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import clip, inlined, range_kernel
 from neurocar_base.simd.lanes import WIDTH, Lanes, Mask, bits, convert, load, mask_of, splat, store, unzip, where
-from neurocar_base.simd.structs import CACHE_LINE, lane_of, on_stack, pointer_at, prefetch
+from neurocar_base.simd.structs import CACHE_LINE, advanced, lane_of, on_stack, pointer_at, prefetch
 from neurocar_env.sim.car.dynamics import integrate, push
 from neurocar_env.sim.memory import BATCH_POINTER, FOLLOW, JUDGE, MOVE, PENDING, PUSH, RUNNING, TOUCHED, Batch, Cars
 from neurocar_env.sim.places import SQUARE_ITEMS, fetch_ahead, find_nodes, find_squares, maps_of
@@ -26,8 +26,9 @@ _RAY_SCRATCH = WIDTH * MAX_RAYS
 
 @inlined
 def _drive(batch: Batch, cars: Cars, first: int, moving: Mask) -> None:
-    for line in (2, 3):  # the next pack's
-        prefetch(batch.controls, 8 * first + line * CACHE_LINE)
+    next_controls = advanced(batch.controls, 2 * (first + WIDTH))  # another core may have written them
+    prefetch(next_controls, 0)
+    prefetch(next_controls, CACHE_LINE)
     steer, throttle = unzip(load(batch.controls, 2 * first), load(batch.controls, 2 * first + WIDTH))
     steer = convert(clip(steer, -1.0, 1.0), np.float64(0))
     throttle = convert(clip(throttle, -1.0, 1.0), np.float64(0))
