@@ -8,7 +8,7 @@ from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import call_kernel, range_kernel
 from neurocar_base.simd.lanes import WIDTH
 from neurocar_base.simd.pack import Pack
-from neurocar_base.simd.structs import Floats32, Records, Struct, aligned_zeros, lane_of, pointer_at
+from neurocar_base.simd.structs import Floats32, Records, Struct, address_of, aligned_zeros, lane_of, pointer_at
 from neurocar_env.config import Config
 from neurocar_env.sim.car.controls import action_space, read_actions
 from neurocar_env.sim.memory import PENDING, SUBSTEP, WHOLE_STEP, Batch
@@ -18,7 +18,6 @@ from neurocar_env.sim.simulation import Simulation
 
 class _Stepper(Struct):
     batch: Batch
-    address: int  # of the batch
     kernel: int
     substeps: int
     actions: Floats32
@@ -35,13 +34,13 @@ def _step_pack(address: int, starting: int, _unused: int) -> None:
     read_actions(batch, stepper.actions, stepper.action_count)
     batch.phases = SUBSTEP
     for _ in range(stepper.substeps - 1):
-        call_kernel(stepper.kernel, stepper.address, 0, 1)
+        call_kernel(stepper.kernel, address_of(batch), 0, 1)
     # Not before now, or a new car would take the rest of the substeps.
     for lane in each_lane(starting):
         lane_of(batch.cars, lane).outcome = PENDING
         batch.episodes[lane] = 0
     batch.phases = WHOLE_STEP
-    call_kernel(stepper.kernel, stepper.address, 0, 1)
+    call_kernel(stepper.kernel, address_of(batch), 0, 1)
 
 
 class DrivingPack(Records):
@@ -57,7 +56,6 @@ class DrivingPack(Records):
         sim.batch.set(observations=observations, observes_in_rows=True, numbers=numbers, flags=flags)
         self._stepper = Records(_Stepper).set(
             batch=sim.address,
-            address=sim.address,
             kernel=sim.kernel,
             substeps=sim.substeps,
             actions=actions,

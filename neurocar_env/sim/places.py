@@ -74,10 +74,10 @@ def fetch_ahead(batch: Batch, pack: int) -> None:
 
 
 @inlined
-def find_squares(maps: Maps, x: Lanes, y: Lanes, squares: Addresses) -> None:
-    """Write three rows: the address of each point's road, its tile's place in the grid, and its place in the tile."""
-    column = clip(floor((x - maps.grid_x) * maps.cells_per_metre), 0.0, maps.last_column)
-    row = clip(floor((y - maps.grid_y) * maps.cells_per_metre), 0.0, maps.last_row)
+def find_squares(maps: Maps, cars: Cars, squares: Addresses) -> None:
+    """Write three rows: the address of each car's road, its tile's place in the grid, and its place in the tile."""
+    column = clip(floor((cars.x - maps.grid_x) * maps.cells_per_metre), 0.0, maps.last_column)
+    row = clip(floor((cars.y - maps.grid_y) * maps.cells_per_metre), 0.0, maps.last_row)
     tile_column, tile_row = floor(column * (1 / TILE)), floor(row * (1 / TILE))
     store_whole(squares, 0, maps.road)
     store_whole(squares, WIDTH, fma(tile_row, fma(maps.last_column, 1 / TILE, 1 / TILE), tile_column))

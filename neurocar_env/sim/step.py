@@ -94,7 +94,7 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
             for lane in each_lane(starting):
                 start_episode(batch, cars, lane, first + lane)
             maps = maps_of(batch, pack)
-            find_squares(maps, cars.x, cars.y, squares)
+            find_squares(maps, cars, squares)
             if phases & FOLLOW and moving:
                 find_nodes(maps, cars, nodes)
                 follow(batch, cars, maps, moving, nodes)

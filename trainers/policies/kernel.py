@@ -12,7 +12,7 @@ from trainers.policies.layout import ACTIVATIONS, MAX_NEURONS
 
 _TANH, _RELU, _SIGMOID, _THRESHOLD = (ACTIVATIONS.index(name) for name in ("tanh", "relu", "sigmoid", "threshold"))
 ACTION_KINDS = ("box", "discrete", "binary")
-_BOX, _DISCRETE, _BINARY = range(len(ACTION_KINDS))
+_DISCRETE, _BINARY = map(ACTION_KINDS.index, ("discrete", "binary"))
 _SCRATCH = MAX_NEURONS * WIDTH
 
 

@@ -62,7 +62,7 @@ class Graphs(Networks):
         return Graph(biases[neurons], sources[edges], targets[edges], weights[edges])
 
     def equals(self, other: Networks) -> bool:
-        return isinstance(other, Graphs) and all(map(np.array_equal, self._joined().values(), other._joined().values()))
+        return isinstance(other, Graphs) and all(map(np.array_equal, self.arrays().values(), other.arrays().values()))
 
     def graph(self, row: int) -> Graph:
         return self._part(*map(slice, self._starts[row], self._starts[row] + self._counts[row]))
@@ -78,38 +78,35 @@ class Graphs(Networks):
         direct[rows[chosen], output[chosen], sources[chosen]] = weights[chosen]
         return float(direct.std(axis=0).mean())
 
-    def _joined(self) -> dict[str, np.ndarray]:
-        return {**self._all._asdict(), "counts": self._counts}
-
     def forward(self, count: int | None = None, *, traced: bool = False) -> Forward:
         return Forward(
             self.layout, count or len(self), self._kernel_fields, _EDGE_COST * self.layout.weight_count, traced
         )
 
     def _kernel_fields(self, rows: np.ndarray, is_first: bool) -> KernelFields:
-        if not is_first:
-            return {}
-        count = len(rows)
-        joined = self._joined()
-        neurons, edges = joined["counts"].T
-        if neurons.max() + self.layout.inputs > MAX_NEURONS:
-            raise InputError(f"a network has grown past the limit of {MAX_NEURONS} inputs and neurons")
-        ends = np.cumsum(neurons)
-        targets = joined["targets"] + np.repeat(ends - neurons, edges)
-        return {
-            "first_neuron": np.resize(ends - neurons, count).astype(np.int32),
-            "end_neuron": np.resize(ends, count).astype(np.int32),
-            "biases": joined["biases"].astype(np.float32),
-            "first_edge": np.searchsorted(targets, np.arange(ends[-1] + 1)).astype(np.int32),
-            "sources": joined["sources"].astype(np.int32),
-            "weights": joined["weights"].astype(np.float32),
-        }
+        return self._fields(len(rows)) if is_first else {}
 
     def seat_fields(self) -> KernelFields:
-        return self._kernel_fields(np.arange(len(self)), is_first=True)
+        return self._fields(len(self))
+
+    def _fields(self, count: int) -> KernelFields:
+        biases, sources, targets, weights = self._all
+        neurons, edges = self._counts.T
+        if neurons.max() + self.layout.inputs > MAX_NEURONS:
+            raise InputError(f"a network has grown past the limit of {MAX_NEURONS} inputs and neurons")
+        firsts = self._starts[:, 0]
+        overall_targets = targets + np.repeat(firsts, edges)
+        return {
+            "first_neuron": np.resize(firsts, count).astype(np.int32),
+            "end_neuron": np.resize(firsts + neurons, count).astype(np.int32),
+            "biases": biases.astype(np.float32),
+            "first_edge": np.searchsorted(overall_targets, np.arange(len(biases) + 1)).astype(np.int32),
+            "sources": sources.astype(np.int32),
+            "weights": weights.astype(np.float32),
+        }
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return self._joined()
+        return {**self._all._asdict(), "counts": self._counts}
 
     @classmethod
     def from_arrays(cls, layout: Layout, arrays: State) -> Self:
