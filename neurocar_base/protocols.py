@@ -27,6 +27,8 @@ Policy: TypeAlias = Callable[[Observation], Action]
 Split: TypeAlias = Literal["train", "validation", "test"]
 Options: TypeAlias = dict[str, object]
 
+STEPS_KEY = "steps"  # of `info`; see `HoldsActions`
+
 
 @runtime_checkable
 class Resets(Protocol):
@@ -49,6 +51,8 @@ class Traits:
     place_details: tuple[str, ...] = ()
     # The options that give it a Discrete action space.
     discrete_actions: Mapping[str, object] = field(default_factory=dict)
+    # The options that help a learner and leave the task as it is.
+    learner_options: tuple[str, ...] = ()
 
 
 @runtime_checkable
@@ -96,6 +100,16 @@ class HasTelemetry(Protocol):
 
     def telemetry(self) -> Mapping[str, float | np.ndarray]:
         """A number for each name; in a vector environment, an array with one for each sub-environment."""
+
+
+@runtime_checkable
+class HoldsActions(Protocol):
+    """Takes several simulation steps for each action. Budgets and results count those.
+
+    An episode may end between two actions. So where `action_repeat` is above 1, `info["steps"]` has its length so far.
+    """
+
+    action_repeat: int
 
 
 @runtime_checkable
@@ -149,6 +163,17 @@ def promises(env: AnyEnv, method: Callable[..., object]) -> bool:
     """Whether a protocol's method speaks for `env`. A wrapper or a subclass does not inherit it."""
     layers = layers_of(env)
     return len(layers) == 1 and method.__name__ in vars(type(layers[0]))
+
+
+def action_repeat(env: AnyEnv) -> int:
+    """How many simulation steps a `step` of `env` takes, unless it ends an episode."""
+    core = cores_of(env)[0]
+    return core.action_repeat if isinstance(core, HoldsActions) else 1
+
+
+def steps_not_taken(last_info: Info, repeat: int) -> Any:
+    """By how many simulation steps the last `step` of an episode, or of each of a vector's, fell short of `repeat`."""
+    return -last_info.get(STEPS_KEY, 0) % repeat if repeat > 1 else 0
 
 
 def scenario_count(env: AnyEnv) -> int | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, cast
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator
 
-from neurocar_base.settings import OrNone, Settings
+from neurocar_base.settings import NotNegative, OrNone, Settings
 from neurocar_env.car import Car
 from neurocar_env.sim.car.controls import Actions
 from neurocar_env.sim.sensing.fans import MAX_RAYS
@@ -16,6 +16,7 @@ from neurocar_env.tracks.catalogue import TrackEntry
 from neurocar_env.tracks.track import Track
 
 MAX_TRACKS = 10_000
+MAX_ACTION_REPEAT = 300
 
 if TYPE_CHECKING:
     SensorName = str
@@ -60,7 +61,9 @@ class Config(Settings):
         "speed",
     )
     actions: Actions = "continuous"
+    action_repeat: int = Field(default=1, ge=1, le=MAX_ACTION_REPEAT)  # simulation steps
     reward: RewardName = "lap"
+    crash_penalty: NotNegative = 0.0
     car: Car = Car()
     render_mode: Literal["human", "rgb_array"] | None = None
 

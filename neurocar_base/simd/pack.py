@@ -13,6 +13,7 @@ class Pack(Struct):
 
     step: int
     context: int
+    action_repeat: int  # simulation steps in a call; an episode's last may have fewer
     seeds: Words
     actions: Floats32  # lane by lane; a Discrete action is one value
     observations: Floats32  # value by value, each for all sixteen lanes
@@ -20,3 +21,4 @@ class Pack(Struct):
     terminated: Bytes
     truncated: Bytes
     succeeded: Bytes
+    lengths: Floats64  # simulation steps since each episode began

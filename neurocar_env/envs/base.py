@@ -46,6 +46,7 @@ class Driving:
         tracks: every track that an episode may be on.
         observation_labels: a name for each observed value.
         action_labels: a name for each control, or for each discrete action.
+        action_repeat: the simulation steps that one `step` takes.
     """
 
     metadata: dict[str, Any]
@@ -63,6 +64,8 @@ class Driving:
         self._view: EnvView | None = None
         self._build(self._given)
         self.metadata = dict(self.metadata)
+        if self.action_repeat > 1:
+            self.metadata["render_fps"] = STEPS_PER_SECOND / self.action_repeat
         self.render_mode = self.config.render_mode
         self.observation_labels = self._sim.labels
         self.action_labels = list(controls.LABELS[self.config.actions])
@@ -74,6 +77,7 @@ class Driving:
         """Make all that follows from the options. Each engine adds what it keeps about the simulation."""
         self._sim = self._simulate(given)
         self._given = given
+        self.action_repeat = given.action_repeat
         self.tracks = self._sim.tracks
         limits = {time_limit_on(track, given) for track in self.tracks}
         self.config = given.model_copy(update={"time_limit": limits.pop() if len(limits) == 1 else None})
@@ -87,6 +91,7 @@ class Driving:
             place_option="track",
             place_details=("track_width", "track_scale", "track_start", "track_columns", "track_loop", "closed"),
             discrete_actions={"actions": "discrete"},
+            learner_options=("action_repeat", "crash_penalty"),
         )
 
     @property
@@ -214,7 +219,7 @@ class Driving:
         if self._view is None:
             from neurocar_env.rendering.env_view import EnvView
 
-            self._view = EnvView(on_screen=self.render_mode == "human")
+            self._view = EnvView(on_screen=self.render_mode == "human", rate=self.metadata["render_fps"])
         return self._view.frames(self.snapshot(), self.ray_ends(), cars)
 
     def _close_view(self) -> None:

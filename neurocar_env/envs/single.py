@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import Action, Info, Options
+from neurocar_base.protocols import STEPS_KEY, Action, Info, Options
 from neurocar_env.config import Config
 from neurocar_env.envs.base import FLOAT32, METADATA, TELEMETRY_NAMES, Driving
 from neurocar_env.envs.pymunk import PymunkCar
@@ -85,12 +85,27 @@ class DrivingEnv(Driving, gymnasium.Env[np.ndarray, Action]):
         return observation, info
 
     def step(self, action: Action) -> Step:
-        """Drive for 1/30 s. Once the episode has ended, it repeats the last observation and flags with reward 0."""
+        """Drive for 1/30 s, `action_repeat` times. After the episode's end, it repeats its results with reward 0."""
         usual = type(action) is np.ndarray and action.dtype is FLOAT32 and action.shape == self._action_shape
         if not (usual and self._running and action.flags.carray):
             action = self._as_array(action, self._action_shape or ())
             if not self._running:
                 return self._results(OBSERVE_ONLY, *_NO_MOTION)
+        results = self._drive(action) if self.action_repeat == 1 else self._hold(action)
+        if self.render_mode == "human":
+            self.render()
+        return results
+
+    def _hold(self, action: np.ndarray) -> Step:
+        total = 0.0
+        for _ in range(self.action_repeat):
+            observation, reward, terminated, truncated, info = self._drive(action)
+            total += reward
+            if not self._running:
+                break
+        return observation, total, terminated, truncated, info
+
+    def _drive(self, action: np.ndarray) -> Step:
         sim, car = self._sim, self._car
         body = car.body
         for phases in self._substep_phases:
@@ -104,19 +119,19 @@ class DrivingEnv(Driving, gymnasium.Env[np.ndarray, Action]):
             results = self._results(phases, *body.position, body.angle, *body.velocity, body.angular_velocity)
             if car.contacts:
                 break
-        if self.render_mode == "human":
-            self.render()
         return results
 
     def _results(self, phases: int, *motion: float) -> Step:
         sim, observation = self._sim, np.empty(self._observation_size, FLOAT32)
-        reward, progress, lap_time, passed, terminated, truncated, success, crashed = follow_one(
+        reward, progress, lap_time, passed, steps, terminated, truncated, success, crashed = follow_one(
             sim.address, sim.kernel, phases, observation, *motion
         )
         self._running = not (terminated or truncated)
         info = {"progress": progress, "is_success": success, "crashed": crashed, "lap_time": lap_time}
         if sim.traffic_slots:
             info["cars_passed"] = passed
+        if self.action_repeat > 1:
+            info[STEPS_KEY] = steps
         return observation, reward, terminated, truncated, info
 
     def _place_bodies(self) -> None:

@@ -10,14 +10,14 @@ from gymnasium.vector.utils import batch_space
 
 from neurocar_base.errors import InputError
 from neurocar_base.parking import count_parked_episodes_once
-from neurocar_base.protocols import Action, Info, Options
+from neurocar_base.protocols import STEPS_KEY, Action, Info, Options
 from neurocar_base.simd.kernels import unchecked
 from neurocar_base.simd.threads import Threaded
 from neurocar_env.config import Config
 from neurocar_env.envs.base import FLOAT32, METADATA, TELEMETRY_NAMES, Driving
 from neurocar_env.sim.car.controls import action_space
 from neurocar_env.sim.entry_points import step_batch
-from neurocar_env.sim.memory import OBSERVE_ONLY, SUBSTEP, WHOLE_STEP
+from neurocar_env.sim.memory import OBSERVE_ONLY, WHOLE_STEP
 from neurocar_env.sim.pack import DrivingPack
 from neurocar_env.sim.results import (
     CRASHED_ROW,
@@ -27,6 +27,7 @@ from neurocar_env.sim.results import (
     PASSED_ROW,
     PROGRESS_ROW,
     REWARD_ROW,
+    STEPS_ROW,
     SUCCESS_ROW,
     TERMINATED_ROW,
     TRUNCATED_ROW,
@@ -99,18 +100,19 @@ class DrivingVectorEnv(Driving, VectorEnv):
         self.num_envs = sim.count
         self._action_shape = (sim.count, *(action_space(given.actions).shape or ()))
         self._observations_shape = sim.count, len(sim.labels)
-        self._numbers_shape = NUMBER_ROWS if sim.traffic_slots else PASSED_ROW, sim.count
+        self._numbers_shape = NUMBER_ROWS if sim.traffic_slots or self.action_repeat > 1 else PASSED_ROW, sim.count
         self._flags_shape = FLAG_ROWS, sim.count
         self._no_actions = np.empty((0, *self._action_shape[1:]), FLOAT32)
         results = (np.empty((0, 0), dtype) for dtype in (FLOAT32, float, _BOOL))
         self._step_float32 = unchecked(step_batch, 0, 0, 0, self._no_actions, *results)
-        shares = sim.count * max(len(given.rays), 5) // _RAYS_A_THREAD
+        shares = sim.count * (max(len(given.rays), 5) + 5 * (given.action_repeat - 1)) // _RAYS_A_THREAD
         self._threaded = Threaded(sim.kernel, sim.address, sim.packs, shares)
-        self._in_one_call = shares < 2 and sim.substeps == 1
+        self._in_one_call = shares < 2
         self._everyone = np.ones(sim.count, bool)
         self._everyone.flags.writeable = False
         keys = ["progress", "is_success", "crashed", "lap_time"]
         keys += ["cars_passed"] if sim.traffic_slots else []
+        keys += [STEPS_KEY] if self.action_repeat > 1 else []
         # Each key with its mask. Copying a dict is quicker than building one.
         self._blank_info: Info = {name: self._everyone for key in keys for name in (key, f"_{key}")}
 
@@ -170,7 +172,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
         return observations, info
 
     def step(self, actions: Action) -> Step:
-        """Drive every car for 1/30 s. `actions` has one row a car."""
+        """Drive every car for 1/30 s, `action_repeat` times. `actions` has one row a car."""
         usual = type(actions) is np.ndarray and actions.dtype is FLOAT32 and actions.shape == self._action_shape
         if usual and self._sim.started and actions.flags.carray:
             results = self._run(self._step_float32, WHOLE_STEP, actions)
@@ -191,11 +193,6 @@ class DrivingVectorEnv(Driving, VectorEnv):
         if not step(sim.address, kernel, phases, actions, observations, numbers, flags):
             raise self._invalid(actions)
         if not kernel:
-            if phases and sim.substeps > 1:
-                sim.batch.set(phases=SUBSTEP)
-                for _ in range(sim.substeps - 1):
-                    self._threaded()
-                sim.batch.set(phases=phases)
             self._threaded()
         info = self._blank_info.copy()
         info["progress"] = numbers[PROGRESS_ROW]
@@ -204,6 +201,8 @@ class DrivingVectorEnv(Driving, VectorEnv):
         info["lap_time"] = numbers[LAP_TIME_ROW]
         if sim.traffic_slots:
             info["cars_passed"] = numbers[PASSED_ROW].astype(np.int64)
+        if self.action_repeat > 1:
+            info[STEPS_KEY] = numbers[STEPS_ROW].astype(np.int64)
         return observations, numbers[REWARD_ROW], flags[TERMINATED_ROW], flags[TRUNCATED_ROW], info
 
     def _restart_ended(

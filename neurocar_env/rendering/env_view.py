@@ -3,7 +3,6 @@
 import numpy as np
 import pygame
 
-from neurocar_env import STEPS_PER_SECOND
 from neurocar_env.rendering.camera import Camera
 from neurocar_env.rendering.renderer import Renderer
 from neurocar_env.snapshot import Snapshot
@@ -14,9 +13,10 @@ SIZE = (640, 400)
 class EnvView:
     """Follows cars with a camera, for frames or for a window."""
 
-    def __init__(self, on_screen: bool) -> None:
+    def __init__(self, on_screen: bool, rate: float) -> None:
         self._renderer = Renderer()
         self._on_screen = on_screen
+        self._rate = rate  # frames a second
         self._surface = pygame.Surface(SIZE)
         self._clock = pygame.time.Clock()
 
@@ -40,7 +40,7 @@ class EnvView:
         pygame.event.pump()
         window.blit(self._surface, (0, 0))
         pygame.display.flip()
-        self._clock.tick(STEPS_PER_SECOND)
+        self._clock.tick(self._rate)
 
     def close(self) -> None:
         """Close the window, if there is one."""

@@ -15,6 +15,7 @@ from neurocar_env.sim.results import (
     PASSED_ROW,
     PROGRESS_ROW,
     REWARD_ROW,
+    STEPS_ROW,
     SUCCESS_ROW,
     TERMINATED_ROW,
     TRUNCATED_ROW,
@@ -73,7 +74,7 @@ def follow_one(
     vx: float,
     vy: float,
     yaw_rate: float,
-) -> tuple[float, float, float, int, bool, bool, bool, bool]:
+) -> tuple[float, float, float, int, int, bool, bool, bool, bool]:
     """Take in a single car's motion from pymunk, run the phases, and return its column of the results."""
     batch = pointer_at(BATCH_POINTER, address)
     if phases:
@@ -88,6 +89,7 @@ def follow_one(
         numbers[PROGRESS_ROW],
         numbers[LAP_TIME_ROW],
         int(numbers[PASSED_ROW]),
+        int(numbers[STEPS_ROW]),
         flags[TERMINATED_ROW] > 0,
         flags[TRUNCATED_ROW] > 0,
         flags[SUCCESS_ROW] > 0,

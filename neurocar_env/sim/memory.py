@@ -12,12 +12,11 @@ UNUSED, PENDING, RUNNING, FINISHED, CRASHED, STALLED, TIMED_OUT, CUT_SHORT = map
 # Every call but a lone PUSH also starts pending cars, observes and reports.
 OBSERVE_ONLY = 0
 PUSH = 1  # find the forces
-MOVE = 2  # integrate them and test for contact, which pymunk otherwise does
+MOVE = 2  # integrate them and test for contact, which pymunk otherwise does; one call then takes all `substeps`
 FOLLOW = 4  # update each car's place along the centre line
 JUDGE = 8  # close the step: progress, ending and reward
 TOUCHED = 16  # pymunk found a contact
-SUBSTEP = PUSH | MOVE | FOLLOW
-WHOLE_STEP = SUBSTEP | JUDGE
+WHOLE_STEP = PUSH | MOVE | FOLLOW | JUDGE
 
 
 class Chassis(Struct):
@@ -175,11 +174,14 @@ class Batch(Struct):
     random_start: int
     chassis: Chassis
     substep: float  # s
+    substeps: int  # in a simulation step
+    action_repeat: int  # simulation steps for each action
     # The race.
     laps: float  # infinite for a race against the clock
     stall_steps: float
     max_steps: float
     reward_kind: int  # index into REWARDS
+    crash_penalty: float
     # Traffic.
     traffic: Floats32  # for each car, every slot's x at time 0 and then every slot's y
     traffic_slots: int

@@ -11,7 +11,7 @@ from neurocar_base.simd.pack import Pack
 from neurocar_base.simd.structs import Floats32, Records, Struct, address_of, aligned_zeros, lane_of, pointer_at
 from neurocar_env.config import Config
 from neurocar_env.sim.car.controls import action_space, read_actions
-from neurocar_env.sim.memory import PENDING, SUBSTEP, WHOLE_STEP, Batch
+from neurocar_env.sim.memory import PENDING, WHOLE_STEP, Batch
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS, REWARD_ROW, SUCCESS_ROW, TERMINATED_ROW, TRUNCATED_ROW
 from neurocar_env.sim.simulation import Simulation
 
@@ -19,7 +19,6 @@ from neurocar_env.sim.simulation import Simulation
 class _Stepper(Struct):
     batch: Batch
     kernel: int
-    substeps: int
     actions: Floats32
     action_count: int
 
@@ -32,14 +31,9 @@ def _step_pack(address: int, starting: int, _unused: int) -> None:
     stepper = pointer_at(_STEPPER, address)
     batch = stepper.batch
     read_actions(batch, stepper.actions, stepper.action_count)
-    batch.phases = SUBSTEP
-    for _ in range(stepper.substeps - 1):
-        call_kernel(stepper.kernel, address_of(batch), 0, 1)
-    # Not before now, or a new car would take the rest of the substeps.
     for lane in each_lane(starting):
         lane_of(batch.cars, lane).outcome = PENDING
         batch.episodes[lane] = 0
-    batch.phases = WHOLE_STEP
     call_kernel(stepper.kernel, address_of(batch), 0, 1)
 
 
@@ -53,17 +47,17 @@ class DrivingPack(Records):
         observations = aligned_zeros(WIDTH * len(sim.labels), np.float32)
         numbers = aligned_zeros(NUMBER_ROWS * WIDTH, float).reshape(-1, WIDTH)
         flags = aligned_zeros(FLAG_ROWS * WIDTH, bool).reshape(-1, WIDTH)
-        sim.batch.set(observations=observations, observes_in_rows=True, numbers=numbers, flags=flags)
+        sim.batch.set(phases=WHOLE_STEP, observations=observations, observes_in_rows=True, numbers=numbers, flags=flags)
         self._stepper = Records(_Stepper).set(
             batch=sim.address,
             kernel=sim.kernel,
-            substeps=sim.substeps,
             actions=actions,
             action_count=len(actions),
         )
         self.set(
             step=_step_pack(),
             context=self._stepper.address,
+            action_repeat=config.action_repeat,
             seeds=sim.seeds,
             actions=actions,
             observations=observations,
@@ -71,4 +65,5 @@ class DrivingPack(Records):
             terminated=flags[TERMINATED_ROW],
             truncated=flags[TRUNCATED_ROW],
             succeeded=flags[SUCCESS_ROW],
+            lengths=sim.cars["steps"][0],
         )

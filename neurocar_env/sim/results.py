@@ -7,9 +7,9 @@ from neurocar_base.simd.lanes import Lanes, store
 from neurocar_env.sim.memory import CRASHED, FINISHED, STALLED, TIMED_OUT, Batch, Cars
 from neurocar_env.sim.task.progress import race_length
 
-# The last row of numbers is written only with traffic.
-NUMBER_ROWS = 4
-REWARD_ROW, PROGRESS_ROW, LAP_TIME_ROW, PASSED_ROW = range(NUMBER_ROWS)
+# The last rows of numbers are written only with traffic, and only with held actions.
+NUMBER_ROWS = 5
+REWARD_ROW, PROGRESS_ROW, LAP_TIME_ROW, PASSED_ROW, STEPS_ROW = range(NUMBER_ROWS)
 FLAG_ROWS = 4
 TERMINATED_ROW, TRUNCATED_ROW, SUCCESS_ROW, CRASHED_ROW = range(FLAG_ROWS)
 
@@ -25,6 +25,8 @@ def report(batch: Batch, cars: Cars, first: int, reward: Lanes) -> None:
     store(batch.numbers, LAP_TIME_ROW * stride + first, cars.lap_time, columns)
     if batch.traffic_slots:
         store(batch.numbers, PASSED_ROW * stride + first, cars.passed, columns)
+    if batch.action_repeat > 1:
+        store(batch.numbers, STEPS_ROW * stride + first, cars.steps, columns)
 
     terminated = (outcome >= FINISHED) & (outcome <= STALLED)
     truncated = (outcome == TIMED_OUT) | (cars.steps >= batch.max_steps)

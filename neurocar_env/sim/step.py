@@ -7,7 +7,7 @@ from neurocar_base.simd.kernels import clip, inlined, range_kernel
 from neurocar_base.simd.lanes import WIDTH, Lanes, Mask, bits, convert, load, mask_of, splat, store, unzip, where
 from neurocar_base.simd.structs import CACHE_LINE, advanced, lane_of, on_stack, pointer_at, prefetch
 from neurocar_env.sim.car.dynamics import integrate, push
-from neurocar_env.sim.memory import BATCH_POINTER, FOLLOW, JUDGE, MOVE, PENDING, PUSH, RUNNING, TOUCHED, Batch, Cars
+from neurocar_env.sim.memory import BATCH_POINTER, CRASHED, FOLLOW, JUDGE, MOVE, PENDING, PUSH, RUNNING, TOUCHED, Batch, Cars
 from neurocar_env.sim.places import SQUARE_ITEMS, fetch_ahead, find_nodes, find_squares, maps_of
 from neurocar_env.sim.results import report
 from neurocar_env.sim.sensing.contact import touches
@@ -45,7 +45,8 @@ def _judge(batch: Batch, cars: Cars, moved: Mask) -> Lanes:
     before = cars.best
     finished = record_progress(batch, cars, moved)
     decide_ending(batch, cars, moved, finished)
-    return where(moved, call_reward(batch.reward_kind, (batch, cars, before)), 0.0)
+    penalty = where(cars.outcome == CRASHED, batch.crash_penalty, 0.0)
+    return where(moved, call_reward(batch.reward_kind, (batch, cars, before)) - penalty, 0.0)
 
 
 @inlined
@@ -73,25 +74,28 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
     nearness = on_stack(np.float32(0), _RAY_SCRATCH)
     nodes, squares = on_stack(np.int64(0), WIDTH), on_stack(np.int64(0), SQUARE_ITEMS)
     phases = batch.phases
+    substeps = batch.substeps if phases & MOVE else 1
+    all_substeps = substeps * batch.action_repeat if phases & MOVE else 1
     for pack in range(first_pack, last_pack):
         cars, first = batch.cars[pack], pack * WIDTH
         running = bits(cars.outcome == RUNNING)
         parked = bits(cars.outcome > RUNNING)
         starting = bits(cars.outcome == PENDING) | (parked if batch.autoreset and phases & JUDGE else 0)
-        # A car that touched something in an earlier substep waits there for the end of the step.
-        moving = running & bits(cars.contact == 0) if phases else 0
+        live = running | starting
         if batch.track_count > 1 and pack + 1 < last_pack:
             fetch_ahead(batch, pack)
-        if phases & PUSH and moving:
-            _drive(batch, cars, first, mask_of(moving))
-        if phases == PUSH:
-            continue
-        live = running | starting
         reward = splat(0.0)
-        if parked & ~starting and not batch.observes_in_rows:
-            _repeat_observations(batch, first)
-        if live:
-            for lane in each_lane(starting):
+        going, left, left_of_step = running, all_substeps if live else 0, substeps
+        while left:
+            left, left_of_step = left - 1 if going else 0, left_of_step - 1
+            # A car that touched something in an earlier substep waits there for the end of the step.
+            moving = going & bits(cars.contact == 0) if phases else 0
+            if phases & PUSH and moving:
+                _drive(batch, cars, first, mask_of(moving))
+            if phases == PUSH:
+                return
+            # New cars come in last, and only then do the rays matter. Cars that have ended still stand where they did.
+            for lane in each_lane(0 if left else starting):
                 start_episode(batch, cars, lane, first + lane)
             maps = maps_of(batch, pack)
             find_squares(maps, cars, squares)
@@ -100,15 +104,19 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
                 follow(batch, cars, maps, moving, nodes)
             if batch.traffic_slots:
                 move_traffic(batch, cars, first, moving)
-            close = scan(batch, cars, first, live, squares, nearness)
+            close = scan(batch, cars, first, moving if left else live, 1 if left else batch.fan_count, squares, nearness)
             if phases & MOVE:
                 for lane in each_lane(close & moving):
                     lane_of(cars, lane).contact = touches(batch, cars, first, lane, squares)
             if phases & TOUCHED:
                 cars.contact = 1.0
+            if phases & JUDGE and not left_of_step:
+                reward = reward + _judge(batch, cars, mask_of(going))
+                going, left_of_step = going & bits(cars.outcome == RUNNING), substeps
+        if parked & ~starting and not batch.observes_in_rows:
+            _repeat_observations(batch, first)
+        if live:
             observe(batch, cars, first, live, nearness)
-            if phases & JUDGE:
-                reward = _judge(batch, cars, mask_of(running))
-                if not batch.observes_in_rows:
-                    _remember_observations(batch, first, running & bits(cars.outcome > RUNNING))
+            if not batch.observes_in_rows:
+                _remember_observations(batch, first, running & ~going)
         report(batch, cars, first, reward)

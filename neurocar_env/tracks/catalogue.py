@@ -14,14 +14,15 @@ from neurocar_env.tracks import layouts
 from neurocar_env.tracks.format_1 import as_format_1_guessed
 from neurocar_env.tracks.formats import MAX_FILE_MB
 from neurocar_env.tracks.reading import read_track
+from neurocar_env.tracks.series import SERIES
 from neurocar_env.tracks.shapes import TrackFile
 from neurocar_env.tracks.track import Track, TrackArguments, content_key
 
 TrackEntry: TypeAlias = PathLike | Track | dict[str, object]
 
 _LAYOUTS = {"figure8": layouts.figure8, "oval": layouts.oval, "circuit": layouts.circuit, "highway": layouts.highway}
-BUILT_IN_NAMES = (*_LAYOUTS, "random")
-_GENERATED = re.compile(r"random(?::(\d{1,15}))?")
+BUILT_IN_NAMES = (*_LAYOUTS, *SERIES)
+_GENERATED = re.compile(rf"(?:{'|'.join(SERIES)})(?::\d{{1,15}})?")
 # What these give depends on a second file too, so their own content does not identify it.
 _NAME_OTHER_FILES = (".yaml", ".yml", ".png", ".pgm")
 _MAY_BE_NONE = ("widths", "closed", "scale", "road_width")
@@ -46,7 +47,7 @@ def load_track(
     loop: int | None = None,
     other_edge: PathLike | None = None,
 ) -> Track:
-    """A built-in track, generated track `"random:N"`, a file of any kind in docs/tracks.md, a `Track` or its dict.
+    """A built-in track, generated track such as `"random:7"`, a file of any kind in docs/tracks.md, a `Track` or its dict.
 
     Args:
         name_or_path: the track.
@@ -92,7 +93,8 @@ def track_file(name: PathLike, columns: Sequence[str] | None, loop: int | None, 
 def _built_in(name: str) -> Track:
     if name in _LAYOUTS:
         return shared_tracks.get(name, _LAYOUTS[name])
-    return shared_tracks.get(name, lambda: layouts.generated(int(name.partition(":")[2] or 0)))
+    series, _, number = name.partition(":")
+    return shared_tracks.get(name, lambda: SERIES[series](int(number or 0)))
 
 
 def _from_arguments(arguments: TrackArguments) -> Track:

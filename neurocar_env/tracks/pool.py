@@ -3,6 +3,7 @@
 from neurocar_base.errors import InputError
 from neurocar_env.config import MAX_TRACKS, Config
 from neurocar_env.tracks.catalogue import TrackEntry, is_built_in, load_track, shared_tracks
+from neurocar_env.tracks.series import SERIES
 from neurocar_env.tracks.track import Track, content_key
 
 _FIRST_OF_POOL = {"train": 0, "validation": MAX_TRACKS, "test": 2 * MAX_TRACKS}
@@ -36,8 +37,8 @@ def load_pool(config: Config) -> tuple[Track, ...]:
     first = _FIRST_OF_POOL[config.split]
     entries: list[TrackEntry] = []
     for entry in config.track_entries:
-        whole_pool = isinstance(entry, str) and entry.lower() == "random"
-        entries += [f"random:{first + i}" for i in range(config.pool_size)] if whole_pool else [entry]
+        whole_pool = isinstance(entry, str) and entry.lower() in SERIES
+        entries += [f"{entry}:{first + i}" for i in range(config.pool_size)] if whole_pool else [entry]
     mirrors = (False, True) if config.mirror == "both" else (bool(config.mirror),)
     tracks = [_version(entry, config, config.reverse, mirror) for entry in entries for mirror in mirrors]
     for track in tracks:

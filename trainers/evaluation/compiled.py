@@ -32,7 +32,6 @@ class _Seat:
             pack=self._pack.address,
             policy=self.policy.address,
             returns=aligned_zeros(WIDTH, float),
-            began=aligned_zeros(WIDTH, np.int64),
         )
         self.counts = self.player.array.view(np.int64)[:_COUNTS]
 

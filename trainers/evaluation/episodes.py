@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from neurocar_base.protocols import Action, Info, Policy, Resets, SingleEnv
+from neurocar_base.protocols import Action, Info, Policy, Resets, SingleEnv, action_repeat, steps_not_taken
 from trainers.environments.for_run import success_threshold
 from trainers.policies.policy import Predicts, as_policy
 
@@ -24,7 +24,7 @@ class Transition(NamedTuple):
 
 @dataclass(frozen=True)
 class Episode:
-    """How an episode went. `info` is that of its last step."""
+    """How an episode went. `steps` are simulation steps, and `info` is that of the last."""
 
     total_reward: float
     steps: int
@@ -50,13 +50,15 @@ def play(
         act.reset()
     total = 0.0
     steps = 0
+    repeat = action_repeat(env)
     ended = False
     while not ended:
         action = act(observation)
         observation, reward, terminated, truncated, info = env.step(action)
         total += float(reward)
-        steps += 1
+        steps += repeat
         ended = terminated or truncated
         if on_step:
             on_step(Transition(action, float(reward), info))
+    steps -= int(steps_not_taken(info, repeat))
     return Episode(total, steps, bool(info.get("is_success", total >= success_threshold(env))), info)

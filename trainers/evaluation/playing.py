@@ -27,7 +27,6 @@ class Player(Struct):
     pack: Pack
     policy: Pass  # its `rows` say which episode each lane plays
     returns: Floats64
-    began: Addresses  # the step at which each lane's episode began
 
 
 class Queue(Struct):
@@ -64,7 +63,6 @@ def _fill(queue: Queue, player: Player) -> int:
             seat(player.policy, lane, row)
             player.pack.seeds[lane] = queue.seeds[row]
             player.returns[lane] = 0.0
-            player.began[lane] = player.steps + 1
             starting |= 1 << lane
         place += 1
     return starting
@@ -76,12 +74,13 @@ def _take_step(queue: Queue, player: Player, starting: int) -> None:
     call_kernel(queue.forward, address_of(player.policy), 0, 1)
     call_kernel(pack.step, pack.context, starting, 0)
     player.steps += 1
-    player.env_steps += count_bits(player.live)
+    player.env_steps += count_bits(player.live) * pack.action_repeat
     ended = add_step(player.live, player.returns, pack.rewards, pack.terminated, pack.truncated)
     for lane in each_lane(ended):
         row = player.policy.rows[lane]
         queue.returns[row] = player.returns[lane]
-        queue.lengths[row] = player.steps - player.began[lane]
+        queue.lengths[row] = pack.lengths[lane]
+        player.env_steps -= -int(pack.lengths[lane]) % pack.action_repeat
         queue.successes[row] = pack.succeeded[lane]
         player.succeeded += pack.succeeded[lane]
         player.ended += 1

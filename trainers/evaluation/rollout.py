@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import Info
+from neurocar_base.protocols import Info, action_repeat, steps_not_taken
 from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import per_step
 from neurocar_base.simd.lanes import WIDTH, count_bits
@@ -96,23 +96,26 @@ class Rollout:
         self._reports_success = False
         self._first_success_seconds = np.inf
         self._last_infos: dict[str, np.ndarray] = {}
+        self.action_repeat = action_repeat(env)
+        self._not_taken = np.zeros(env.num_envs, int)  # of each episode's last action
         self.going = int(task.wanted.sum())
         self.steps = 0
         self.env_steps = 0
 
     def advance(self, steps: int) -> None:
-        """Take up to this many steps."""
+        """Call `step` up to this many times."""
         step, act, live, totals = self.env.step, self._forward.__call__, self._live, self._padded_totals
         observations, going, taken, env_steps = self.observations, self.going, self.steps, self.env_steps
         last, narrow_at, no_flags = taken + steps, self._narrow_at, self._no_flags
-        wants_info = self.task.wants_info
+        wants_info, repeat = self.task.wants_info, self.action_repeat
         while going and taken < last:
             if going <= narrow_at:
                 self._forward.narrow(np.flatnonzero(np.unpackbits(live.view(np.uint8), bitorder="little")))
                 narrow_at = self._narrow_at = _narrowing_point(going)
             observations, rewards, terminated, truncated, info = step(act(observations))
             taken += 1
-            env_steps += going
+            env_steps += going * repeat
+            were_going = going
             succeeded = info.get("is_success", no_flags)
             if succeeded is not no_flags:
                 self._reports_success = True
@@ -126,6 +129,10 @@ class Rollout:
                     ) from None
                 flags = (np.array(values, bool) for values in (terminated, truncated, succeeded))
                 going, any_success = _tally(live, totals, taken, np.array(rewards, float), *flags)
+            if repeat > 1 and going < were_going:
+                not_taken = steps_not_taken(info, repeat) * (self._totals[1] == taken)
+                self._not_taken += not_taken
+                env_steps -= int(not_taken.sum())
             if wants_info:
                 self._note_infos(info, taken)
             if any_success:
@@ -158,5 +165,5 @@ class Rollout:
         ended = lengths > 0
         successes = reported > 0 if self._reports_success else ended & (returns >= success_threshold(self.env))
         seconds = min(self._first_success_seconds, time.perf_counter() - self._began) if successes.any() else np.inf
-        lengths = np.where(ended, lengths, self.steps * self.task.wanted).astype(int)
+        lengths = np.where(ended, lengths, self.steps * self.task.wanted).astype(int) * self.action_repeat - self._not_taken
         return Outcome(returns.copy(), lengths, successes, seconds, self._last_infos)

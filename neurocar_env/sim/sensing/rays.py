@@ -126,15 +126,15 @@ def _scan_pass(batch: Batch, cars: Cars, first: int, lanes: int, fan: Fan, scrat
 
 
 @inlined
-def scan(batch: Batch, cars: Cars, first: int, lanes: int, squares: Addresses, nearness: Floats32) -> int:
-    """Write a row of 1 / distance (0 for no hit) for each ray. Returns the lanes that may be in contact."""
+def scan(batch: Batch, cars: Cars, first: int, lanes: int, fans: int, squares: Addresses, nearness: Floats32) -> int:
+    """Write a row of 1 / distance (0 for no hit) for each ray of the first `fans`. Gives the lanes near contact."""
     sectors, first_runs, end_runs = on_stack(np.int32(0), WIDTH), on_stack(_INDEX, WIDTH), on_stack(_INDEX, WIDTH)
     frames, found = on_stack(_SINGLE, FRAME_FLOATS), on_stack(_SINGLE, _FOUND_FLOATS)
     rows = on_stack(_INDEX, ROW_RANGES)
     scratch = squares, first_runs, end_runs, rows, frames, found
     write_frames(cars, frames, _SINGLE)
     close = 0
-    for index in range(batch.fan_count):
+    for index in range(fans):
         fan = batch.fans[index]
         # With all look-ups done first, their delays overlap, and no car's rays wait for the car before.
         store(sectors, 0, sector_of(*rotate(cars.cos, cars.sin, fan.cos, fan.sin)), WIDTH)
