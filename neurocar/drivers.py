@@ -18,13 +18,14 @@ from trainers import Champion, EnvDescription, Result, RunFolder, Trained, as_po
 from trainers.environments.description import EnvLike, wrapper_names
 from trainers.environments.labels import spaces_of
 from trainers.environments.sources import short_id
-from trainers.policies.champion import CHAMPION_FILE, SHIPPED, champion_path
+from trainers.policies.champion import CHAMPION_FILE, champion_path
 from trainers.policies.policy import Predicts
 
 RULE_BASED = "rule-based"
 # What a policy's inputs and outputs mean. With the car, they make a driver its own in another's race.
-SENSES = ("rays", "ray_range", "observe", "actions")
+SENSES = ("rays", "ray_range", "observe", "actions", "action_repeat")
 _MOST_OF_HALL = 10
+_DEFAULT_FIELD = ("racer", "generalist")
 
 DriverLike: TypeAlias = "PathLike | Result | Policy | Predicts | Driver"
 
@@ -162,7 +163,9 @@ def placed(driver: Driver, choice: EnvChoice) -> Driver:
     """The driver under the user's options, checked to fit."""
     base = driver.env
     if preset := choice.read_preset():
-        base = replace(preset.env, wrappers=preset.env.wrappers or base.wrappers, factory=base.factory)
+        held = {key: value for key, value in base.options.items() if key == "action_repeat"}
+        wrappers = preset.env.wrappers or base.wrappers
+        base = replace(preset.env, options=held | preset.env.options, wrappers=wrappers, factory=base.factory)
     elif isinstance(driver.policy, Trained) and base == EnvDescription() and choice.env is None:
         raise InputError("the champion does not name its environment; give --env")
     driver = replace(driver, env=choice.applied_to(base))
@@ -194,8 +197,8 @@ def run_folder_of(driver: DriverLike) -> Path | None:
 
 
 def load_field(entrants: Sequence[DriverLike], choice: EnvChoice) -> list[Driver]:
-    """Who races: the shipped champions, one run's hall of fame, or several drivers."""
-    entrants = entrants or sorted(SHIPPED, reverse=True)
+    """Who races: the shipped champions of circuits, one run's hall of fame, or several drivers."""
+    entrants = entrants or _DEFAULT_FIELD
     found = [identified(entrant) for entrant in entrants]
     # A wrapper that some champion was trained with is not forced on the other champions.
     claimed = {name for driver in found for name in driver.env.wrappers}

@@ -114,11 +114,12 @@ class Experiment(EnvChoice):
         given = {name: value for name, value in named.items() if value is not None}
         return {**merged({}, self.settings or {}), **given, "env": self.env_changes(base)}
 
-    def config(self, beside: Sequence[Algorithm] = ()) -> TrainConfig:
+    def config(self, beside: Sequence[Algorithm] = (), tuned: bool | None = None) -> TrainConfig:
         """The settings of a new run; see `trainers.configured`."""
         base = self.read_preset() or default_preset(self.start_from or (self.settings or {}).get("start_from"))
         settings = self._settings_over(base.env)
-        return configured(base.model_copy(update={"env": self.off_its_track(base.env)}), settings, beside)
+        base = base.model_copy(update={"env": self.off_its_track(base.env)})
+        return configured(base, settings, beside, tuned)
 
     def open(self, out: PathLike | None, resume: PathLike | None = None, cluster: Cluster | None = None) -> Training:
         """A new run in `out`, which defaults to a new folder under runs/, or else the run in `resume`."""

@@ -199,26 +199,29 @@ def compare(
     algos: Annotated[
         str, Option(metavar="A,B,...", help="The algorithms to train. A driver among them is only tested.")
     ] = "ga,cma,ppo",
-    seeds: Annotated[int, Option(min=1, max=1000, help="Runs of each.")] = 5,
+    seeds: Annotated[int | None, Option(min=1, max=1000, help="Runs of each. [default: 10]")] = None,
     env: o.Env = None,
     preset: o.Preset = None,
     track: o.Track = None,
     wrapper: o.Wrapper = None,
     settings: o.Set = None,
     max_steps: o.MaxSteps = None,
-    max_seconds: Annotated[float | None, Option(help="Training time for each run. [default: 20]")] = None,
+    max_seconds: Annotated[float | None, Option(help="Training time for each run. [default: 5]")] = None,
     threads: Annotated[int, Option(min=1, help="For each run.")] = 1,
     episodes: Annotated[int, Option(min=1, help="Test scenarios for each champion.")] = 20,
     out: o.Out = None,
     workers: o.Workers = None,
     ray_address: o.RayAddress = None,
+    as_json: o.Json = False,
 ) -> None:
     """Compare algorithms on equal budgets, and write a report. Run it again to carry on after an interruption."""
     from neurocar.cli.compare import print_comparison
     from neurocar.cli.output import printing, say
 
-    with printing():
-        print_comparison(neurocar.compare(**_keywords(context), on_progress=say))
+    with printing(as_json) as report:
+        comparison = neurocar.compare(**_keywords(context), on_progress=say)
+        report(comparison.as_data())
+        print_comparison(comparison)
 
 
 @app.command("track")

@@ -27,6 +27,7 @@ def list_tracks() -> None:
         is_pool = name == "random"
         length = "generated: random:0, random:1, ..." if is_pool else f"{neurocar_env.load_track(name).length:,.0f} m"
         say(f"{name:<9} {env_id:<21} {length}")
+    say(f"{'varied':<9} {'':<21} generated, from models to long circuits: varied:0, ...")
     say("Files work too: tables, cones, GPS logs, GeoJSON, KML, SVG, ROS maps and painted pictures.")
 
 

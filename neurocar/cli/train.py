@@ -54,10 +54,10 @@ class ProgressReport:
 
     def show(self, row: Metrics) -> None:
         """Take in a generation."""
-        line = (
-            f"{self._word} {row.generation}  best {row.best_return:.1f}  mean {row.mean_return:.1f}  "
-            f"success {row.success_share:.0%}  {row.seconds:.1f} s"
-        )
+        episodes = f"best {row.best_return:.1f}  mean {row.mean_return:.1f}  success {row.success_share:.0%}"
+        if math.isnan(row.best_return):
+            episodes = "no return yet"
+        line = f"{self._word} {row.generation}  {episodes}  {row.seconds:.1f} s"
         config = self._config
         spent = (
             (row.generation, config.generations),

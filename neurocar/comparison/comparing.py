@@ -24,13 +24,14 @@ from neurocar_env import Driving
 from trainers import Cluster, TrainConfig, cluster_for
 from trainers.environments.description import EnvLike
 
-DEFAULT_SECONDS = 20.0
+DEFAULT_SEEDS, DEFAULT_SECONDS = 10, 5.0
+_FORMAT_1_SEEDS, _FORMAT_1_SECONDS = 5, 20.0
 
 
 def compare(
     algos: str | Sequence[Entrant] = "ga,cma,ppo",
     *,
-    seeds: int = 5,
+    seeds: int | None = None,
     env: "EnvLike | None" = None,
     preset: PathLike | None = None,
     track: TrackLike | None = None,
@@ -50,10 +51,10 @@ def compare(
     Args:
         algos: a list, or names between commas. An algorithm is trained; any driver (see `load_driver`) is tested as
             it is, in a row of its own.
-        seeds: runs of each algorithm.
+        seeds: runs of each algorithm; 10 by default.
         env, preset, track, wrapper, settings: as for `train`. A setting goes to the algorithms that use it.
         max_steps: each run's budget in steps.
-        max_seconds: each run's budget in seconds; 20 if there is no other.
+        max_seconds: each run's budget in seconds; 5 if there is no other.
         threads: for each run.
         episodes: test scenarios for each champion.
         out: the folder. Runs that are finished there are kept, so calling again carries on or adds to the table.
@@ -65,6 +66,9 @@ def compare(
     Returns:
         The results. A run that raised an error is among them, and in `failed`.
     """
+    as_format_1 = out is not None and ComparisonFolder.has_format_1(Path(out))
+    if seeds is None:
+        seeds = _FORMAT_1_SEEDS if as_format_1 else DEFAULT_SEEDS
     if min(seeds, episodes) < 1:
         raise InputError("seeds and episodes should be at least 1")
     line_up = LineUp.of(algos)
@@ -72,7 +76,7 @@ def compare(
     if fixed := given.keys() & {"algo", "seed"}:
         raise InputError(f"{fixed.pop()} has no effect on a comparison; use --algos and --seeds")
     if max_steps is None and max_seconds is None and not given.keys() & {"max_steps", "max_seconds"}:
-        max_seconds = DEFAULT_SECONDS
+        max_seconds = _FORMAT_1_SECONDS if as_format_1 else DEFAULT_SECONDS
     experiment = Experiment(
         env=env,
         preset=preset,
@@ -83,7 +87,7 @@ def compare(
         max_seconds=max_seconds,
         threads=None if "threads" in given else threads,
     )
-    plan = Plan.of(experiment, line_up, seeds, episodes)
+    plan = Plan.of(experiment, line_up, seeds, episodes, as_format_1)
     drivers = fixed_rows(line_up.drivers, plan.shared.env, episodes)
     path = ComparisonFolder.default(plan) if out is None else Path(out)
     ComparisonFolder.read(path, plan)  # refuse before making anything
@@ -118,6 +122,12 @@ def _method(shared: TrainConfig, runs: list[Entry], episodes: int) -> str:
     training = (
         f"{counts} run{'s' * (counts != '1')} of each algorithm, each with {' or '.join(filter(None, budgets))} "
         f"on {shared.threads} thread{'s' * (shared.threads != 1)}. "
+    )
+    evaluation = shared.evaluation
+    training += (
+        f"Each is validated at the same {evaluation.validations} marks of its budget, at no cost to it. "
+        if evaluation.validations
+        else "Validation counts toward the budget. "
     )
     engine = ", on the pymunk engine" if issubclass(shared.env.core_type, Driving) else ""
     return f"{training if runs else ''}Every champion is scored on the same {episodes} test scenarios{engine}."

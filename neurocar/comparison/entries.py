@@ -9,6 +9,7 @@ from neurocar.scoring import score
 from neurocar_base.protocols import Policy, SingleEnv
 from trainers import Transition
 
+RELIABLE = 0.8  # of episodes that succeed
 _MOST_TRACE_POINTS = 1000
 
 
@@ -28,6 +29,11 @@ class Entry:
     success_rate: float = 0.0
     lap_time: float | None = None
     lap_ratio: float | None = None  # over the reference lap
+    # When its champion first passed `RELIABLE` of the validation scenarios.
+    reliable_steps: int | None = None
+    reliable_seconds: float | None = None
+    validations: int | None = None  # the marks of its budget; None for a run that paid for its validation
+    action_repeat: int | None = None
     curve: list[list[float]] = field(default_factory=list)  # steps, seconds and the champion's validation return
     trace: list[list[float]] = field(default_factory=list)  # x, y and speed in the first test scenario
 
@@ -46,6 +52,7 @@ def tested(entry: Entry, policy: Policy, env: SingleEnv, episodes: int) -> Entry
     return replace(
         entry,
         actions=core.config.actions if core else None,
+        action_repeat=core.action_repeat if core else None,
         mean_return=result.mean_return,
         success_rate=result.success_rate,
         lap_time=result.lap_time,

@@ -94,6 +94,12 @@ class ComparisonFolder:
                 continue
         raise AssertionError("the numbers do not end")
 
+    @staticmethod
+    def has_format_1(path: Path) -> bool:
+        """Whether it holds a run that was made when validation counted toward the budget."""
+        stored = (_read_json(file, ours=False) for file in path.glob(f"runs/*/{_RESULT}"))
+        return any(result and result["format"] == 1 for result in stored)
+
     def _check_task(self, task: Provenance) -> None:
         if found := difference(task, self.plan.task):
             raise OtherComparison(f"{self.path} holds a comparison with other settings ({found}); choose another --out")

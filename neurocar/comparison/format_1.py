@@ -30,7 +30,7 @@ def upgraded_result(folder: Path, stored: State, plan: Plan) -> State:
         # Read today, a file is adapted where its road needs that. Where it does not, the task is the same.
         reread = replace(env, options={**env.options, "track": plan.shared.env.options["track"]})
         env = reread if _roads(reread) == _roads(env) else env
-    config = configured(config.model_copy(update={"algo": algo, "env": env}), {})
+    config = configured(config.model_copy(update={"algo": algo, "env": env}), {}, tuned=False)
     with contextlib.closing(RunEnvs(config.env, config.groups)) as envs:
         facts = facts_of(config, envs, stored["settings"]["episodes"])
     task = task_of(facts)

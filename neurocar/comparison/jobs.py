@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from neurocar.comparison.entries import Entry, tested
-from trainers import Champion, TrainConfig, Training
+from neurocar.comparison.entries import RELIABLE, Entry, tested
+from trainers import Champion, Metrics, TrainConfig, Trained, Training
 from trainers.environments.sources import Registration
 
 
@@ -16,6 +16,26 @@ class Delivery(NamedTuple):
 
     entry: Entry
     files: dict[str, bytes]  # its folder, by relative path
+
+
+class _Progress:
+    """How a run's champion improves."""
+
+    def __init__(self, training: Training) -> None:
+        self.curve: list[list[float]] = []
+        self.reliable_steps: int | None = None
+        self.reliable_seconds: float | None = None
+        self._training = training
+
+    def note_generation(self, row: Metrics) -> None:
+        champion = self._training.champion
+        if champion and not (self.curve and self.curve[-1][2] == row.champion_return):
+            self.note(row.env_steps, row.seconds, champion)
+
+    def note(self, steps: int, seconds: float, champion: Trained) -> None:
+        self.curve.append([steps, seconds, champion.about["score"]])
+        if self.reliable_steps is None and champion.about["success_rate"] >= RELIABLE:
+            self.reliable_steps, self.reliable_seconds = steps, seconds
 
 
 @dataclass(frozen=True)
@@ -35,9 +55,11 @@ class Job:
                 self.start.save(start := Path(scratch, "start.npz"))
                 config = config.model_copy(update={"start_from": str(start)})
             with Training(None, config, folder) as training:
-                result = training.run()
+                progress = _Progress(training)
+                result = training.run(progress.note_generation)
         if result.interrupted or result.champion is None:
             raise KeyboardInterrupt
+        progress.note(result.env_steps, result.seconds, result.champion)
         first = result.first_success
         entry = Entry(
             str(config.algo),
@@ -46,7 +68,10 @@ class Job:
             seconds=result.seconds,
             first_success_steps=first.env_steps if first else None,
             first_success_seconds=first.seconds if first else None,
-            curve=[[row.env_steps, row.seconds, row.champion_return] for row in result.history],
+            reliable_steps=progress.reliable_steps,
+            reliable_seconds=progress.reliable_seconds,
+            validations=config.evaluation.validations,
+            curve=progress.curve,
         )
         with contextlib.closing(result.champion.env.single("test")) as env:
             return tested(entry, result.champion, env, self.episodes)

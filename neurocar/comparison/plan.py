@@ -16,7 +16,18 @@ from trainers.environments.for_run import RunEnvs
 from trainers.run.provenance import Provenance, fact, provenance
 
 _BUDGET_KEYS = {"generations", "max_steps", "max_seconds", "stop_on_success", "threads"}
-_TASK_KEYS = ("env.", "groups", "the code of ", "evaluation.validation_scenarios", "episodes", *_BUDGET_KEYS)
+_TASK_KEYS = (
+    "env.",
+    "groups",
+    "the code of ",
+    "evaluation.validation_scenarios",
+    "evaluation.validations",
+    "episodes",
+    *_BUDGET_KEYS,
+)
+
+# Every learner offers one policy at each mark of its budget, and pays nothing for it.
+_EQUAL_VALIDATION = {"validations": 30, "validation_scenarios": 20, "validation_candidates": 1}
 
 
 class Recipe(NamedTuple):
@@ -43,9 +54,18 @@ class Plan:
     jobs: list[Job]
 
     @classmethod
-    def of(cls, experiment: Experiment, line_up: LineUp, seeds: int, episodes: int) -> "Plan":
-        """Raises whatever starting a run would."""
+    def of(cls, experiment: Experiment, line_up: LineUp, seeds: int, episodes: int, as_format_1: bool) -> "Plan":
+        """Raises whatever starting a run would. `as_format_1` keeps the settings and method of such a folder."""
         beside = line_up.beside
+        tuned = not as_format_1
+        if tuned and beside:
+            equal = dict(_EQUAL_VALIDATION)
+            if not any(algorithm.has_population for algorithm in beside):
+                del equal["validation_candidates"]
+            preset = experiment.read_preset()
+            if preset and "validation_scenarios" in preset.evaluation.model_fields_set:
+                del equal["validation_scenarios"]
+            experiment = replace(experiment, settings=merged({"evaluation": equal}, experiment.settings or {}))
         shared = replace(experiment, algo="ga").config(beside)
         if issubclass(shared.env.core_type, Driving) and not shared.env.factory:
             # All train on the kind of start that all are tested on.
@@ -58,11 +78,12 @@ class Plan:
             shared = envs.pinned(shared)
         recipes, jobs = {}, []
         for name in line_up.algorithms:
-            with Training(None, replace(experiment, algo=name).config(beside)) as training:
+            config = replace(experiment, algo=name).config(beside, tuned)
+            with Training(None, config.model_copy(update={"tensorboard": False})) as training:
                 training.envs.say_if_slowed()
                 code = code_digest(load(name, "algorithm", "algos")) if ":" in name else None
                 recipes[name] = Recipe(digest(facts_of(training.config, training.envs, episodes)), code)
-                config = training.envs.pinned(training.config)
+                config = training.envs.pinned(config)
             start = load_champion(config.start_from) if config.start_from else None
             jobs.append(Job(config, episodes, config.env.registration(), start))
         seeded = [

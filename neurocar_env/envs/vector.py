@@ -239,7 +239,9 @@ def _spread_seeds(seed: Seeds, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each car's seed, and whether it was given one."""
     if isinstance(seed, int | np.integer) and seed >= 0:
         return np.arange(count, dtype=np.uint64) + np.uint64(int(seed) % 2**64), np.ones(count, bool)
-    seeds = [None] * count if seed is None else seed
+    if seed is None:
+        return np.zeros(count, np.uint64), np.zeros(count, bool)
+    seeds = seed
     if not isinstance(seeds, list | tuple | np.ndarray) or len(seeds) != count:
         raise InputError(f"seed must be a non-negative integer or a list of {count} of them, not {seed!r:.60}")
     array = np.array(seeds)

@@ -7,7 +7,19 @@ from neurocar_base.simd.kernels import clip, inlined, range_kernel
 from neurocar_base.simd.lanes import WIDTH, Lanes, Mask, bits, convert, load, mask_of, splat, store, unzip, where
 from neurocar_base.simd.structs import CACHE_LINE, advanced, lane_of, on_stack, pointer_at, prefetch
 from neurocar_env.sim.car.dynamics import integrate, push
-from neurocar_env.sim.memory import BATCH_POINTER, CRASHED, FOLLOW, JUDGE, MOVE, PENDING, PUSH, RUNNING, TOUCHED, Batch, Cars
+from neurocar_env.sim.memory import (
+    BATCH_POINTER,
+    CRASHED,
+    FOLLOW,
+    JUDGE,
+    MOVE,
+    PENDING,
+    PUSH,
+    RUNNING,
+    TOUCHED,
+    Batch,
+    Cars,
+)
 from neurocar_env.sim.places import SQUARE_ITEMS, fetch_ahead, find_nodes, find_squares, maps_of
 from neurocar_env.sim.results import report
 from neurocar_env.sim.sensing.contact import touches
@@ -104,7 +116,8 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
                 follow(batch, cars, maps, moving, nodes)
             if batch.traffic_slots:
                 move_traffic(batch, cars, first, moving)
-            close = scan(batch, cars, first, moving if left else live, 1 if left else batch.fan_count, squares, nearness)
+            looking, fans = (moving, 1) if left else (live, batch.fan_count)
+            close = scan(batch, cars, first, looking, fans, squares, nearness)
             if phases & MOVE:
                 for lane in each_lane(close & moving):
                     lane_of(cars, lane).contact = touches(batch, cars, first, lane, squares)

@@ -47,7 +47,7 @@ def load_track(
     loop: int | None = None,
     other_edge: PathLike | None = None,
 ) -> Track:
-    """A built-in track, generated track such as `"random:7"`, a file of any kind in docs/tracks.md, a `Track` or its dict.
+    """A built-in track, a generated one such as `"random:7"`, a file (see docs/tracks.md), a `Track` or its dict.
 
     Args:
         name_or_path: the track.

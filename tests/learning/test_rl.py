@@ -11,6 +11,7 @@ from trainers.rl.envs import same_step_env
 
 sb3 = pytest.importorskip("stable_baselines3")
 from stable_baselines3.common.env_checker import check_env  # noqa: E402
+from stable_baselines3.common.monitor import Monitor  # noqa: E402
 from stable_baselines3.common.vec_env import DummyVecEnv  # noqa: E402
 
 
@@ -18,7 +19,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv  # noqa: E402
 def test_the_adapter_matches_dummy_vec_env(env_id):
     options = {"max_episode_steps": 25} if env_id == "CartPole-v1" else {"random_start": True, "time_limit": 2.5}
     ours = trainers.SB3VecEnv(same_step_env([EnvDescription(env_id, options).vector], 5))
-    theirs = DummyVecEnv([lambda: gym.make(env_id, **options)] * 5)
+    theirs = DummyVecEnv([lambda: Monitor(gym.make(env_id, **options))] * 5)
     assert ours.seed(4) == theirs.seed(4)
     np.testing.assert_allclose(ours.reset(), theirs.reset(), atol=1e-5)
     theirs.action_space.seed(0)
@@ -30,6 +31,8 @@ def test_the_adapter_matches_dummy_vec_env(env_id):
         for pair in zip(mine, expected, strict=True):
             np.testing.assert_allclose(*pair, atol=1e-5, strict=True)
         for one, other in zip(my_infos, infos, strict=True):
+            if "episode" in other:
+                one["episode"]["t"] = other["episode"]["t"]
             assert one.keys() == other.keys() and all(one[key] == pytest.approx(other[key], abs=1e-5) for key in one)
         endings |= {info["TimeLimit.truncated"] for info in infos if "terminal_observation" in info}
     assert endings == {True, False}

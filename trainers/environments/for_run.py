@@ -11,7 +11,16 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import AnyEnv, Options, SingleEnv, StepsCompiled, cores_of, promises, scenario_count
+from neurocar_base.protocols import (
+    AnyEnv,
+    Options,
+    SingleEnv,
+    StepsCompiled,
+    action_repeat,
+    cores_of,
+    promises,
+    scenario_count,
+)
 from trainers.environments.description import EnvDescription, KeepFile
 from trainers.environments.labels import spaces_of
 
@@ -26,31 +35,45 @@ _log = logging.getLogger("neurocar")
 class RunEnvs:
     """Builds one small sample of each environment, and answers all questions from those.
 
+    Args:
+        own: options that the learner sets for itself. Of these, only `action_repeat` holds outside training.
+
     Attributes:
+        action_repeats: for each group, the simulation steps that an action takes.
         env: what champions are chosen and tested on. It needs no file of the user's.
         groups: what each part of the population trains in.
         sample: one built `env`.
         compiled: whether they all have a compiled step.
     """
 
-    def __init__(self, env: EnvDescription, groups: Sequence[Options]) -> None:
+    def __init__(self, env: EnvDescription, groups: Sequence[Options], own: Options | None = None) -> None:
+        own = own or {}
+        self._carried = {key: value for key, value in own.items() if key == "action_repeat"}
         self._given = env
         self._group_tables = tuple(groups)
         self._given_groups = [env.changed(group) for group in groups] or [env]
+        if own:
+            self._given_groups = [group.changed(own) for group in self._given_groups]
         with contextlib.ExitStack() as samples:
             self._samples = [samples.enter_context(contextlib.closing(one.vector(1))) for one in self._given_groups]
             self.sample = self._samples[0]
-            if groups:
-                self.sample = samples.enter_context(contextlib.closing(env.vector(1, "validation")))
+            differs = bool(groups or own.keys() - self._carried.keys())
+            if differs:
+                self.sample = samples.enter_context(contextlib.closing(self.carrying(env).vector(1, "validation")))
             self._check_spaces()
             self.groups = [_pinned(*pair) for pair in zip(self._given_groups, self._samples, strict=True)]
-            self.env = (_pinned(env, self.sample) if groups else self.groups[0]).without("split")
+            self.env = (self.carrying(_pinned(env, self.sample)) if differs else self.groups[0]).without("split")
             self.close = samples.pop_all().close
         self.training_varies = any(scenario_count(sample) != 1 for sample in self._samples)
         self.validation_varies = scenario_count(self.sample) != 1
         self.compiled = all(promises(one, StepsCompiled.compiled_step) for one in (self.sample, *self._samples))
         # Only then is a training score what validation would find.
-        self.training_is_validation = not (groups or self.training_varies)
+        self.training_is_validation = not (differs or self.training_varies)
+        self.action_repeats = [action_repeat(sample) for sample in self._samples]
+
+    def carrying(self, env: EnvDescription) -> EnvDescription:
+        """The task with what this run's champions need to drive it."""
+        return env.changed(self._carried) if self._carried else env
 
     def _check_spaces(self) -> None:
         for number, sample in enumerate(self._samples, 1):

@@ -60,5 +60,6 @@ def play(
         ended = terminated or truncated
         if on_step:
             on_step(Transition(action, float(reward), info))
-    steps -= int(steps_not_taken(info, repeat))
+    if repeat > 1:
+        steps -= int(steps_not_taken(info, repeat))
     return Episode(total, steps, bool(info.get("is_success", total >= success_threshold(env))), info)

@@ -165,5 +165,6 @@ class Rollout:
         ended = lengths > 0
         successes = reported > 0 if self._reports_success else ended & (returns >= success_threshold(self.env))
         seconds = min(self._first_success_seconds, time.perf_counter() - self._began) if successes.any() else np.inf
-        lengths = np.where(ended, lengths, self.steps * self.task.wanted).astype(int) * self.action_repeat - self._not_taken
+        actions = np.where(ended, lengths, self.steps * self.task.wanted).astype(int)
+        lengths = actions * self.action_repeat - self._not_taken
         return Outcome(returns.copy(), lengths, successes, seconds, self._last_infos)

@@ -7,11 +7,12 @@ import cmaes
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from neurocar_base.settings import OrNone, Positive, Settings
+from neurocar_base.settings import OrNone, Positive
 from trainers.archive import State
 from trainers.evolution.cma_update import cap_learning_rate, update
 from trainers.evolution.optimiser import Optimiser
 from trainers.evolution.population import Population
+from trainers.run.own_options import LearnerSettings
 
 _MOST_WEIGHTS_FOR_FULL = 400
 _LEARNT = ("_mean", "_sigma", "_C", "_D", "_B", "_pc", "_p_sigma", "_g")  # the library's fields that change
@@ -27,7 +28,7 @@ def _one_blas_thread() -> Any:
     return _libraries().limit(limits=1, user_api="blas")
 
 
-class CMASettings(Settings):
+class CMASettings(LearnerSettings):
     """The `[cma]` table."""
 
     sigma: Positive = 0.5

@@ -5,11 +5,12 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from neurocar_base.settings import Positive, Settings, Share
+from neurocar_base.settings import Positive, Share
 from trainers.archive import State
 from trainers.evolution.optimiser import Optimiser
 from trainers.evolution.population import Population
 from trainers.policies.kinds.dense import Dense
+from trainers.run.own_options import LearnerSettings
 
 _BETAS = np.array([[0.9], [0.999]])
 
@@ -20,7 +21,7 @@ def centred_ranks(fitness: np.ndarray) -> np.ndarray:
     return (np.cumsum(counts) - (counts + 1) / 2)[level] / max(len(fitness) - 1, 1) - 0.5
 
 
-class ESSettings(Settings):
+class ESSettings(LearnerSettings):
     """The `[es]` table."""
 
     sigma: Positive = 0.3

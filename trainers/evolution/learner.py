@@ -166,8 +166,8 @@ class Evolution:
         if cut_at is not None and not evaluator.stops_midway:
             raise InputError("a run with generations that were ended early cannot be repeated on Ray")
         budget.env_steps = self._env_steps_before + evaluator.env_steps
-        episodes = len(self._playing.population) * self._playing.scenarios
-        steps = int(min(steps, max(budget.steps_left // episodes, 1)))
+        cost = len(self._playing.population) * self._playing.scenarios * max(self._envs.action_repeats)
+        steps = int(min(steps, max(budget.steps_left // cost, 1)))
         if cut_at is not None:
             steps = min(steps, cut_at - self._steps)
         evaluator.advance(steps)
@@ -217,13 +217,14 @@ class Evolution:
 
     def _offer_champions(self, scores: Scores, whole: bool) -> None:
         networks, evaluation = self._playing.population.networks, self.config.evaluation
-        if whole and self._envs.training_is_validation:
+        is_free = self._selection.is_free
+        if whole and self._envs.training_is_validation and not is_free:
             for row in ranking(np.nan_to_num(scores.returns, nan=-np.inf))[: evaluation.validation_candidates].tolist():
                 self._selection.offer(networks, row, scores.returns[row], scores.successes[row], self.number)
             self._unvalidated = None
             return
         self._unvalidated = networks.take(self._playing.candidates(scores.returns, evaluation.validation_candidates))
-        if (self.number - 1) % evaluation.validation_interval == 0:
+        if self._selection.mark_is_due if is_free else (self.number - 1) % evaluation.validation_interval == 0:
             self._selection.validate(self._unvalidated, self.number)
             self._unvalidated = None
 

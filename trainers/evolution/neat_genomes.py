@@ -15,11 +15,12 @@ from typing import Annotated
 from neat.innovation import InnovationTracker
 from pydantic import Field
 
-from neurocar_base.settings import Count, NotNegative, Settings, Share
+from neurocar_base.settings import Count, NotNegative, Share
 from trainers.archive import State
 from trainers.policies.layout import Layout
 from trainers.policies.networks import Graph
 from trainers.run.config import NetworkConfig
+from trainers.run.own_options import LearnerSettings
 
 SPAN = 2**32  # an edge's link is source * SPAN + target: one number is quick to compare and to put in an array
 
@@ -30,7 +31,7 @@ _STAYS_DISABLED = 0.75
 _DRAW_BITS = 64  # what one `random()` uses up. The library draws for traits of a neuron that never vary here
 
 
-class NEATSettings(Settings):
+class NEATSettings(LearnerSettings):
     """The `[neat]` table."""
 
     species: Count = 8  # the compatibility threshold adapts toward this many

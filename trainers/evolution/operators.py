@@ -6,14 +6,15 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from neurocar_base.settings import NotNegative, Settings, Share
+from neurocar_base.settings import NotNegative, Share
 from trainers.policies.layout import Layout
 from trainers.run.config import NetworkConfig
+from trainers.run.own_options import LearnerSettings
 
 _MOST_GAIN = 5  # an input that starts near zero, such as a speed, does not stay there
 
 
-class GASettings(Settings):
+class GASettings(LearnerSettings):
     """The `[ga]` table: which operators breed, and how strongly."""
 
     elites: Annotated[int, Field(ge=0)] | Annotated[float, Field(gt=0, lt=1)] = 3  # a count, or a share

@@ -18,6 +18,16 @@ class Estimate(NamedTuple):
     high: float
 
 
+def chance_of_beating(ours: ArrayLike, theirs: ArrayLike) -> Estimate:
+    """How often one of our values is above one of theirs, with ties as half, and a percentile bootstrap interval."""
+    wins = (np.sign(np.subtract.outer(np.nan_to_num(ours, nan=-_NEVER), np.nan_to_num(theirs, nan=-_NEVER))) + 1) / 2
+    rng = np.random.default_rng(0)
+    # How often each run is drawn, for each resample.
+    mine, other = (rng.multinomial(count, np.full(count, 1 / count), _RESAMPLES) / count for count in wins.shape)
+    low, high = np.quantile((mine @ wins * other).sum(axis=1), [0.025, 0.975])
+    return Estimate(float(wins.mean()), float(low), float(high))
+
+
 def interquartile_mean(values: ArrayLike) -> Estimate:
     """The mean of the middle half, with a percentile bootstrap interval.
 

@@ -8,15 +8,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import VectorEnv
 
 from neurocar_base.errors import InputError
 from trainers.archive import State
 from trainers.global_random import borrowed_generators
 from trainers.policies.kinds.dense import Dense
 from trainers.policies.layout import Layout
-from trainers.rl.adapter import SB3VecEnv
+from trainers.reports.board import require_tensorboard
+from trainers.rl.adapter import LeanVecEnv
 from trainers.rl.agent import EVOLUTION_ONLY, AgentLearner
+from trainers.rl.metered import MeteredEnv
 from trainers.rl.settings import DQNSettings, OffPolicySettings, PPOSettings, RLSettings, SACSettings
 from trainers.run.config import TrainConfig
 from trainers.run.learner import Algorithm
@@ -26,9 +27,11 @@ from trainers.run.learner import Algorithm
 import stable_baselines3 as sb3
 import torch
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import configure_logger
 from stable_baselines3.common.vec_env import VecNormalize
 
 _WARM_UP_STEPS = 2000  # of random actions, for the off-policy learners
+_ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 
 
 class Baseline(ABC):
@@ -38,7 +41,8 @@ class Baseline(ABC):
     settings_class: ClassVar[type[RLSettings]]
     default_steps: ClassVar[int]
     action_spaces: ClassVar[tuple[type, ...]]
-    activation: ClassVar[str] = "relu"
+    adam_epsilon: ClassVar[float] = 1e-8
+    default_activation: ClassVar[str] = "relu"
     settings: RLSettings
 
     @classmethod
@@ -53,12 +57,14 @@ class Baseline(ABC):
             needs_discrete_actions=cls.action_spaces == (spaces.Discrete,),
         )
 
-    def __init__(self, make_env: Callable[[int], VectorEnv], config: TrainConfig) -> None:
+    def __init__(self, make_env: Callable[[int], MeteredEnv], config: TrainConfig) -> None:
         self.settings = config.table(self.table, self.settings_class)
         self._seed = config.seed
         self._threads = config.threads or 1
         self._rounds = 0
+        self.activation = self.settings.activation or self.default_activation
         env = make_env(self.settings.envs)
+        self._meter = env.meter
         if not isinstance(env.single_action_space, self.action_spaces):
             kinds = " or ".join(kind.__name__ for kind in self.action_spaces)
             raise InputError(f"{config.algo} needs {kinds} actions, and the environment has {env.single_action_space}")
@@ -66,10 +72,15 @@ class Baseline(ABC):
         outputs = "tanh" if self.squashed else "linear"
         shape: dict[str, Any] = {"hidden": self.settings.hidden, "activation": self.activation, "outputs": outputs}
         self._layout = Layout.for_spaces(env.single_observation_space, env.single_action_space, **shape)
-        self.env = VecNormalize(SB3VecEnv(env), gamma=self.settings.gamma)
-        shared = self.settings.model_dump(include={"learning_rate", "gamma", "batch_size"})
+        self.env = VecNormalize(LeanVecEnv(env), gamma=self.settings.gamma)
+        shared = {"learning_rate": self._learning_rate, **self.settings.model_dump(include={"gamma", "batch_size"})}
         with self._own_randomness():
             kind, arguments = self.recipe()
+            arguments["policy_kwargs"] = {
+                "activation_fn": _ACTIVATIONS[self.activation],
+                "optimizer_kwargs": {"fused": True, "eps": self.adam_epsilon},
+                **arguments.get("policy_kwargs", {}),
+            }
             try:
                 self.model = kind(
                     "MlpPolicy",
@@ -81,6 +92,14 @@ class Baseline(ABC):
             except (TypeError, ValueError, AssertionError) as error:
                 raise InputError(f"Stable-Baselines3 refuses the {config.algo} settings: {error}") from None
         self.model.set_logger(Logger(None, []))
+        self._wants_logger = bool(self.model.verbose or self.model.tensorboard_log)
+        if self.model.tensorboard_log:
+            require_tensorboard()
+
+    def _learning_rate(self, _progress: float) -> float:
+        """The library's own progress starts again with every round."""
+        first, last = self.settings.learning_rate, self.settings.final_learning_rate
+        return first if last is None else first + (last - first) * self._meter.budget.share_spent
 
     def squashes(self) -> bool:
         """Whether Box actions go through tanh; otherwise they are clipped."""
@@ -111,8 +130,26 @@ class Baseline(ABC):
     def learn(self) -> None:
         """Train for one round."""
         self._rounds += 1
+        if self._wants_logger:  # not before now, since it makes a folder
+            self._wants_logger = False
+            self.model.set_logger(configure_logger(self.model.verbose, self.model.tensorboard_log, self.table.upper()))
         with self._own_randomness():
             self.model.learn(self.settings.round_steps, reset_num_timesteps=False, log_interval=None)
+
+    def losses(self) -> dict[str, float]:
+        """The library's figures of its last update. They also go where its `verbose` and `tensorboard_log` say."""
+        logger, meter = self.model.logger, self._meter
+        figures = {
+            name.removeprefix("train/"): float(value)
+            for name, value in logger.name_to_value.items()
+            if name.startswith("train/")
+        }
+        if meter.returns:
+            logger.record("rollout/ep_rew_mean", np.mean(meter.returns))
+            logger.record("rollout/success_rate", np.mean(meter.successes))
+        logger.record("time/total_timesteps", meter.budget.env_steps, exclude="tensorboard")
+        logger.dump(meter.budget.env_steps)
+        return figures
 
     def network(self) -> Dense:
         """The actor and its normaliser, as a network that needs no torch."""
@@ -128,7 +165,7 @@ class Baseline(ABC):
 
     def _layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """The actor's weights and biases. Any part that they cannot stand for is refused."""
-        activation = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}[self.activation]
+        activation = _ACTIVATIONS[self.activation]
         layers: list[tuple[np.ndarray, np.ndarray]] = []
         for part in (part for module in self.actor() for part in module.modules()):
             if isinstance(part, torch.nn.Linear):
@@ -168,14 +205,15 @@ def _clipped(weights: np.ndarray, biases: np.ndarray, low: float, high: float) -
 
 
 class PPO(Baseline):
-    """Proximal policy optimisation, with state-dependent noise."""
+    """Proximal policy optimisation, with Gaussian or state-dependent noise."""
 
     table = "ppo"
     settings_class = PPOSettings
     settings: PPOSettings
     default_steps = 1_000_000
     action_spaces = (spaces.Box, spaces.Discrete, spaces.MultiBinary)
-    activation = "tanh"
+    adam_epsilon = 1e-5
+    default_activation = "tanh"
 
     def squashes(self) -> bool:
         # With fresh noise each step and clipped actions, the throttle sticks at full and braking is never tried.

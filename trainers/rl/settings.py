@@ -1,22 +1,25 @@
-"""The settings of the RL baselines. docs/comparison.md says which of them matter."""
+"""The settings of the RL baselines. On NeuroCar's own environments, trainers/run/tuned.toml overrides the defaults."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from neurocar_base.settings import Count, Positive, Settings, Share
+from neurocar_base.settings import Count, NotNegative, OrNone, Positive, Share
 from trainers.run.config import Layers
+from trainers.run.own_options import LearnerSettings
 
 
-class RLSettings(Settings):
+class RLSettings(LearnerSettings):
     """What the baselines share. `options` go to Stable-Baselines3's constructor as they are."""
 
     envs: Annotated[int, Field(ge=1, le=65_536)]
     hidden: Layers = (64, 64)
+    activation: OrNone[Literal["tanh", "relu"]] = None  # default: the library's for the algorithm
     learning_rate: Positive
+    final_learning_rate: OrNone[NotNegative] = None  # reached in a line as the budget is spent
     gamma: Share = 0.995
     batch_size: Annotated[int, Field(ge=2)] = 256
-    round_steps: Count = 8192  # between validations
+    round_steps: Count = 8192  # actions between two chances of validation
     options: dict[str, int | float | bool | str] = {}  # noqa: RUF012
 
 

@@ -1,7 +1,9 @@
 """Steps and seconds spent, against what a run may spend."""
 
+import contextlib
 import math
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from trainers.run.metrics import FirstSuccess
@@ -17,7 +19,9 @@ class Budget:
 
     max_steps: int | None = None
     max_seconds: float | None = None
+    max_generations: int | None = None
     env_steps: int = 0
+    generations: int = 0  # completed
     first_success: FirstSuccess | None = None
     interrupted: bool = False
     closed: bool = False  # what is left is too little to use
@@ -30,6 +34,26 @@ class Budget:
     def __exit__(self, *_: object) -> None:
         self.banked_seconds = self.seconds
         self._since = None
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """What is done in here takes no time."""
+        began = time.perf_counter()
+        try:
+            yield
+        finally:
+            if self._since is not None:
+                self._since += time.perf_counter() - began
+
+    @property
+    def share_spent(self) -> float:
+        """From 0 to 1, of whichever limit is nearest."""
+        shares = (
+            self.env_steps / (self.max_steps or math.inf),
+            self.seconds / (self.max_seconds or math.inf),
+            self.generations / (self.max_generations or math.inf),
+        )
+        return min(max(shares), 1.0)
 
     @property
     def seconds(self) -> float:

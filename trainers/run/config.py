@@ -49,6 +49,8 @@ class EvaluationConfig(Settings):
     validation_scenarios: Annotated[int, Field(ge=1, le=10_000)] = 16
     validation_candidates: Annotated[int, Field(ge=1, le=1000)] = 3
     validation_interval: Count = 1  # generations
+    # If given, validation is outside the budget, and comes when each of this many marks of it has been passed.
+    validations: OrNone[Annotated[int, Field(ge=1, le=10_000)]] = None
 
 
 class Change(Settings):
@@ -77,6 +79,7 @@ class TrainConfig(Settings):
     start_from: OrNone[PathText] = None
     threads: OrNone[Annotated[int, Field(ge=1, le=4096)]] = None
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 10.0
+    tensorboard: bool = False  # write its events to the run folder
     env: Annotated[EnvDescription, PlainValidator(_as_description), PlainSerializer(lambda env: env.table)] = (
         EnvDescription()
     )

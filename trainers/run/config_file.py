@@ -12,7 +12,7 @@ from neurocar_base.files import PathLike, decode, read_bytes
 from neurocar_base.naming import FromFile
 from neurocar_base.protocols import Options
 from trainers.run.config import TrainConfig
-from trainers.run.format_1 import upgraded_run
+from trainers.run.format_1 import upgraded_run, with_later_settings
 
 FORMAT_VERSION = 2
 CONFIG_FILE = "config.toml"
@@ -69,6 +69,7 @@ def parse_config(text: str, source: object) -> tuple[TrainConfig, int | None]:
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     algo = FromFile(config.algo) if ":" in config.algo else config.algo
+    config = with_later_settings(config) if version else config
     return config.model_copy(update={"algo": algo, "env": config.env.read_from_file()}), version
 
 

@@ -10,12 +10,16 @@ from trainers.policies.champion import champion_path, load_champion
 from trainers.run.algorithm import BUILT_IN, find_algorithm
 from trainers.run.config import BUDGETS, TrainConfig
 from trainers.run.learner import Algorithm
+from trainers.run.own_options import check_own_options, tuned_settings
 
 _SHAPE = ("hidden", "activation", "outputs")
 
 
 def configured(
-    preset: TrainConfig | None, settings: Mapping[str, object], beside: Sequence[Algorithm] = ()
+    preset: TrainConfig | None,
+    settings: Mapping[str, object],
+    beside: Sequence[Algorithm] = (),
+    tuned: bool | None = None,
 ) -> TrainConfig:
     """Lay the user's settings over a preset, and fill in every default. The command line and Python both call this.
 
@@ -25,6 +29,7 @@ def configured(
         preset: None for `default_preset`.
         settings: dotted keys or nested tables.
         beside: all the algorithms that get these settings, if there are several. One that uses a key is enough.
+        tuned: whether what is left open suits the kind of budget. By default it does for learners with no population.
     """
     settings = merged({}, settings)
     given = flattened(settings)
@@ -45,7 +50,25 @@ def configured(
     if start:
         config = _shaped_like(str(start), config, given)
     config = _fitted_to_env(config, base, algorithm, given)
+    if config.evaluation.validations and given.get("evaluation.validation_interval"):
+        raise InputError("evaluation.validation_interval has no effect with evaluation.validations; leave it out")
+    check_own_options(config, algorithm.table)
+    if not algorithm.has_population if tuned is None else tuned:
+        chosen = {*given, *_stated(base)}
+        open_ones = {key: value for key, value in tuned_settings(config, algorithm.table).items() if key not in chosen}
+        config = config.updated({key: value for key, value in open_ones.items() if not _is_decided(key, config)})
     return _filled_in(config, algorithm, given)
+
+
+def _stated(preset: TrainConfig) -> Options:
+    """What a preset says itself, by dotted keys."""
+    general = preset.model_dump(include={"population", "network", "evaluation"}, exclude_unset=True, exclude_none=True)
+    return flattened({**general, **preset.tables})
+
+
+def _is_decided(key: str, config: TrainConfig) -> bool:
+    """A run that is bred from a champion has its network."""
+    return bool(config.start_from) and key.startswith("network.")
 
 
 def default_preset(start_from: object = None) -> TrainConfig:

@@ -30,6 +30,8 @@ class RunFolder:
         self.path = Path(path)
         self.config_file = self.path / CONFIG_FILE
         self.metrics_file = self.path / "metrics.csv"
+        self.losses_file = self.path / "losses.csv"
+        self.board_folder = self.path / "tensorboard"
         self.champion_file = self.path / CHAMPION_FILE
         self.checkpoint_file = self.path / "checkpoint.npz"
         self.versions_file = self.path / "versions.json"
@@ -41,7 +43,7 @@ class RunFolder:
     def _replaceable(self) -> list[Path]:
         """The files that a run writes under fixed names."""
         named = self.config_file, self.metrics_file, self.champion_file, self.checkpoint_file, self.versions_file
-        return [*named, *self.plot_files, *self.hall_of_fame().values()]
+        return [*named, self.losses_file, *self.plot_files, *self.hall_of_fame().values()]
 
     def check_free(self) -> None:
         """Refuse a folder in which a new run would replace anything."""
@@ -131,6 +133,11 @@ class RunFolder:
                 file.truncate(self._metrics_size)
                 raise OSError("the disk is full")
         self._metrics_size += len(text)
+
+    def write_losses(self, rows: list[dict[str, float]]) -> None:
+        """Replace losses.csv. A cell is empty where a round had no such figure."""
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        write_text(self.losses_file, _csv([names, *([row.get(name) for name in names] for row in rows)]))
 
     def metrics_are_as_written(self) -> bool:
         """Whether metrics.csv has the size that this object's writing gave it."""

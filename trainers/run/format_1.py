@@ -6,6 +6,16 @@ from pathlib import Path
 from trainers.policies.champion import CHAMPION_FILE, load_champion
 from trainers.run.config import TrainConfig
 
+_ADDED_TO_ALL = ("action_repeat", "crash_penalty")
+_ADDED_TO_RL = (*_ADDED_TO_ALL, "activation", "final_learning_rate")
+_ADDED = dict.fromkeys(("ga", "es", "cma", "neat"), _ADDED_TO_ALL) | dict.fromkeys(("ppo", "sac", "dqn"), _ADDED_TO_RL)
+
+
+def with_later_settings(config: TrainConfig) -> TrainConfig:
+    """A stored run did without the settings that its file lacks, so no tuned value may stand in for them."""
+    tables = {name: dict.fromkeys(_ADDED.get(name, ())) | table for name, table in config.tables.items()}
+    return config.model_copy(update={"tables": tables})
+
 
 def upgraded_run(config: TrainConfig, folder: Path) -> TrainConfig:
     """Take what the config lacks from the run's champion, which records the environment that was really built."""

@@ -35,6 +35,7 @@ class Report(NamedTuple):
     successes: np.ndarray
     diversity: float = 0.0
     families: np.ndarray = np.zeros((0, 3))  # founder, members and hue of each
+    losses: Mapping[str, float] | None = None  # of an agent's last update
 
 
 class Learner(Protocol):

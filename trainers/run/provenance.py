@@ -17,7 +17,7 @@ from trainers.run.learner import Algorithm
 Provenance: TypeAlias = dict[str, str]
 
 # These decide where a run stops and how it is carried out, but not what any generation gives.
-FREE_ON_RESUME = (*BUDGETS, "threads", "checkpoint_seconds", "stop_on_success")
+FREE_ON_RESUME = (*BUDGETS, "threads", "checkpoint_seconds", "tensorboard", "stop_on_success")
 _LONGEST_SHOWN = 60
 
 

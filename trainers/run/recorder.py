@@ -2,12 +2,13 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from neurocar_base.errors import InputError
 from trainers.archive import State
 from trainers.environments.for_run import RunEnvs
 from trainers.policies.champion import Champion, Trained, load_champion
+from trainers.reports.board import Board, require_tensorboard
 from trainers.run.config import TrainConfig
 from trainers.run.config_file import config_text, with_starts
 from trainers.run.folder import RunFolder
@@ -22,14 +23,19 @@ _log = logging.getLogger("neurocar")
 class Recorder:
     """Writes the files of a folder that has been claimed and checked.
 
+    Args:
+        losses: the run's own list, which grows.
+
     Attributes:
         earlier: the champion that a resumed run found on disk, if the run may not come to it again.
     """
 
-    def __init__(self, folder: RunFolder, envs: RunEnvs, algorithm: Algorithm) -> None:
+    def __init__(self, folder: RunFolder, envs: RunEnvs, algorithm: Algorithm, losses: list[dict[str, float]]) -> None:
         self.earlier: Champion | None = None
         self._folder = folder
         self._envs = envs
+        self._losses = losses
+        self._board: Board | None = None
         self._unused = algorithm.unused
         self._starts: dict[str, str] = {}  # the folder's copy of each
         self._written_config: TrainConfig | None = None
@@ -39,6 +45,8 @@ class Recorder:
 
     def check_recordable(self, config: TrainConfig) -> None:
         """Refuse settings that no file can hold, before anything is written."""
+        if config.tensorboard:
+            require_tensorboard()
         env, groups = self._envs.recorded(keep=lambda name, _text: name)
         config_text(config.model_copy(update={"env": env, "groups": groups}))
 
@@ -50,6 +58,8 @@ class Recorder:
         self._tried(lambda: self._folder.write_versions(len(history)))
         self._tried(lambda: self._folder.trim_hall_of_fame(len(history)))
         self._metrics_are_whole = self._tried(lambda: self._folder.write_metrics(history))
+        if config.tensorboard:
+            self._board = Board(self._folder.board_folder)
         self._saved_at = time.monotonic()
 
     def keep_start(self, name: str) -> str:
@@ -70,8 +80,10 @@ class Recorder:
         """Record a change to the run."""
         self._tried(lambda: self.write_config(config))
 
-    def note_generation(self, row: Metrics, champion: Trained) -> None:
-        """Add to the metrics and the hall of fame."""
+    def note_generation(self, row: Metrics, champion: Trained, losses: Mapping[str, float]) -> None:
+        """Add to the metrics, the TensorBoard events and the hall of fame."""
+        if self._board:
+            self._board.add(row, champion.about["success_rate"], losses)
         if self._metrics_are_whole:
             self._metrics_are_whole = self._tried(lambda: self._folder.append_metrics(row))
         if row.generation % HALL_OF_FAME_INTERVAL == 0 and isinstance(champion, Champion):
@@ -124,7 +136,14 @@ class Recorder:
         self.earlier = None
         champion.save(self._folder.champion_file)
 
+    def close(self) -> None:
+        """Write out the TensorBoard events."""
+        if self._board:
+            self._board.close()
+
     def _complete_metrics(self, history: list[Metrics]) -> None:
+        if self._losses:
+            self._tried(lambda: self._folder.write_losses(self._losses))
         if not (self._metrics_are_whole and self._folder.metrics_are_as_written()):
             self._metrics_are_whole = self._tried(lambda: self._folder.write_metrics(history))
 

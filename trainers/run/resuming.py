@@ -8,7 +8,7 @@ from neurocar_base.digests import digest
 from neurocar_base.errors import InputError
 from neurocar_base.naming import as_name
 from neurocar_base.protocols import Options
-from neurocar_base.settings import flattened
+from neurocar_base.settings import flattened, merged
 from trainers.archive import State
 from trainers.environments.description import EnvDescription
 from trainers.environments.for_run import RunEnvs
@@ -46,11 +46,14 @@ def resumed(stored: TrainConfig, preset: TrainConfig | None, settings: Options) 
         base = base.model_copy(update={"env": EnvDescription(wrappers=base.env.wrappers)})
     if as_name(settings.get("algo", base.algo)) != stored.algo:
         raise InputError(f"algo cannot change during a run: it is {stored.algo}")
-    wanted = configured(base, settings)
+    algorithm = find_algorithm(base.updated({"algo": settings.get("algo", base.algo)}).algo)
+    if not algorithm.has_population:  # what the caller leaves open stays as it was chosen for the first budget
+        base = base.model_copy(update={"tables": merged(stored.tables, base.tables)})
+    wanted = configured(base, settings, tuned=False)
     _check_same_envs(stored, wanted)
-    own = configured(stored.model_copy(update={"algo": wanted.algo, "env": wanted.env}), {})
+    own = configured(stored.model_copy(update={"algo": wanted.algo, "env": wanted.env}), {}, tuned=False)
     live = _differences(own, wanted, given)
-    adjustable = find_algorithm(wanted.algo).adjustable.values()
+    adjustable = algorithm.adjustable.values()
     if fixed := [key for key in live if key not in adjustable]:
         raise InputError(f"{fixed[0]} cannot change during a run")
     return Resumed(own.model_copy(update=wanted.model_dump(include=set(FREE_ON_RESUME))), own, live)

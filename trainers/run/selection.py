@@ -19,6 +19,7 @@ from trainers.run.budget import Budget
 from trainers.run.config import TrainConfig
 
 _SHORT_LIST = 8
+_MARK_POWER = 3  # mark i of n lies at (i / n) cubed of the budget, since learners differ most at first
 
 
 class _Played(NamedTuple):
@@ -34,18 +35,22 @@ class ChampionSelection:
 
     Attributes:
         seeds: of the validation scenarios.
+        is_free: whether validation is outside the budget, and comes at fixed marks of it.
     """
 
     def __init__(self, envs: RunEnvs, config: TrainConfig, budget: Budget, run: str) -> None:
         self._envs = envs
         self._budget = budget
         self._evaluator = LocalEvaluator([envs.validation], envs.compiled)
+        self._marks = config.evaluation.validations or 0
+        self._last_mark = -1
+        self.is_free = bool(self._marks)
         self._short_list: list[Champion] = []
         self._code: CodeChampion | None = None
         self.seeds = VALIDATION_SEED + np.arange(
             config.evaluation.validation_scenarios if envs.validation_varies else 1
         )
-        env = envs.recorded()[0].without("split")
+        env = envs.carrying(envs.recorded()[0]).without("split")
         self._shared: About = {"env_id": env.id, "env_options": env.options, "run": run, "algo": config.algo}
         if env.wrappers:
             self._shared["env_wrappers"] = list(env.wrappers)
@@ -60,6 +65,20 @@ class ChampionSelection:
         """None until something has been offered."""
         return self._short_list[0] if self._short_list else self._code
 
+    def _mark(self) -> int:
+        return int(self._marks * self._budget.share_spent ** (1 / _MARK_POWER))
+
+    @property
+    def mark_is_due(self) -> bool:
+        """Whether a mark of the budget has been passed since the last validation, or there has been none."""
+        return self._mark() > self._last_mark
+
+    @contextlib.contextmanager
+    def _validating(self) -> Iterator[None]:
+        self._last_mark = self._mark()
+        with self._budget.paused() if self.is_free else contextlib.nullcontext():
+            yield
+
     def _begin(self, networks: Networks) -> None:
         rows = np.repeat(np.arange(len(networks)), len(self.seeds))
         seeds = np.tile(self.seeds, len(networks))
@@ -72,7 +91,8 @@ class ChampionSelection:
 
     def validate(self, networks: Networks, generation: int) -> None:
         """Score networks on the validation scenarios, and offer them."""
-        succeeded = self._score(networks, generation)
+        with self._validating():
+            succeeded = self._score(networks, generation)
         self._charge(self._evaluator.env_steps, succeeded, generation)
 
     def _score(self, networks: Networks, generation: int) -> bool:
@@ -87,7 +107,7 @@ class ChampionSelection:
 
     def validate_code(self, policy: Policy, generation: int) -> None:
         """Score a policy that is code. An earlier one may have gone on learning, so it has to earn its place again."""
-        with self._envs.single_for_validation() as env:
+        with self._validating(), self._envs.single_for_validation() as env:
             results, steps = self._play(policy, env)
             chosen = CodeChampion(policy, self._about(results, generation), self._envs.env)
             if (earlier := self._code) and earlier.about["score"] > results["score"]:
@@ -98,7 +118,7 @@ class ChampionSelection:
         self._code = chosen
 
     def _charge(self, steps: int, succeeded: bool, generation: int) -> None:
-        self._budget.env_steps += steps
+        self._budget.env_steps += 0 if self.is_free else steps
         if succeeded:
             self._budget.note_success(generation, self._budget.env_steps, self._budget.seconds)
 
@@ -166,6 +186,7 @@ class ChampionSelection:
 
     def set_state(self, state: list[State]) -> None:
         """Carry on from `get_state`."""
+        self._last_mark = self._mark() if state else -1
         self._short_list = [
             Champion(networks_from_data(data["network"]), {**self._shared, **data["about"]}, self._envs.env)
             for data in state

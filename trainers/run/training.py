@@ -29,6 +29,7 @@ from trainers.run.configure import configured
 from trainers.run.folder import RunFolder
 from trainers.run.learner import Report, Setup
 from trainers.run.metrics import FirstSuccess, Metrics, Result
+from trainers.run.own_options import own_options
 from trainers.run.provenance import check_against_champion, provenance
 from trainers.run.recorder import Recorder
 from trainers.run.resuming import Resumed, check_budget, check_folder, resumed
@@ -55,6 +56,7 @@ class Training:
         made_by: what decides its results, by content.
         history: a row for each generation.
         lineage: for each generation, the founder, members and hue of each family.
+        losses: for each round of an agent that reports them, its row of losses.csv.
     """
 
     def __init__(
@@ -73,6 +75,7 @@ class Training:
         self.folder = RunFolder(out) if out is not None else None
         self.history: list[Metrics] = []
         self.lineage: list[np.ndarray] = []
+        self.losses: list[dict[str, float]] = []
         self._recorder: Recorder | None = None
         stored = resumed(self.folder.read_config(), config, given) if self.folder and resume else None
         self.config = stored.config if stored else configured(config, given)
@@ -81,6 +84,8 @@ class Training:
         self.algorithm = find_algorithm(self.config.algo)
         if cluster and not self.algorithm.has_population:
             raise InputError(f"workers share out a population, and {self.config.algo} has none")
+        if self.config.tensorboard and self.folder is None:
+            raise InputError("tensorboard has no effect without a run folder; give out=")
         with contextlib.ExitStack() as resources:
             self._set_up(resources, cluster)
             if self.folder is None:
@@ -93,8 +98,9 @@ class Training:
         config = self.config
         if config.threads:
             resources.callback(set_threads, set_threads(config.threads))
-        self.budget = Budget(config.max_steps, config.max_seconds)
-        self.envs = resources.enter_context(contextlib.closing(RunEnvs(config.env, config.groups)))
+        self.budget = Budget(config.max_steps, config.max_seconds, config.generations)
+        own = own_options(config, self.algorithm.table)
+        self.envs = resources.enter_context(contextlib.closing(RunEnvs(config.env, config.groups, own)))
         self.made_by = provenance(config, self.envs, self.algorithm)
         self.selection = ChampionSelection(self.envs, config, self.budget, digest(self.made_by))
         resources.callback(self.selection.close)
@@ -103,7 +109,7 @@ class Training:
 
     def _open_folder(self, resources: contextlib.ExitStack, folder: RunFolder, stored: Resumed | None) -> None:
         """Everything is checked, and a first step taken, before anything is written."""
-        recorder = Recorder(folder, self.envs, self.algorithm)
+        recorder = Recorder(folder, self.envs, self.algorithm, self.losses)
         recorder.check_recordable(self.config)
         if stored:
             resources.enter_context(folder.claimed())
@@ -115,6 +121,7 @@ class Training:
             resources.enter_context(folder.claimed())
             folder.check_free()
         recorder.begin(self._config_so_far(), self.history)
+        resources.callback(recorder.close)
         self._recorder = recorder
 
     def _restore(self, folder: RunFolder, stored: Resumed) -> Champion | None:
@@ -187,8 +194,12 @@ class Training:
         )
         self.history.append(row)
         self.lineage.append(report.families)
+        self.budget.generations = len(self.history)
+        if report.losses is not None:
+            episodes = {"episodes": len(valid), "mean_return": row.mean_return}
+            self.losses.append({"generation": row.generation, "env_steps": row.env_steps, **episodes, **report.losses})
         if recorder := self._recorder:
-            recorder.note_generation(row, champion)
+            recorder.note_generation(row, champion, report.losses or {})
             if row.generation == 1 or recorder.seconds_unsaved >= self.config.checkpoint_seconds:
                 recorder.save(self._config_so_far(), self._get_state(), champion, self.history)
         return row
@@ -240,6 +251,7 @@ class Training:
             "made_by": self.made_by,
             "history": np.array(self.history, float).reshape(-1, len(Metrics._fields)),
             "lineage": np.vstack([np.zeros((0, 3)), *self.lineage]),
+            "losses": self.losses,
             "first_success": first if first and first.generation <= len(self.history) else None,
             "contenders": self.selection.get_state(),
             "learner": self.learner.get_state(),
@@ -248,6 +260,8 @@ class Training:
     def _set_state(self, state: State) -> None:
         self.history = [Metrics.of(row) for row in state["history"]]
         self.lineage = np.split(state["lineage"], np.cumsum([row.families for row in self.history], dtype=int))[:-1]
+        self.losses[:] = state.get("losses", ())
+        self.budget.generations = len(self.history)
         if self.history:
             self.budget.env_steps = self.history[-1].env_steps
             self.budget.banked_seconds = self.history[-1].seconds

@@ -80,7 +80,8 @@ def _for_the_keyboard(env: EnvDescription) -> SingleEnv:
     with env.single("test") as built:
         config = Fleet(built).cores[0].config
     options = {name: value for name, value in config if name in config.model_fields_set}
-    return gymnasium.make(DEFAULT_ID, **{**options, **_ENDLESS, "actions": "buttons", "render_mode": None})
+    keyboard = {"actions": "buttons", "action_repeat": 1, "render_mode": None}
+    return gymnasium.make(DEFAULT_ID, **{**options, **_ENDLESS, **keyboard})
 
 
 def _ghost_of(driver: Driver) -> Racer:

@@ -30,6 +30,7 @@ class PopulationScene(Scene):
     def __init__(self, training: Training) -> None:
         self._training = training
         self._last_generation = math.inf
+        self._steps_owed = 0
         training.begin_generation()
         self._line_up(training.generation())
         super().__init__(self._heats[0].now.track_of(0))
@@ -40,7 +41,8 @@ class PopulationScene(Scene):
         return self._training.done or len(self._training.history) >= self._last_generation
 
     def advance(self, steps: int) -> None:
-        """Train for this many steps, through as many generations as they last."""
+        """Train for this many simulation steps, through as many generations as they last."""
+        steps, self._steps_owed = divmod(self._steps_owed + steps, max(self._training.envs.action_repeats))
         while steps > 0 and not self.over:
             before = self._generation.steps
             if self._training.advance(steps):

@@ -11,11 +11,31 @@ from neurocar.viewer.frames import Network
 from neurocar.viewer.scenes.fleet import Fleet, require_drawable
 from neurocar.viewer.scenes.network import NetworkProbe
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import Policy, Resets, SingleEnv
-from neurocar_env import STEPS_PER_SECOND, Snapshot, Track
+from neurocar_base.protocols import Action, Observation, Policy, Resets, SingleEnv
+from neurocar_env import STEPS_PER_SECOND, DrivingEnv, Snapshot, Track
 from trainers import TEST_SEED, Champion, labels_of
 
 MOST_RACERS = 40
+
+
+class _Held:
+    """Asks a policy once in so many steps."""
+
+    def __init__(self, policy: Policy, steps: int) -> None:
+        self._policy = policy
+        self._steps = steps
+        self._taken = 0
+
+    def reset(self) -> None:
+        self._taken = 0
+        if isinstance(self._policy, Resets):
+            self._policy.reset()
+
+    def __call__(self, observation: Observation) -> Action:
+        if self._taken % self._steps == 0:
+            self._action = self._policy(observation)
+        self._taken += 1
+        return self._action
 
 
 class Racer:
@@ -40,8 +60,15 @@ class Racer:
     @classmethod
     def of(cls, driver: Driver, colour: theme.Colour) -> Self:
         """A driver in its own environment."""
-        env = driver.env.single("test")
-        return cls(driver.name, colour, env, driver.policy_for(env), driver.champion)
+        described = driver.env
+        repeat = described.options.get("action_repeat")
+        sees_steps = described.wrappers or described.factory or "max_episode_steps" in described.options
+        if sees_steps or described.core_type is not DrivingEnv or not isinstance(repeat, int):
+            env = described.single("test")
+            return cls(driver.name, colour, env, driver.policy_for(env), driver.champion)
+        # Holding the action here gives the same episode, and a picture of every step.
+        env = described.changed({"action_repeat": 1}).single("test")
+        return cls(driver.name, colour, env, _Held(driver.policy_for(env), repeat), driver.champion)
 
     def restart(self) -> None:
         """Go back to the start, with no memory of the last episode."""

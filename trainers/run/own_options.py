@@ -1,0 +1,83 @@
+"""Options of an environment that a learner sets for itself, without changing the task that it is scored on."""
+
+import contextlib
+import functools
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from gymnasium.vector import VectorEnv
+from pydantic import Field
+
+from neurocar_base.errors import InputError
+from neurocar_base.protocols import Options, StepsCompiled, cores_of, promises
+from neurocar_base.settings import NotNegative, OrNone, Settings, flattened
+from trainers.run.config import TrainConfig
+
+BudgetKind = Literal["seconds", "steps"]
+
+_TUNED_FILE = Path(__file__).with_name("tuned.toml")
+
+
+class LearnerSettings(Settings):
+    """What every built-in algorithm's table has. None leaves an option as the task has it."""
+
+    action_repeat: OrNone[Annotated[int, Field(ge=1)]] = None  # its champions keep this
+    crash_penalty: OrNone[NotNegative] = None  # in training only
+
+
+def own_options(config: TrainConfig, table: str | None) -> Options:
+    """Those that an algorithm's table sets."""
+    given = config.tables.get(table or "", {})
+    return {key: given[key] for key in LearnerSettings.model_fields if given.get(key) is not None}
+
+
+def check_own_options(config: TrainConfig, table: str | None) -> None:
+    """Refuse an option that would change the task after all."""
+    for key in own_options(config, table):
+        if obstacle := _obstacle(config, key):
+            raise InputError(f"{table}.{key} cannot be set: {obstacle}")
+
+
+def _obstacle(config: TrainConfig, key: str) -> str | None:
+    env = config.env
+    if key not in env.traits.learner_options:
+        return f"{env.name} has no such option"
+    tables = [env.defaults | env.options, *config.groups]
+    if any(key in table for table in tables):
+        return f"the task sets {key} already"
+    if key == "action_repeat" and any("max_episode_steps" in table for table in tables):
+        return "max_episode_steps counts actions, so episodes would grow longer; use env.time_limit"
+    if env.factory or _engine_of(config) != "plain":
+        return f"your own code around the environment would see other steps and rewards; set env.{key} if it may"
+    return None
+
+
+def _engine_of(config: TrainConfig) -> Literal["plain", "wrapped", "single"]:
+    with contextlib.closing(config.env.vector(1)) as sample:
+        if promises(sample, StepsCompiled.compiled_step):
+            return "plain"
+        return "wrapped" if isinstance(cores_of(sample)[0], VectorEnv) else "single"
+
+
+@functools.cache
+def _all_tuned() -> dict[str, dict[BudgetKind, Options]]:
+    return tomllib.loads(_TUNED_FILE.read_text(encoding="utf-8"))
+
+
+def tuned_settings(config: TrainConfig, table: str | None) -> Options:
+    """What suits this algorithm and kind of budget, by dotted keys. Nothing was tuned for tasks other than driving."""
+    if table not in _all_tuned() or not config.env.traits.learner_options:
+        return {}
+    steps_are_cheap = config.max_seconds and not config.max_steps and _engine_of(config) != "single"
+    tuned = flattened(_all_tuned()[table]["seconds" if steps_are_cheap else "steps"])
+    tuned_repeat = tuned.get(f"{table}.action_repeat")
+    for key in LearnerSettings.model_fields:
+        if _obstacle(config, key):
+            tuned.pop(f"{table}.{key}", None)
+    table_now = {"action_repeat": tuned.get(f"{table}.action_repeat"), **config.tables.get(table, {})}
+    repeat = table_now["action_repeat"] or config.env.options.get("action_repeat", 1)
+    gamma = tuned.get(f"{table}.gamma")
+    if isinstance(gamma, float) and isinstance(repeat, int) and isinstance(tuned_repeat, int):
+        tuned[f"{table}.gamma"] = round(gamma ** (repeat / tuned_repeat), 4)  # the same horizon in seconds
+    return tuned
