@@ -227,10 +227,8 @@ def search(pool, kind, algo):
         ]
         figures = " | ".join(f"{value:.1f}" for value in np.mean(returns[number], axis=0))
         mean = f"{np.mean(returns[number]):.1f}"
-        print(
-            f"| {', '.join(changes)} | {len(returns[number])} | {figures} | {f'**{mean}**' if number == left[0] else mean} |",
-            flush=True,
-        )
+        mean = f"**{mean}**" if number == left[0] else mean
+        print(f"| {', '.join(changes)} | {len(returns[number])} | {figures} | {mean} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -64,6 +64,7 @@ class Config(Settings):
     action_repeat: int = Field(default=1, ge=1, le=MAX_ACTION_REPEAT)  # simulation steps
     reward: RewardName = "lap"
     crash_penalty: NotNegative = 0.0
+    stall_penalty: NotNegative = 0.0
     car: Car = Car()
     render_mode: Literal["human", "rgb_array"] | None = None
 

@@ -182,6 +182,7 @@ class Batch(Struct):
     max_steps: float
     reward_kind: int  # index into REWARDS
     crash_penalty: float
+    stall_penalty: float
     # Traffic.
     traffic: Floats32  # for each car, every slot's x at time 0 and then every slot's y
     traffic_slots: int

@@ -97,6 +97,7 @@ class Simulation:
             max_steps=max_steps * config.action_repeat,  # as Gymnasium's TimeLimit, it counts actions
             reward_kind=list(REWARDS).index(config.reward),
             crash_penalty=config.crash_penalty,
+            stall_penalty=config.stall_penalty,
             traffic=self.traffic,
             traffic_slots=self.traffic_slots,
             traffic_speed=self.traffic_speed,

@@ -9,7 +9,6 @@ from neurocar_base.simd.structs import CACHE_LINE, advanced, lane_of, on_stack, 
 from neurocar_env.sim.car.dynamics import integrate, push
 from neurocar_env.sim.memory import (
     BATCH_POINTER,
-    CRASHED,
     FOLLOW,
     JUDGE,
     MOVE,
@@ -29,7 +28,7 @@ from neurocar_env.sim.sensing.rays import scan
 from neurocar_env.sim.task.ending import decide_ending
 from neurocar_env.sim.task.position import follow
 from neurocar_env.sim.task.progress import record_progress
-from neurocar_env.sim.task.rewards import call_reward
+from neurocar_env.sim.task.rewards import call_reward, penalty
 from neurocar_env.sim.task.scenario import start_episode
 from neurocar_env.sim.task.traffic import move_traffic
 
@@ -57,8 +56,7 @@ def _judge(batch: Batch, cars: Cars, moved: Mask) -> Lanes:
     before = cars.best
     finished = record_progress(batch, cars, moved)
     decide_ending(batch, cars, moved, finished)
-    penalty = where(cars.outcome == CRASHED, batch.crash_penalty, 0.0)
-    return where(moved, call_reward(batch.reward_kind, (batch, cars, before)) - penalty, 0.0)
+    return where(moved, call_reward(batch.reward_kind, (batch, cars, before)) - penalty(batch, cars), 0.0)
 
 
 @inlined

@@ -14,19 +14,19 @@ from neurocar_env.tracks.track import Track
 Feature: TypeAlias = Callable[[np.random.Generator, float], np.ndarray]
 
 _TIGHTEST_RADIUS = 6.0  # m; the slowest corners of real circuits
-_TIGHTEST_OF_MODELS = 2.5  # m, once they are enlarged
-_OUTER_RADIUS = 7.2  # m: what the standard car needs to get round
+_TIGHTEST_OF_MODELS = 2.0  # m, once they are enlarged
+_OUTER_RADIUS = 7.0  # m: what the standard car needs to get round
 
 
 class _Room(NamedTuple):
     """What a polygon must leave for the road."""
 
-    clearance: float  # m between any two of its stretches
+    clearance: float | None  # m between any two of its stretches; None lets them merge and cross
     radius: float  # m at every corner
 
     def is_left_by(self, corners: np.ndarray) -> bool:
         ring = shapely.LinearRing(corners)
-        apart = ring.is_simple and shapely.minimum_clearance(ring) > self.clearance
+        apart = self.clearance is None or (ring.is_simple and shapely.minimum_clearance(ring) > self.clearance)
         return bool(apart and _roomiest_radii(corners).min() >= self.radius)
 
 
@@ -45,17 +45,20 @@ def random_circuit(number: int) -> Track:
 
 
 def varied_circuit(number: int) -> Track:
-    """From an enlarged model to a full-size circuit, with sharp corners, loops, slaloms and uneven edges."""
+    """From an enlarged model to a full-size circuit, with sharp corners, slaloms, crossings and uneven edges."""
     rng = np.random.default_rng([number, 0x7A21ED])
-    width = rng.uniform(7.0, 17.0) if rng.random() < 0.5 else rng.uniform(9.0, 12.0)
-    tightest = max(_TIGHTEST_OF_MODELS, _OUTER_RADIUS - 0.4 * width) * rng.choice([1, 1, 1.5, 2.5])
+    width = rng.uniform(6.5, 17.0) if rng.random() < 0.5 else rng.uniform(9.0, 12.0)
+    tightest = max(_TIGHTEST_OF_MODELS, _OUTER_RADIUS - 0.45 * width) * rng.choice([1, 1, 1.5, 2.5])
     room = _Room(1.2 * width + 0.5, tightest)
     size = _log_uniform(rng, 0.2, 1.7)
     while not room.is_left_by(corners := size * _random_polygon(rng)):
         pass
-    features = rng.choice(np.array([_hairpin, _chicane, _loop, _slalom, _kink]), rng.integers(5, 25))
-    corners = _with_features(rng, corners, features, width, room)
-    points = _bent(rng, corners, room.radius, _log_uniform(rng, 15, 600))
+    kinds = np.array([_hairpin, _chicane, _loop, _slalom, _kink, _spike, _spike])
+    corners = _with_features(rng, corners, rng.choice(kinds, rng.integers(3, 18)), width, room)
+    if rng.random() < 0.3:
+        kinds = np.array([_needle, _needle, _crossover])
+        corners = _with_features(rng, corners, rng.choice(kinds, 2), width, room._replace(clearance=None))
+    points = _bent(rng, corners, room.radius, _log_uniform(rng, 5, 600))
     if rng.random() < 0.5:  # bends that tighten and open gradually
         points = blur(points, True, rng.uniform(0.5, 0.5 + tightest / 4))
     unevenness = rng.choice([0, 0.1, 0.25])
@@ -131,6 +134,25 @@ def _slalom(rng: np.random.Generator, _width: float) -> np.ndarray:
     count, pitch = rng.integers(3, 7), _log_uniform(rng, 14, 70)
     sway = rng.choice([-1, 1]) * pitch * rng.uniform(0.1, 0.7, count)
     return pitch * (np.arange(count) - (count - 1) / 2) + 1j * sway * (-1) ** np.arange(count)
+
+
+def _spike(rng: np.random.Generator, width: float) -> np.ndarray:
+    """Two straights that meet in one sharp corner."""
+    base = 0.6 * width + _log_uniform(rng, 3, 70)
+    return np.array([-base, rng.uniform(-60, 60) + 1j * rng.choice([-1, 1]) * rng.uniform(40, 300), base])
+
+
+def _needle(rng: np.random.Generator, width: float) -> np.ndarray:
+    """A hairpin whose two sides share their road for a while."""
+    neck, tip = width * rng.uniform(0.3, 0.9), width * rng.uniform(0.3, 0.9)
+    out = 1j * rng.choice([-1, 1]) * rng.uniform(50, 250)
+    return np.array([-neck, out - tip, out + tip, neck])
+
+
+def _crossover(rng: np.random.Generator, width: float) -> np.ndarray:
+    half = width + rng.uniform(10, 50)
+    out = 1j * rng.choice([-1, 1]) * half * rng.uniform(2, 4)
+    return np.array([-half, out + half, out - half, half])
 
 
 def _kink(rng: np.random.Generator, _width: float) -> np.ndarray:

@@ -6,6 +6,7 @@ import pytest
 from support import command, contents, neurocar
 
 from neurocar_env import load_track
+from trainers import RunFolder
 
 FLAKY = """
 import trainers
@@ -145,3 +146,16 @@ def test_an_interrupted_comparison_carries_on_with_no_lock_file(tmp_path, monkey
         and notes.with_name("result.json").exists()
         and notes.exists()
     )
+
+
+def test_all_are_validated_alike_with_settings_for_the_budget(tmp_path):
+    options = ["--algos", "ga,cma", "--seeds", 2, "--episodes", 2, "--track", "oval", "--json"]
+    found = neurocar("compare", *options, "--max-steps", 300_000, "--out", tmp_path / "steps").json
+    neurocar("compare", *options, "--max-seconds", 0.05, "--out", tmp_path / "seconds")
+    steps, seconds = (RunFolder(tmp_path / kind / "runs" / "ga-0").read_config() for kind in ("steps", "seconds"))
+    assert steps.population != seconds.population
+    assert steps.evaluation.validations == seconds.evaluation.validations == found["runs"][-1]["validations"]
+    reliable = [run for run in found["runs"] if run["reliable_steps"]]
+    assert reliable and all(run["first_success_steps"] <= run["reliable_steps"] <= 300_000 for run in reliable)
+    assert found["chances"]["ga"]["cma"]["value"] + found["chances"]["cma"]["ga"]["value"] == 1
+    assert "do not rank" in (tmp_path / "steps" / "report.html").read_text()

@@ -1,6 +1,7 @@
 """Python and the command line mean the same by the same settings."""
 
 import importlib.util
+import itertools
 import tomllib
 
 import pytest
@@ -14,7 +15,7 @@ from neurocar.experiments import PRESETS
 EVOLUTION, RL = ["ga", "es", "cma", "neat"], ["ppo", "sac", "dqn"]
 # Every preset and every algorithm; in full, every pair.
 PAIRS = sized(
-    list(zip([*PRESETS, "figure8"], [*EVOLUTION, *RL], strict=True)),
+    list(zip(PRESETS, itertools.cycle([*EVOLUTION, *RL]))),
     [(preset, algo) for preset in PRESETS for algo in (*EVOLUTION, *RL)],
 )
 
@@ -27,7 +28,11 @@ def test_each_interface_gives_the_same_run_and_resumes_the_others(tmp_path, monk
     small = {"population": 8} if algo in EVOLUTION else {f"{algo}.round_steps": 600, f"{algo}.envs": 4}
     settings = {**small, "env.pool_size": 2, "env.time_limit": 3, "evaluation.validation_scenarios": 2}
     options = [part for key, value in settings.items() for part in ("--set", f"{key}={value}")]
-    command("train", "--preset", preset, "--algo", algo, *options, "--generations", 1, "--out", "a")
+    arguments = "train", "--preset", preset, "--algo", algo, *options, "--generations", 1, "--out", "a"
+    if (preset, algo) == ("highway", "sac"):
+        assert "sac needs Box actions" in command(*arguments, status=2).err
+        return
+    command(*arguments)
     neurocar.train(preset=preset, algo=algo, settings=settings, generations=1, out="b")
     trainers.train(config=trainers.read_config(PRESETS[preset]), algo=algo, generations=1, out="c", **settings)
     assert fingerprint("a") == fingerprint("b") == fingerprint("c")
@@ -65,5 +70,6 @@ def test_a_run_records_only_what_its_algorithm_uses(tmp_path):
     neurocar.train(preset="checkpoints", algo="ppo", max_steps=100, out=tmp_path)
     recorded = tomllib.loads((tmp_path / "config.toml").read_text())
     assert not recorded.keys() & {"ga", "network", "population"} and list(recorded["evaluation"]) == [
-        "validation_scenarios"
+        "validation_scenarios",
+        "validations",
     ]

@@ -27,6 +27,7 @@ WORLDS = [
     (FIGURE8, {"actions": "opposed", "car": {"width": 1, "top_speed": 80}}),
     (HIGHWAY, {}),
     (RANDOM, {"pool_size": 3}),
+    (HIGHWAY, {"action_repeat": 4, "crash_penalty": 3, "max_episode_steps": 50}),
 ]
 
 

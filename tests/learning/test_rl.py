@@ -1,3 +1,4 @@
+import csv
 import random
 
 import gymnasium as gym
@@ -8,11 +9,13 @@ from support import FIGURE8, HIGHWAY, python
 import trainers
 from trainers import EnvDescription, TrainConfig, Training, train
 from trainers.rl.envs import same_step_env
+from trainers.rl.settings import PPOSettings
 
 sb3 = pytest.importorskip("stable_baselines3")
 from stable_baselines3.common.env_checker import check_env  # noqa: E402
+from stable_baselines3.common.evaluation import evaluate_policy  # noqa: E402
 from stable_baselines3.common.monitor import Monitor  # noqa: E402
-from stable_baselines3.common.vec_env import DummyVecEnv  # noqa: E402
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize  # noqa: E402
 
 
 @pytest.mark.parametrize("env_id", [FIGURE8, HIGHWAY, "CartPole-v1"])
@@ -36,6 +39,63 @@ def test_the_adapter_matches_dummy_vec_env(env_id):
             assert one.keys() == other.keys() and all(one[key] == pytest.approx(other[key], abs=1e-5) for key in one)
         endings |= {info["TimeLimit.truncated"] for info in infos if "terminal_observation" in info}
     assert endings == {True, False}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_evaluate_policy_reports_true_returns_even_under_a_normaliser():
+    cars = trainers.SB3VecEnv(gym.make_vec(FIGURE8, 3, autoreset_mode="SameStep"))
+    model = sb3.PPO("MlpPolicy", VecNormalize(cars, norm_obs=False), n_steps=64, device="cpu", seed=0).learn(192)
+    returns, lengths = evaluate_policy(model, model.get_env(), 6, return_episode_rewards=True)
+    alone = trainers.play(model, gym.make(FIGURE8), 0)
+    assert returns == pytest.approx([alone.total_reward] * 6, abs=1e-3) and lengths == [alone.steps] * 6
+
+
+def test_the_kind_of_budget_picks_the_settings_and_a_run_keeps_them(tmp_path):
+    by_seconds, by_steps = (
+        trainers.configured(None, {"env.id": FIGURE8, "algo": "ppo", "ppo.epochs": 3, **budget}).tables["ppo"]
+        for budget in ({"max_seconds": 1}, {"max_steps": 1})
+    )
+    assert by_seconds["envs"] > by_steps["envs"] and by_seconds["epochs"] == by_steps["epochs"] == 3
+    train(FIGURE8, algo="ppo", max_steps=3000, out=tmp_path, **{"ppo.epochs": 3})
+    train(resume=tmp_path, max_seconds=60, generations=2)
+    assert trainers.RunFolder(tmp_path).read_config().table("ppo", PPOSettings) == PPOSettings.parse(by_steps)
+
+
+def test_wrappers_see_every_step_and_other_tasks_keep_the_plain_defaults():
+    wrapped = trainers.configured(None, {"env.id": FIGURE8, "env.wrappers": ["own_code:Speed"], "algo": "ppo"})
+    assert wrapped.tables["ppo"]["action_repeat"] is wrapped.tables["ppo"]["crash_penalty"] is None
+    foreign = trainers.configured(None, {"env.id": "CartPole-v1", "algo": "ppo", "max_seconds": 1})
+    assert foreign.table("ppo", PPOSettings) == PPOSettings()
+
+
+def test_an_agents_steps_are_simulation_steps():
+    with Training(FIGURE8, settings={"algo": "ppo", "ppo.action_repeat": 7, "ppo.envs": 4}) as training:
+        env, driven = training.learner._make_env(5), 0
+        env.reset(seed=0)
+        for _ in range(60):
+            *_, info = env.step(np.tile(np.float32([1, 1]), (5, 1)))
+            driven += info.get("final_info", {"steps": np.zeros(1)})["steps"].sum()
+        driven += round(30 * env.unwrapped.telemetry()["time"].sum())
+        assert training.budget.env_steps == driven < 60 * 5 * 7
+
+
+@pytest.mark.parametrize(("algo", "loss"), [("ppo", "value_loss"), ("sac", "critic_loss"), ("dqn", "loss")])
+def test_losses_and_returns_are_logged_across_a_resume(tmp_path, algo, loss):
+    settings = {"env.time_limit": 2, f"{algo}.round_steps": 2500, f"{algo}.envs": 16, "env.actions": "discrete"}
+    train(FIGURE8, settings | ({"env.actions": "gas"} if algo == "sac" else {}), algo=algo, generations=1, out=tmp_path)
+    train(resume=tmp_path, generations=2)
+    rows = list(csv.DictReader((tmp_path / "losses.csv").read_text().splitlines()))
+    assert [row["generation"] for row in rows] == ["1", "2"]
+    assert all(np.isfinite([float(row[loss]), float(row["mean_return"])]).all() for row in rows)
+
+
+def test_the_librarys_own_logging_options_work(tmp_path, capsys):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    options = {"ppo.options.verbose": 1, "ppo.options.tensorboard_log": str(tmp_path), "env.time_limit": 1}
+    result = train(FIGURE8, options, algo="ppo", generations=1)
+    assert "value_loss" in capsys.readouterr().out
+    (point,) = events.EventAccumulator(str(tmp_path / "PPO_1")).Reload().Scalars("rollout/ep_rew_mean")
+    assert (point.step, point.value) == (result.env_steps, pytest.approx(result.history[0].mean_return))
 
 
 def test_the_adapter_refuses_other_modes():
@@ -86,7 +146,7 @@ def test_a_seed_repeats_and_a_resume_carries_on(tmp_path):
     first, second = (train(FIGURE8, algo="ppo", generations=1, out=tmp_path / name) for name in "ab")
     assert np.array_equal(first.champion.network.weights, second.champion.network.weights)
     resumed = train(FIGURE8, generations=2, resume=tmp_path / "a")
-    assert resumed.history[0][:3] == first.history[0][:3] and resumed.history[1].env_steps > first.env_steps + 8000
+    assert resumed.history[0][:3] == first.history[0][:3] and resumed.history[1].env_steps > first.env_steps + 1000
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,18 @@ from gymnasium.vector import VectorEnv
 
 from neurocar_base.errors import InputError
 from neurocar_base.naming import FromFile, as_name, load
-from neurocar_base.protocols import AnyEnv, HasTraits, Options, Portable, SingleEnv, Split, Traits, cores_of
+from neurocar_base.protocols import (
+    AnyEnv,
+    CountsScenarios,
+    HasTraits,
+    Options,
+    Portable,
+    SingleEnv,
+    Split,
+    StepsCompiled,
+    Traits,
+    cores_of,
+)
 from neurocar_base.settings import merged, plain_table
 from trainers.environments.adapters import SerialVectorEnv, SingleOfVector
 from trainers.environments.sources import FactorySource, IdSource, Registration, Source, found_in, short_id
@@ -130,6 +141,22 @@ class EnvDescription:
     def defaults(self) -> Options:
         """The options that the id was registered with."""
         return self._source.defaults
+
+    @property
+    def has_batch_engine(self) -> bool:
+        """Whether `vector` gives a vector environment of its own, and not single ones in turn."""
+        if not self._source.makes_singles:
+            return True
+        return self._source.batch_creator is not None and not WrapperStack.named(self.wrappers).singles
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has a compiled step on both engines, so that no code of the user's sees its steps."""
+        return (
+            not self.wrappers
+            and StepsCompiled.compiled_step.__name__ in vars(self._source.batch_creator or object)
+            and CountsScenarios.scenario_count.__name__ in vars(self.core_type)
+        )
 
     def code(self) -> dict[str, object]:
         """The classes and functions that build it, by name."""

@@ -49,6 +49,7 @@ class Source(ABC):
 
     makes_singles: bool
     core_type: type
+    batch_creator: Callable[..., AnyEnv] | None = None  # of an id whose batches a trainer can use
     defaults: Options  # the options that hold unless they are given
 
     @abstractmethod
@@ -80,6 +81,10 @@ class IdSource(Source):
         self.makes_singles = self._spec.entry_point is not None
         self.core_type = self._find_core_type()
         self._parks = issubclass(self.core_type, HasTraits) and self.core_type.traits().parks_finished
+        spec = self._spec
+        if not self.makes_singles or (self._parks and spec.vector_entry_point and not spec.additional_wrappers):
+            with self._explaining():
+                self.batch_creator = _creator(spec.vector_entry_point)
 
     def _find_core_type(self) -> type:
         with self._explaining():
@@ -114,11 +119,11 @@ class IdSource(Source):
 
     def batch(self, count: int, split: Split) -> VectorEnv | None:
         spec = self._spec
-        if self.makes_singles and not (self._parks and spec.vector_entry_point and not spec.additional_wrappers):
+        if self.batch_creator is None:
             return None
         with self._explaining():
             keywords = self._keywords(spec.vector_entry_point, split)
-            if self._parks and _binds(_creator(spec.vector_entry_point), autoreset_mode=None):
+            if self._parks and _binds(self.batch_creator, autoreset_mode=None):
                 keywords["autoreset_mode"] = AutoresetMode.DISABLED
             return _on_split(gymnasium.make_vec(spec, count, **keywords), keywords.get("split", split))  # type: ignore[arg-type]
 

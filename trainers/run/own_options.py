@@ -1,16 +1,14 @@
 """Options of an environment that a learner sets for itself, without changing the task that it is scored on."""
 
-import contextlib
 import functools
 import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
-from gymnasium.vector import VectorEnv
 from pydantic import Field
 
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import Options, StepsCompiled, cores_of, promises
+from neurocar_base.protocols import Options
 from neurocar_base.settings import NotNegative, OrNone, Settings, flattened
 from trainers.run.config import TrainConfig
 
@@ -48,16 +46,9 @@ def _obstacle(config: TrainConfig, key: str) -> str | None:
         return f"the task sets {key} already"
     if key == "action_repeat" and any("max_episode_steps" in table for table in tables):
         return "max_episode_steps counts actions, so episodes would grow longer; use env.time_limit"
-    if env.factory or _engine_of(config) != "plain":
+    if not env.is_plain:
         return f"your own code around the environment would see other steps and rewards; set env.{key} if it may"
     return None
-
-
-def _engine_of(config: TrainConfig) -> Literal["plain", "wrapped", "single"]:
-    with contextlib.closing(config.env.vector(1)) as sample:
-        if promises(sample, StepsCompiled.compiled_step):
-            return "plain"
-        return "wrapped" if isinstance(cores_of(sample)[0], VectorEnv) else "single"
 
 
 @functools.cache
@@ -69,7 +60,7 @@ def tuned_settings(config: TrainConfig, table: str | None) -> Options:
     """What suits this algorithm and kind of budget, by dotted keys. Nothing was tuned for tasks other than driving."""
     if table not in _all_tuned() or not config.env.traits.learner_options:
         return {}
-    steps_are_cheap = config.max_seconds and not config.max_steps and _engine_of(config) != "single"
+    steps_are_cheap = config.max_seconds and not config.max_steps and config.env.has_batch_engine
     tuned = flattened(_all_tuned()[table]["seconds" if steps_are_cheap else "steps"])
     tuned_repeat = tuned.get(f"{table}.action_repeat")
     for key in LearnerSettings.model_fields:

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from neurocar_base.simd.flow import switch
 from neurocar_base.simd.kernels import inlined
 from neurocar_base.simd.lanes import Lanes, floor, maximum, where
-from neurocar_env.sim.memory import FINISHED, STEP_SECONDS, Batch, Cars
+from neurocar_env.sim.memory import CRASHED, FINISHED, STALLED, STEP_SECONDS, Batch, Cars
 from neurocar_env.sim.task.progress import race_length
 
 Reward: TypeAlias = Callable[[Batch, Cars, Lanes], Lanes]
@@ -28,6 +28,12 @@ def reward(name: str) -> Callable[[Reward], Reward]:
         return REWARDS[name]
 
     return register
+
+
+@inlined
+def penalty(batch: Batch, cars: Cars) -> Lanes:
+    """What the step that ends an episode badly costs, under any reward."""
+    return where(cars.outcome == CRASHED, batch.crash_penalty, where(cars.outcome == STALLED, batch.stall_penalty, 0.0))
 
 
 @reward("lap")
