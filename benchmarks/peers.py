@@ -5,7 +5,7 @@ import os
 
 import gymnasium as gym
 import numpy as np
-from timing import at_random, driving, rates_of, replay, row, spread
+from timing import at_random, driving, rates_of, replay, row, seeing, spread
 
 
 def envpool_round(name):
@@ -20,6 +20,7 @@ def peers(_tracks):
         "Gymnasium CarRacing-v3": (lambda: at_random(gym.make("CarRacing-v3"), 100), single, "`gym.make`"),
         "highway-env racetrack-v0": (lambda: at_random(gym.make("highway_env:racetrack-v0"), 60), single, "`gym.make`"),
         "EnvPool CarRacing-v3": (lambda: envpool_round("CarRacing-v3"), batch, "`gym.make_vec`"),
+        "EnvPool CarRacing-v3, against pixels": (lambda: envpool_round("CarRacing-v3"), seeing(), "batch of pixels"),
         "EnvPool racetrack-v0": (lambda: envpool_round("racetrack-v0"), batch, "`gym.make_vec`"),
     }
     for name, (build, ours, interface) in candidates.items():

@@ -7,13 +7,14 @@ from commands import commands, viewer
 from growth import growth
 from learning import first_lap, first_lap_widely, own_policy, ray, throughput
 from peers import peers
-from stepping import adapter, loading, sizes, worlds
+from stepping import adapter, loading, options, sizes, worlds
 
 SECTIONS = {
     part.__name__: part
     for part in (
         sizes,
         worlds,
+        options,
         loading,
         growth,
         adapter,

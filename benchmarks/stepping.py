@@ -6,7 +6,19 @@ import tracemalloc
 
 import gymnasium as gym
 import numpy as np
-from timing import at_random, cartpole, driving, millions, rate_row, rates_of, recorded_drive, replay, row, spread
+from timing import (
+    at_random,
+    cartpole,
+    driving,
+    millions,
+    rate_row,
+    rates_of,
+    recorded_drive,
+    replay,
+    row,
+    seeing,
+    spread,
+)
 
 import neurocar_env
 import trainers
@@ -43,6 +55,35 @@ def worlds(tracks):
         alone = np.median(rates[2] / rates[3])
         ratios = f"{spread(rates[0] / rates[1], 'x')} the figure-eight; `gym.make`: {alone:.2f}x"
         row(f"{name}, 4,096 cars", millions(rates[0]), ratios)
+
+
+EXPERIMENT = {
+    "car_ranges": {"grip": [0.9, 1.3], "mass": [1000, 1400], "max_steering": [0.5, 0.6]},
+    "sensor_noise": 0.02,
+    "action_delay": 2,
+    "crash_penalty": 10,
+}
+
+
+def options(_tracks):
+    """Rates are of simulation steps."""
+    base = driving(4096)
+    for name, given in {
+        "varied cars, noise, delay and a penalty": EXPERIMENT,
+        "those and `action_repeat=3`": {**EXPERIMENT, "action_repeat": 3},
+    }.items():
+        rate_row(f"{name}, 4,096 cars", driving(4096, **given), base, "the defaults")
+    highway = {"env_id": "NeuroCar-Highway-v0"}
+    crowded = driving(4096, **highway, **EXPERIMENT, traffic=1.5)
+    rate_row("the first on `Highway`, with `traffic=1.5`", crowded, driving(4096, **highway), "the defaults")
+    small = {"image_size": 16, "image_grey": True}
+    for name, given in {"96 x 96 x 3": {}, "16 x 16 grey": small}.items():
+        rates = rates_of(seeing(**given), cartpole(4096))
+        row(
+            f"pixels, {name}, 256 cars on `Random`",
+            millions(rates[0]),
+            f"{spread(rates[0] / rates[1], 'x', '.4f')} CartPole",
+        )
 
 
 def loading(tracks):

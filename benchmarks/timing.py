@@ -55,7 +55,14 @@ def driving(cars, env_id="NeuroCar-Figure8-v0", **options):
     options = {"random_start": True, **options}
     env = gym.make_vec(env_id, cars, **options) if cars else gym.make(env_id, **options)
     actions, rewind = recorded_drive(env, cars or 1)
-    return replay(env.step, actions, cars or 1, rewind)
+    return replay(env.step, actions, (cars or 1) * env.unwrapped.action_repeat, rewind)
+
+
+def seeing(**options):
+    """256 cars on `Random` that observe pixels."""
+    env = gym.make_vec("NeuroCar-Random-v0", 256, observe="pixels", random_start=True, **options)
+    actions, rewind = recorded_drive(env, 50_000)
+    return replay(env.step, actions, 256, rewind)
 
 
 def at_random(env, steps):

@@ -23,7 +23,7 @@ from trainers.policies.policy import Predicts
 
 RULE_BASED = "rule-based"
 # What a policy's inputs and outputs mean. With the car, they make a driver its own in another's race.
-SENSES = ("rays", "ray_range", "observe", "actions", "action_repeat")
+SENSES = ("rays", "ray_range", "observe", "actions", "action_repeat", "image_size", "image_grey", "image_metres")
 _MOST_OF_HALL = 10
 _DEFAULT_FIELD = ("racer", "generalist")
 

@@ -53,6 +53,8 @@ class Traits:
     discrete_actions: Mapping[str, object] = field(default_factory=dict)
     # The options that help a learner and leave the task as it is.
     learner_options: tuple[str, ...] = ()
+    # Whether its observations hold a picture under the given options.
+    shows_pictures: Callable[[Mapping[str, object]], bool] = lambda _options: False
 
 
 @runtime_checkable

@@ -9,6 +9,23 @@ from neurocar_base.settings import Settings
 
 GRAVITY = 9.81  # m/s^2
 PEDAL_GRIP = 0.95  # the share of grip that drive or brakes may take, so that some is always left for steering
+# The fields of `Car` that `car_ranges` can draw. None of them changes its outline or its top speed.
+VARIABLE = ("grip", "mass", "drive_force", "brake_force", "max_steering", "steering_rate")
+
+
+def inertia_of(mass: float, length: float, width: float) -> float:
+    """kg m^2, of a uniform box."""
+    return mass * (length**2 + width**2) / 12
+
+
+def acceleration_of(drive_force: float, mass: float, grip: float) -> float:
+    """m/s^2 from rest: the drive, as far as the tyres can deliver it."""
+    return min(drive_force / mass, PEDAL_GRIP * grip * GRAVITY)
+
+
+def drag_of(acceleration: float, mass: float, top_speed: float) -> float:
+    """N per (m/s)^2: what balances the drive at top speed."""
+    return acceleration * mass / top_speed**2
 
 
 class Car(Settings):
@@ -33,18 +50,18 @@ class Car(Settings):
 
     @property
     def inertia(self) -> float:
-        """kg m^2, of a uniform box."""
-        return self.mass * (self.length**2 + self.width**2) / 12
+        """kg m^2."""
+        return inertia_of(self.mass, self.length, self.width)
 
     @property
     def drag(self) -> float:
-        """N per (m/s)^2: what balances the drive at top speed."""
-        return self.acceleration * self.mass / self.top_speed**2
+        """N per (m/s)^2."""
+        return drag_of(self.acceleration, self.mass, self.top_speed)
 
     @property
     def acceleration(self) -> float:
-        """m/s^2 from rest: the drive, as far as the tyres can deliver it."""
-        return min(self.drive_force / self.mass, PEDAL_GRIP * self.grip * GRAVITY)
+        """m/s^2 from rest."""
+        return acceleration_of(self.drive_force, self.mass, self.grip)
 
     @property
     def radius(self) -> float:

@@ -1,28 +1,35 @@
 """Every option of the environments, with its unit and limits."""
 
 import os
-from typing import TYPE_CHECKING, Annotated, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Literal, Self, cast
 
 import numpy as np
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from neurocar_base.settings import NotNegative, OrNone, Settings
-from neurocar_env.car import Car
+from neurocar_base.settings import NotNegative, OrNone, Settings, suggestion
+from neurocar_env.car import VARIABLE, Car
 from neurocar_env.sim.car.controls import Actions
 from neurocar_env.sim.sensing.fans import MAX_RAYS
 from neurocar_env.sim.sensing.sensors import SENSORS
 from neurocar_env.sim.task.rewards import REWARDS
+from neurocar_env.sim.task.traffic import MOST_DENSITY
 from neurocar_env.tracks.catalogue import TrackEntry
 from neurocar_env.tracks.track import Track
 
 MAX_TRACKS = 10_000
 MAX_ACTION_REPEAT = 300
+MAX_IMAGE_SIDE = 256
+PIXELS = "pixels"  # in `observe`, beside the sensors
+RENDER_OPTIONS = ("render_mode", "render_size", "render_camera")
+_IMAGE_OPTIONS = ("image_size", "image_grey", "image_metres")
+_Pixels = Annotated[int, Field(ge=4, le=MAX_IMAGE_SIDE)]
+_Frame = Annotated[int, Field(ge=64, le=8192)]
 
 if TYPE_CHECKING:
     SensorName = str
     RewardName = str
 else:
-    SensorName = Literal[tuple(SENSORS)]
+    SensorName = Literal[(*SENSORS, PIXELS)]
     RewardName = Literal[tuple(REWARDS)]
 
 
@@ -30,6 +37,10 @@ def _as_sequence(value: object) -> object:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",")]
     return list(value) if isinstance(value, np.ndarray | range) else value
+
+
+def _as_pair(value: object) -> object:
+    return (value, value) if isinstance(value, int | np.integer) else _as_sequence(value)
 
 
 class Config(Settings):
@@ -60,12 +71,21 @@ class Config(Settings):
         "distance",
         "speed",
     )
+    sensor_noise: float = Field(default=0.0, ge=0, le=10)  # a standard deviation
+    image_size: Annotated[tuple[_Pixels, _Pixels], BeforeValidator(_as_pair)] = (96, 96)  # height and width
+    image_grey: bool = False
+    image_metres: float = Field(default=80.0, ge=1, le=1000)  # along its longer side
     actions: Actions = "continuous"
     action_repeat: int = Field(default=1, ge=1, le=MAX_ACTION_REPEAT)  # simulation steps
+    action_delay: int = Field(default=0, ge=0, le=MAX_ACTION_REPEAT)  # simulation steps
     reward: RewardName = "lap"
     crash_penalty: NotNegative = 0.0
     stall_penalty: NotNegative = 0.0
     car: Car = Car()
+    car_ranges: dict[str, Annotated[tuple[float, float], BeforeValidator(_as_sequence)]] = {}  # noqa: RUF012
+    traffic: float = Field(default=1.0, ge=0, le=MOST_DENSITY)
+    render_size: Annotated[tuple[_Frame, _Frame], BeforeValidator(_as_sequence)] = (640, 400)  # width and height
+    render_camera: Literal["follow", "whole"] = "follow"
     render_mode: Literal["human", "rgb_array"] | None = None
 
     @field_validator("track")
@@ -84,6 +104,37 @@ class Config(Settings):
         if len(set(value)) < len(value):
             raise ValueError("each sensor may appear once")
         return value
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        for name, (low, high) in self.car_ranges.items():
+            if name not in VARIABLE:
+                raise ValueError(f"car_ranges cannot vary {name!r}; {suggestion(name, VARIABLE)}")
+            if low > high:
+                raise ValueError(f"car_ranges.{name} runs from {low:g} down to {high:g}; give the lower end first")
+            for end in (low, high):
+                Car.parse({**self.car.model_dump(), name: end}, prefix="car_ranges.")
+        idle = [name for name in _IMAGE_OPTIONS if getattr(self, name) != Config.model_fields[name].default]
+        if idle and not self.has_pixels:
+            raise ValueError(f"{idle[0]} has no effect unless observe has {PIXELS!r}")
+        if self.sensor_noise and not self.sensors:
+            raise ValueError("sensor_noise has no effect on pixels, and observe has no other sensor")
+        return self
+
+    @property
+    def has_pixels(self) -> bool:
+        """Whether cars see a picture."""
+        return PIXELS in self.observe
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        """What is observed as a vector."""
+        return tuple(name for name in self.observe if name != PIXELS)
+
+    @property
+    def weakest_car(self) -> Car:
+        """The heaviest car that `car_ranges` allows, with the least of all else."""
+        return self.car.model_copy(update={name: ends[name == "mass"] for name, ends in self.car_ranges.items()})
 
     @property
     def track_entries(self) -> tuple[TrackEntry, ...]:

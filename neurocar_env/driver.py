@@ -48,11 +48,13 @@ class RuleBasedDriver:
         config = self._env.config
         line = blur(track.centerline, track.closed, 2.0)
         angles, lengths = turns(line, track.closed)
-        grip, _, brake, drag = limits_of(config.car, self._pace)
+        grip, _, brake, drag = limits_of(config.weakest_car, self._pace)
         limits = grip, 1e3, 0.0 if config.actions == "gas" else 0.7 * brake, drag
         bends = np.tile(angles / lengths, 1 + track.closed)  # a second lap makes the first brake for its end
         speeds = run_line(np.full(len(bends) - 1, track.spacing), bends, limits, np.inf)[1][: len(line)]
-        fastest = config.car.top_speed * (SPEED_SHARE if track.lanes else 1) + _CLOSING_SPEED
+        in_traffic = track.lanes and config.traffic
+        closing = _CLOSING_SPEED / max(config.traffic, 1) ** 2
+        fastest = config.car.top_speed * (SPEED_SHARE if in_traffic else 1) + closing
         if not track.closed:  # something to aim at beyond the finish
             beyond = np.arange(1, 64)[:, None] * (line[-1] - line[-2]) + line[-1]
             line, speeds = np.vstack([line, beyond]), np.pad(speeds, (0, len(beyond)), "edge")

@@ -100,6 +100,14 @@ class Network:
 
 
 @dataclass(frozen=True, eq=False)
+class Sight:
+    """The picture that a car observes."""
+
+    title: str
+    pixels: np.ndarray  # rows, columns, and one channel or three
+
+
+@dataclass(frozen=True, eq=False)
 class Charts:
     """A run so far."""
 
@@ -116,3 +124,4 @@ class Frame:
     standings: tuple[Standing, ...] = ()  # the winner first
     network: Network | None = None
     charts: Charts | None = None
+    sight: Sight | None = None  # in place of a network, whose inputs would be too many to draw

@@ -1,24 +1,28 @@
 """What the two engines have in common, outside the kernel."""
 
+import contextlib
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from gymnasium import Space
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from gymnasium.utils import seeding
 
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import Options, Split, Traits
+from neurocar_base.protocols import Observation, Options, Split, Traits
 from neurocar_env import STEPS_PER_SECOND
-from neurocar_env.config import Config
+from neurocar_env.config import PIXELS, RENDER_OPTIONS, Config
 from neurocar_env.envs.options import dump_options, file_tracks, parse_options, plain
 from neurocar_env.sim.car import controls
 from neurocar_env.sim.memory import FINISHED, RUNNING, STEP_SECONDS
+from neurocar_env.sim.pixels.sight import Sight
 from neurocar_env.sim.roads import time_limit_on
 from neurocar_env.sim.simulation import CarIndex, Simulation
+from neurocar_env.sim.starts import Starts
 from neurocar_env.sim.task.traffic import EMPTY
 from neurocar_env.sim.telemetry import Telemetry
 from neurocar_env.snapshot import Snapshot
@@ -32,7 +36,11 @@ FLOAT32 = np.dtype(np.float32)
 TELEMETRY_NAMES = Telemetry._fields
 _EVERY_CAR = slice(None)
 _BATCH_KEYWORDS = ("num_envs", "max_episode_steps", "autoreset_mode")
-_NOT_PORTABLE = ("split", "render_mode", "autoreset_mode", "num_envs", "vectorization_mode")
+_NOT_PORTABLE = ("split", *RENDER_OPTIONS, "autoreset_mode", "num_envs", "vectorization_mode")
+
+
+def _shows_pictures(options: Mapping[str, object]) -> bool:
+    return PIXELS in str(options.get("observe"))
 
 
 class Driving:
@@ -44,7 +52,7 @@ class Driving:
     Attributes:
         config: the options, with their defaults. `time_limit` is filled in if all tracks have the same.
         tracks: every track that an episode may be on.
-        observation_labels: a name for each observed value.
+        observation_labels: a name for each observed value, but for pixels.
         action_labels: a name for each control, or for each discrete action.
         action_repeat: the simulation steps that one `step` takes.
     """
@@ -55,7 +63,7 @@ class Driving:
     _np_random: np.random.Generator | None
     _np_random_seed: int | None
     # What `_build` makes and a pickle leaves out.
-    _REBUILT: ClassVar[tuple[str, ...]] = ("_sim", "tracks", "config", "_view")
+    _REBUILT: ClassVar[tuple[str, ...]] = ("_sim", "tracks", "config", "_view", "_sight")
 
     def __init__(self, options: Options) -> None:
         self._given = parse_options(options)
@@ -76,11 +84,29 @@ class Driving:
     def _build(self, given: Config) -> None:
         """Make all that follows from the options. Each engine adds what it keeps about the simulation."""
         self._sim = self._simulate(given)
+        self._sight = Sight(self._sim) if given.has_pixels else None
         self._given = given
         self.action_repeat = given.action_repeat
         self.tracks = self._sim.tracks
         limits = {time_limit_on(track, given) for track in self.tracks}
         self.config = given.model_copy(update={"time_limit": limits.pop() if len(limits) == 1 else None})
+
+    def _one_observation_space(self) -> Space[Observation]:
+        return self._sight.space if self._sight else self._sim.observation_space
+
+    @contextlib.contextmanager
+    def _undone_if_refused(self, starts: Starts | None) -> Iterator[None]:
+        """Whether a pose fits shows only once the episode has its track."""
+        if starts is None or starts.poses is None:
+            yield
+            return
+        before, generator = self._sim.get_state(), (self._np_random, self._np_random_seed)
+        try:
+            yield
+        except InputError:
+            self._sim.set_state(before)
+            self._np_random, self._np_random_seed = generator
+            raise
 
     @classmethod
     def traits(cls) -> Traits:
@@ -92,6 +118,7 @@ class Driving:
             place_details=("track_width", "track_scale", "track_start", "track_columns", "track_loop", "closed"),
             discrete_actions={"actions": "discrete"},
             learner_options=("action_repeat", "crash_penalty"),
+            shows_pictures=_shows_pictures,
         )
 
     @property
@@ -165,7 +192,9 @@ class Driving:
         return name in asked and name in self._received and asked[name] == self._received[name]
 
     def _count_scenarios(self) -> int | None:
-        return None if self.config.random_start or self._sim.traffic_slots else len(self.tracks)
+        config = self.config
+        varies = config.random_start or config.car_ranges or config.sensor_noise
+        return None if varies or (self._sim.traffic_slots and config.traffic) else len(self.tracks)
 
     def snapshot(self) -> Snapshot:
         """Plain data on every car at this moment, for drawing."""
@@ -197,6 +226,10 @@ class Driving:
         angles = poses[:, 2:] + np.radians(self.config.rays)
         return poses[:, None, :2] + lengths[..., None] * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
+    def pictures(self) -> np.ndarray | None:
+        """(cars, height, width, channels): what the cars see now, or None if they observe no pixels."""
+        return self._sight.pictures() if self._sight else None
+
     def get_state(self) -> dict[str, np.ndarray]:
         """A copy of everything that decides what happens next, as plain arrays."""
         return self._sim.get_state()
@@ -219,7 +252,7 @@ class Driving:
         if self._view is None:
             from neurocar_env.rendering.env_view import EnvView
 
-            self._view = EnvView(on_screen=self.render_mode == "human", rate=self.metadata["render_fps"])
+            self._view = EnvView(self.config, on_screen=self.render_mode == "human", rate=self.metadata["render_fps"])
         return self._view.frames(self.snapshot(), self.ray_ends(), cars)
 
     def _close_view(self) -> None:

@@ -36,6 +36,10 @@ class PymunkCar:
         body.position, body.velocity, body.angular_velocity = (x, y), (vx, vy), yaw_rate
         self.contacts.clear()
 
+    def weigh(self, mass: float, inertia: float) -> None:
+        """Give the car another mass."""
+        self.body.mass, self.body.moment = mass, inertia
+
     def place_traffic(self, centres: np.ndarray, travelled: float, speed: float) -> None:
         """All traffic is one body; `centres` are where its cars were at time 0."""
         self.space.remove(*self._traffic_shapes)

@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import STEPS_KEY, Action, Info, Options
+from neurocar_base.protocols import STEPS_KEY, Action, Info, Observation, Options
 from neurocar_env.config import Config
 from neurocar_env.envs.base import FLOAT32, METADATA, TELEMETRY_NAMES, Driving
 from neurocar_env.envs.pymunk import PymunkCar
@@ -16,15 +16,16 @@ from neurocar_env.sim.entry_points import follow_one, push_one
 from neurocar_env.sim.memory import FOLLOW, JUDGE, OBSERVE_ONLY, RUNNING, STEP_SECONDS, TOUCHED
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS
 from neurocar_env.sim.simulation import Simulation
+from neurocar_env.sim.starts import START_OPTIONS, move_to, read_starts
 from neurocar_env.sim.task.traffic import EMPTY
 
 _SPACES_KEPT = 8
 _NO_MOTION = (0.0,) * 6
 
-Step: TypeAlias = tuple[np.ndarray, float, bool, bool, Info]
+Step: TypeAlias = tuple[Observation, float, bool, bool, Info]
 
 
-class DrivingEnv(Driving, gymnasium.Env[np.ndarray, Action]):
+class DrivingEnv(Driving, gymnasium.Env[Observation, Action]):
     """Drive one car round a track. docs/environments.md describes actions, observations, reward and subclassing.
 
     Args:
@@ -39,7 +40,7 @@ class DrivingEnv(Driving, gymnasium.Env[np.ndarray, Action]):
 
     def __init__(self, **options: object) -> None:
         super().__init__(options)
-        self.observation_space = self._sim.observation_space
+        self.observation_space = self._one_observation_space()
         self.action_space = action_space(self.config.actions)
         self._action_shape = self.action_space.shape
         self._observation_size = len(self.observation_labels)
@@ -56,30 +57,41 @@ class DrivingEnv(Driving, gymnasium.Env[np.ndarray, Action]):
         self._running = False
 
     def scenario_count(self) -> int | None:
-        """How many different episodes there are: one a track, or None with random starts or traffic."""
+        """How many different episodes there are: one a track, or None if the seed decides more."""
         return self._count_scenarios()
 
     def telemetry(self) -> dict[str, float]:
         """The car's state by name, in SI units; see docs/environments.md."""
-        return dict(zip(TELEMETRY_NAMES, self._sim.telemetry()[:, 0].tolist(), strict=True))
+        values = dict(zip(TELEMETRY_NAMES, self._sim.telemetry()[:, 0].tolist(), strict=True))
+        if self.config.car_ranges:
+            values |= {name: column.item() for name, column in self._sim.drawn_builds().items()}
+        return values
 
     @property
     def pose(self) -> np.ndarray:
         """x, y and heading."""
         return self._poses()[0]
 
-    def reset(self, *, seed: int | None = None, options: Options | None = None) -> tuple[np.ndarray, Info]:
-        """Start the first episode of `seed`, or with no seed the next one."""
-        if options:
-            raise InputError(f"reset takes no options, and got {', '.join(map(repr, options))}")
-        super().reset(seed=seed)
-        if seed is not None:
-            self._sim.reseed([0], seed % 2**64)
-        elif not self._sim.started:
-            self._draw_seeds()
-        self._sim.restart(np.ones(1, bool))
+    def reset(self, *, seed: int | None = None, options: Options | None = None) -> tuple[Observation, Info]:
+        """Start the first episode of `seed`, or else the next one. `options` may give a `pose` and a `speed`."""
+        if unknown := (options or {}).keys() - set(START_OPTIONS):
+            raise InputError(f"reset's options are 'pose' and 'speed', and it got {', '.join(map(repr, unknown))}")
+        the_car = np.ones(1, bool)
+        starts = read_starts(options, the_car, self.config.car) if options else None
+        with self._undone_if_refused(starts):
+            super().reset(seed=seed)
+            if seed is not None:
+                self._sim.reseed([0], seed % 2**64)
+            elif not self._sim.started:
+                self._draw_seeds()
+            self._sim.restart(the_car)
+            if starts:
+                self._sim.begin_pending()
+                move_to(self._sim, starts)
         observation, *_, info = self._results(OBSERVE_ONLY, *_NO_MOTION)
         self._place_bodies()
+        if self._sight:
+            observation = self._sight.observe_one(observation)
         if self.render_mode == "human":
             self.render()
         return observation, info
@@ -89,9 +101,12 @@ class DrivingEnv(Driving, gymnasium.Env[np.ndarray, Action]):
         usual = type(action) is np.ndarray and action.dtype is FLOAT32 and action.shape == self._action_shape
         if not (usual and self._running and action.flags.carray):
             action = self._as_array(action, self._action_shape or ())
-            if not self._running:
-                return self._results(OBSERVE_ONLY, *_NO_MOTION)
-        results = self._drive(action) if self.action_repeat == 1 else self._hold(action)
+        if not self._running:
+            results = self._results(OBSERVE_ONLY, *_NO_MOTION)
+        else:
+            results = self._drive(action) if self.action_repeat == 1 else self._hold(action)
+        if self._sight:
+            results = self._sight.observe_one(results[0]), *results[1:]
         if self.render_mode == "human":
             self.render()
         return results
@@ -139,6 +154,8 @@ class DrivingEnv(Driving, gymnasium.Env[np.ndarray, Action]):
         sim, state = self._sim, self._sim.cars[0]
         self._car = self._car_on(self.track)
         self._car.place_car(*(float(state[name][0]) for name in ("x", "y", "heading", "vx", "vy", "yaw_rate")))
+        if self.config.car_ranges:
+            self._car.weigh(float(sim.builds["mass"][0, 0]), float(sim.builds["inertia"][0, 0]))
         if self.track.lanes:
             centres = sim.traffic[0].T.astype(float)
             travelled = sim.traffic_speed * float(state["clock"][0])

@@ -9,8 +9,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from neurocar_base.errors import InputError
+from neurocar_base.observations import final_observations
 from neurocar_base.parking import count_parked_episodes_once
-from neurocar_base.protocols import STEPS_KEY, Action, Info, Options
+from neurocar_base.protocols import STEPS_KEY, Action, Info, Observation, Options
 from neurocar_base.simd.kernels import unchecked
 from neurocar_base.simd.threads import Threaded
 from neurocar_env.config import Config
@@ -19,6 +20,7 @@ from neurocar_env.sim.car.controls import action_space
 from neurocar_env.sim.entry_points import step_batch
 from neurocar_env.sim.memory import OBSERVE_ONLY, WHOLE_STEP
 from neurocar_env.sim.pack import DrivingPack
+from neurocar_env.sim.pixels.sight import check_size
 from neurocar_env.sim.results import (
     CRASHED_ROW,
     FLAG_ROWS,
@@ -33,11 +35,12 @@ from neurocar_env.sim.results import (
     TRUNCATED_ROW,
 )
 from neurocar_env.sim.simulation import Simulation
+from neurocar_env.sim.starts import START_OPTIONS, move_to, read_starts
 
 _BOOL = np.dtype(bool)
 _RAYS_A_THREAD = 1250  # less work than this does not repay waking a thread
 
-Step: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]
+Step: TypeAlias = tuple[Observation, np.ndarray, np.ndarray, np.ndarray, Info]
 Seeds: TypeAlias = int | Sequence[int | None] | np.ndarray | None
 
 
@@ -76,12 +79,13 @@ class DrivingVectorEnv(Driving, VectorEnv):
         self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         super().__init__(options)
         self.metadata["autoreset_mode"] = self.autoreset_mode
-        self.single_observation_space = self._sim.observation_space
+        self.single_observation_space = self._one_observation_space()
         self.single_action_space = action_space(self.config.actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def _simulate(self, given: Config) -> Simulation:
+        check_size(given, self.num_envs)
         limit = self._max_episode_steps
         max_steps = math.inf if limit is None or limit == -1 else int(limit)
         return Simulation(
@@ -117,11 +121,13 @@ class DrivingVectorEnv(Driving, VectorEnv):
         self._blank_info: Info = {name: self._everyone for key in keys for name in (key, f"_{key}")}
 
     def scenario_count(self) -> int | None:
-        """How many different episodes there are: one a track, or None with random starts or traffic."""
+        """How many different episodes there are: one a track, or None if the seed decides more."""
         return self._count_scenarios()
 
     def compiled_step(self) -> DrivingPack:
         """Sixteen more cars under these options, for a trainer's compiled code; see docs/training.md."""
+        if self._sight:
+            raise InputError("the compiled step gives no pixels")
         return DrivingPack(self._sim.config, self._sim.max_steps)
 
     def portable_options(self) -> Options:
@@ -135,30 +141,40 @@ class DrivingVectorEnv(Driving, VectorEnv):
 
     def telemetry(self) -> dict[str, np.ndarray]:
         """The cars' state by name, in SI units, as new arrays with one value a car; see docs/environments.md."""
-        return dict(zip(TELEMETRY_NAMES, self._sim.telemetry(), strict=True))
+        return dict(zip(TELEMETRY_NAMES, self._sim.telemetry(), strict=True)) | self._sim.drawn_builds()
 
     @property
     def pose(self) -> np.ndarray:
         """x, y and heading, one row a car."""
         return self._poses()
 
-    def reset(self, *, seed: Seeds = None, options: Options | None = None) -> tuple[np.ndarray, Info]:
-        """Start new episodes. Car i gets `seed + i`, or its own entry of a list of seeds."""
+    def reset(self, *, seed: Seeds = None, options: Options | None = None) -> tuple[Observation, Info]:
+        """Start new episodes. Car i gets `seed + i`, or its own entry of a list of seeds.
+
+        `options` may give a `reset_mask`, and a `pose` and a `speed`: one for all cars, or a row for each.
+        """
         chosen = self._reset_mask(options or {})
         seeds, seeded = _spread_seeds(seed, self.num_envs)
-        if isinstance(seed, int):
-            super().reset(seed=seed)
-        if not (self._sim.started or seeded.all()):
-            self._draw_seeds()
-        self._sim.reseed(chosen & seeded, seeds[chosen & seeded])
-        observations, info = self._restart(chosen)
+        starts = read_starts(options or {}, chosen, self.config.car)
+        with self._undone_if_refused(starts):
+            if isinstance(seed, int):
+                super().reset(seed=seed)
+            if not (self._sim.started or seeded.all()):
+                self._draw_seeds()
+            self._sim.reseed(chosen & seeded, seeds[chosen & seeded])
+            self._sim.restart(chosen)
+            if starts:
+                self._sim.begin_pending()
+                move_to(self._sim, starts)
+        observations, info = self._look()
         if self.render_mode == "human":
             self.render()
         return observations, _only(info, chosen)
 
     def _reset_mask(self, options: Options) -> np.ndarray:
-        if unknown := options.keys() - {"reset_mask"}:
-            raise InputError(f"reset's only option is 'reset_mask', and it got {', '.join(map(repr, unknown))}")
+        if unknown := options.keys() - {"reset_mask", *START_OPTIONS}:
+            given = ", ".join(map(repr, unknown))
+            raise InputError(f"reset's options are 'reset_mask', 'pose' and 'speed', and it got {given}")
         mask = options.get("reset_mask", self._everyone)
         if not (isinstance(mask, np.ndarray) and mask.dtype == bool and mask.shape == (self.num_envs,)):
             raise InputError(f"reset_mask must be a boolean array of shape ({self.num_envs},)")
@@ -166,8 +182,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
             raise InputError("the first reset must include every car; leave out reset_mask")
         return mask
 
-    def _restart(self, chosen: np.ndarray) -> tuple[np.ndarray, Info]:
-        self._sim.restart(chosen)
+    def _look(self) -> tuple[Observation, Info]:
         observations, *_, info = self._run(self._step_float32, OBSERVE_ONLY, self._no_actions)
         return observations, info
 
@@ -186,7 +201,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
 
     def _run(self, step: Callable[..., bool], phases: int, actions: np.ndarray) -> Step:
         sim = self._sim
-        observations = np.empty(self._observations_shape, FLOAT32)
+        observations: Observation = np.empty(self._observations_shape, FLOAT32)
         numbers = np.empty(self._numbers_shape)
         flags = np.empty(self._flags_shape, _BOOL)
         kernel = sim.kernel if self._in_one_call else 0
@@ -203,18 +218,19 @@ class DrivingVectorEnv(Driving, VectorEnv):
             info["cars_passed"] = numbers[PASSED_ROW].astype(np.int64)
         if self.action_repeat > 1:
             info[STEPS_KEY] = numbers[STEPS_ROW].astype(np.int64)
+        if self._sight:
+            observations = self._sight.observe(observations)
         return observations, numbers[REWARD_ROW], flags[TERMINATED_ROW], flags[TRUNCATED_ROW], info
 
     def _restart_ended(
-        self, observations: np.ndarray, rewards: np.ndarray, terminated: np.ndarray, truncated: np.ndarray, info: Info
+        self, observations: Observation, rewards: np.ndarray, terminated: np.ndarray, truncated: np.ndarray, info: Info
     ) -> Step:
         ended = terminated | truncated
         if not ended.any():
             return observations, rewards, terminated, truncated, info
-        final = np.full(self.num_envs, None, object)
-        for car in np.flatnonzero(ended).tolist():
-            final[car] = observations[car].copy()
-        fresh, fresh_info = self._restart(ended)
+        final = final_observations(observations, ended)
+        self._sim.restart(ended)
+        fresh, fresh_info = self._look()
         fresh_info.update(final_obs=final, _final_obs=ended, final_info=_only(info, ended), _final_info=ended.copy())
         return fresh, rewards, terminated, truncated, fresh_info
 

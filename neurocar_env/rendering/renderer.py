@@ -101,7 +101,13 @@ class Renderer:
             pygame.draw.aacircle(surface, colour, dot, 3)
 
     def draw_episode(
-        self, surface: pygame.Surface, camera: Camera, now: Snapshot, car: int, ray_ends: np.ndarray
+        self,
+        surface: pygame.Surface,
+        camera: Camera,
+        now: Snapshot,
+        car: int,
+        ray_ends: np.ndarray,
+        with_map: bool = True,
     ) -> None:
         """One car, with its rays, its map and its figures."""
         pose, track = now.pose[car : car + 1], now.track_of(car)
@@ -109,7 +115,8 @@ class Renderer:
         self.draw_traffic(surface, camera, now, car)
         self.draw_rays(surface, camera, pose, ray_ends[car : car + 1])
         self.draw_cars(surface, camera, now.car, pose, CAR_COLOUR)
-        self.draw_map(surface, track, pose, CAR_COLOUR)
+        if with_map:
+            self.draw_map(surface, track, pose, CAR_COLOUR)
         draw_plate(surface, pygame.Rect(10, 10, 136, 56))
         draw_text(surface, f"{now.speed[car] * 3.6:.0f} km/h", 20, bold=True, topleft=(20, 13))
         draw_text(surface, f"{now.seconds[car]:.1f} s   {now.distance[car]:.0f} m", 13, topleft=(20, 41))

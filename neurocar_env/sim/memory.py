@@ -20,22 +20,33 @@ WHOLE_STEP = PUSH | MOVE | FOLLOW | JUDGE
 
 
 class Chassis(Struct):
-    """The constants of a car's build."""
+    """What all cars of a batch share."""
 
     half_length: float  # m
     half_width: float
     half_wheelbase: float
-    mass: float  # kg
-    inertia: float  # kg m^2
-    axle_grip: float  # N
-    axle_stiffness: float  # N/rad
-    drive_force: float  # N
-    brake_force: float
-    reverse_force: float  # 0 with no reverse gear
-    drag: float  # N per (m/s)^2
     top_speed: float  # m/s
-    max_steering: float  # rad
-    steering_rate: float  # rad/s
+    has_reverse_gear: int
+
+
+class Builds(Struct):
+    """What may differ between the cars of a pack: the fields in `car.VARIABLE`, and what follows from them."""
+
+    grip: PerLane  # g
+    mass: PerLane  # kg
+    drive_force: PerLane  # N
+    brake_force: PerLane
+    max_steering: PerLane  # rad
+    steering_rate: PerLane  # rad/s
+    inertia: PerLane  # kg m^2
+    axle_grip: PerLane  # N
+    axle_stiffness: PerLane  # N/rad
+    drag: PerLane  # N per (m/s)^2
+    # Quotients that every step needs.
+    per_mass: PerLane
+    per_inertia: PerLane
+    mass_a_substep: PerLane
+    inertia_a_substep: PerLane
 
 
 class Cars(Struct):
@@ -172,7 +183,11 @@ class Batch(Struct):
     episodes: Words  # how many each car has started since it was seeded
     salt: int  # keeps the splits' scenarios apart
     random_start: int
+    keys: Words  # of each car's episode, from which all its draws follow
     chassis: Chassis
+    builds: Builds  # one for each pack, or for all if they do not vary
+    builds_vary: int
+    car_ranges: Floats64  # the least and the greatest value of each field in `car.VARIABLE`
     substep: float  # s
     substeps: int  # in a simulation step
     action_repeat: int  # simulation steps for each action
@@ -197,10 +212,16 @@ class Batch(Struct):
     sensor_rows: Ints32  # where each one's values begin in an observation
     sensor_count: int
     observation_size: int
+    sensor_noise: float
+    normals: Floats32  # see sensing/noise.py
+    observation_bounds: Floats32  # the least and the greatest of each value
     last_observations: Floats32  # of parked cars
     # In and out.
     action_kind: int
     controls: Floats32  # steering and throttle, car by car
+    action_delay: int  # simulation steps
+    delayed: Floats32  # for each pack, a ring of that many sets of controls
+    delay_places: Ints32  # for each pack, the set that is due
     observations: Floats32
     observes_in_rows: int  # for a lone pack: a row a value, not a row a car, and nothing kept for parked cars
     numbers: Floats64  # rows of `count`, named in results.py

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from neurocar_base.errors import InputError
-from neurocar_env.config import Config
+from neurocar_env.config import RENDER_OPTIONS, Config
 from neurocar_env.sim.roads import time_limit_on
 from neurocar_env.tracks.track import Track
 
 # The roads stand for these by their content, however they were named.
 _ROAD_OPTIONS = ("track", "track_width", "track_scale", "closed", "pool_size", "mirror", "reverse")
-_OPTIONS = tuple(name for name in Config.model_fields if name not in (*_ROAD_OPTIONS, "render_mode"))
+_OPTIONS = tuple(name for name in Config.model_fields if name not in (*_ROAD_OPTIONS, *RENDER_OPTIONS))
 _BATCH_OPTIONS = ("max_episode_steps", "autoreset_mode")
 _NAMES = ("tracks", "num_envs", *_OPTIONS, *_BATCH_OPTIONS)
 _ANY = 0  # the single environment leaves the batch's options to its wrappers
@@ -26,6 +26,7 @@ def origin_of(config: Config, tracks: tuple[Track, ...], count: int, batch_optio
         **batch_options,
         "tracks": b"".join(track.digest for track in tracks),
         "num_envs": count,
+        "car_ranges": sorted(config.car_ranges.items()),
         "time_limit": config.time_limit,
     }
     limits = {time_limit_on(track, config) for track in tracks}

@@ -25,6 +25,7 @@ SQUARE_ITEMS = 3 * WIDTH
 _FIELDS = Maps.dtype.names or ()
 _FIELD_COUNT = len(_FIELDS)
 _CARS_LINES, _MAPS_LINES = Cars.dtype.itemsize // CACHE_LINE, Maps.dtype.itemsize // CACHE_LINE
+_CARS_BYTES = Cars.dtype.itemsize
 _NODE_BYTES = float(Node.dtype.itemsize)
 
 
@@ -33,6 +34,12 @@ def track_maps(roads: Records) -> np.ndarray:
     tracks = np.arange(len(roads.array))
     own = {"track": tracks, "road": roads.address + tracks * roads.array.itemsize}
     return np.column_stack([own[name] if name in own else roads.array[name] for name in _FIELDS]).astype(float)
+
+
+@inlined
+def first_of(batch: Batch, cars: Cars) -> int:
+    """The number of a pack's first car."""
+    return (address_of(cars) - address_of(batch.cars)) // _CARS_BYTES * WIDTH
 
 
 @inlined

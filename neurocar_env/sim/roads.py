@@ -65,15 +65,20 @@ def time_limit_on(track: Track, config: Config) -> float:
     return float(max(by_length, math.ceil(_MARGIN * lap * (config.laps or 1) + _START_SECONDS)))
 
 
+def row_gap(config: Config) -> float:
+    """Metres from one row of traffic to the next."""
+    return traffic.ROW_GAP * config.car.length / (config.traffic or 1)
+
+
 def traffic_rows(track: Track, config: Config) -> int:
     """How many rows of traffic the track holds."""
-    rows = int(_TRAFFIC_SHARE * track.length / (traffic.ROW_GAP * config.car.length))
-    return max(rows, len(track.lanes)) if track.lanes else 0
+    rows = int(_TRAFFIC_SHARE * track.length / row_gap(config))
+    return max(rows, len(track.lanes)) if track.lanes and config.traffic else 0
 
 
 def lay_out(tracks: tuple[Track, ...], config: Config, substep: float, fan_spread: float) -> Roads:
     """A `Road` record for each track. Environments share them, so nothing may write to them."""
-    settings = config.time_limit, config.laps, config.ray_range, repr(config.car), substep, fan_spread
+    settings = config.time_limit, config.laps, config.ray_range, config.traffic, repr(config.car), substep, fan_spread
     key = tuple((track.digest, track.adapt) for track in tracks), settings
     return _shared_roads.get(key, functools.partial(_new_roads, tracks, config, substep, fan_spread))
 

@@ -14,15 +14,18 @@ from neurocar_base.protocols import Split
 from neurocar_base.simd.lanes import WIDTH
 from neurocar_base.simd.structs import Records, aligned_zeros
 from neurocar_base.simd.threads import run_here
+from neurocar_env.car import VARIABLE
 from neurocar_env.config import Config
 from neurocar_env.sim.car import controls
-from neurocar_env.sim.car.chassis import chassis_of, substeps_for
-from neurocar_env.sim.memory import OBSERVE_ONLY, PENDING, RUNNING, STEP_SECONDS, UNUSED, Batch, Cars, Maps
+from neurocar_env.sim.car.chassis import chassis_of, fill_builds, range_table, substeps_for
+from neurocar_env.sim.car.delay import CONTROLS_A_PACK
+from neurocar_env.sim.memory import OBSERVE_ONLY, PENDING, RUNNING, STEP_SECONDS, UNUSED, Batch, Builds, Cars, Maps
 from neurocar_env.sim.origin import check_origin, origin_of
 from neurocar_env.sim.places import track_maps
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS
-from neurocar_env.sim.roads import lay_out, traffic_rows
+from neurocar_env.sim.roads import lay_out, row_gap, traffic_rows
 from neurocar_env.sim.sensing.fans import make_fans
+from neurocar_env.sim.sensing.noise import normal_table
 from neurocar_env.sim.sensing.observation import describe, sensor_fields
 from neurocar_env.sim.step import step_kernel
 from neurocar_env.sim.task import traffic
@@ -56,9 +59,11 @@ class Simulation:
         self.max_steps = max_steps
         self.packs = -(-self.count // WIDTH)
         self.tracks = load_pool(config)
-        self.labels, self.observation_space = describe(config.observe, config.rays)
-        self.substeps = substeps_for(config.car)
-        self.traffic_slots = traffic.slots_for(max(traffic_rows(track, config) for track in self.tracks))
+        self.labels, self.observation_space = describe(config.sensors, config.rays)
+        self.substeps = substeps_for(config.car, config.car_ranges)
+        # An empty highway keeps its slots, and so the keys of its `info`.
+        rows = max(traffic_rows(track, config) or bool(track.lanes) for track in self.tracks)
+        self.traffic_slots = traffic.slots_for(rows)
         self.traffic_speed = traffic.SPEED_SHARE * config.car.top_speed
         self.started = False
         self._batch_options = batch_options or {}
@@ -68,6 +73,10 @@ class Simulation:
         self.cars["outcome"] = UNUSED
         self.seeds = np.zeros(count, np.uint64)
         self.episodes = np.zeros(count, np.uint64)
+        self._keys = np.zeros(count, np.uint64)
+        self.builds = Records(Builds, self.packs if config.car_ranges else 1).array
+        self._delayed = aligned_zeros(self.packs * config.action_delay * CONTROLS_A_PACK, np.float32)
+        self._delay_places = np.zeros(self.packs, np.int32)
         self.traffic = aligned_zeros(count * 2 * self.traffic_slots, np.float32).reshape(count, 2, self.traffic_slots)
         self._last_observations = aligned_zeros(count * len(self.labels), np.float32)
         self._fans, spread = make_fans(config.rays)
@@ -87,6 +96,10 @@ class Simulation:
             fan_count=len(self._fans.array),
             seeds=self.seeds,
             episodes=self.episodes,
+            keys=self._keys,
+            builds=self.builds,
+            builds_vary=bool(config.car_ranges),
+            car_ranges=range_table(config.car, config.car_ranges),
             salt=get_args(Split).index(config.split),
             random_start=config.random_start,
             substep=STEP_SECONDS / self.substeps,
@@ -101,21 +114,32 @@ class Simulation:
             traffic=self.traffic,
             traffic_slots=self.traffic_slots,
             traffic_speed=self.traffic_speed,
-            row_gap=traffic.ROW_GAP * config.car.length,
+            row_gap=row_gap(config),
             last_observations=self._last_observations,
             action_kind=controls.SCHEMES.index(config.actions),
             controls=aligned_zeros(2 * WIDTH * self.packs, np.float32),
+            action_delay=config.action_delay,
+            delayed=self._delayed,
+            delay_places=self._delay_places,
+            sensor_noise=config.sensor_noise,
+            normals=normal_table() if config.sensor_noise else 0,
+            observation_bounds=np.column_stack([self.observation_space.low, self.observation_space.high]),
             chassis=chassis_of(config.car, reverse_gear=config.actions == "buttons").array,
             ray_count=len(config.rays),
             ray_range=config.ray_range,
-            **sensor_fields(config.observe, config.rays),
+            **sensor_fields(config.sensors, config.rays),
         )
         self.address = self.batch.address
+        fill_builds(self.address, len(self.builds) * WIDTH)
         self.kernel = step_kernel()
 
     def field(self, name: str) -> np.ndarray:
         """A copy of one field of `Cars`, one entry a car."""
         return self.cars[name].flatten()[: self.count]
+
+    def drawn_builds(self) -> dict[str, np.ndarray]:
+        """Each field in `car.VARIABLE`, one entry a car; nothing without `car_ranges`."""
+        return {name: self.builds[name].flatten()[: self.count] for name in VARIABLE if self.config.car_ranges}
 
     def restart(self, chosen: np.ndarray) -> None:
         """Mark cars, by a mask, to begin their next episode in the kernel's next call."""
@@ -143,26 +167,40 @@ class Simulation:
         outcomes = np.full(self.packs * WIDTH, UNUSED)
         outcomes[: self.count][chosen] = RUNNING
         cars["outcome"] = outcomes.reshape(-1, WIDTH)
-        rays = len(self.config.rays)
-        shares = np.ones((self.count, rays), np.float32)
+        shares = self._observe_aside(cars, ["distance"], len(self.config.rays))
+        return shares[chosen] * self.config.ray_range
+
+    def begin_pending(self) -> None:
+        """Let the cars that `restart` marked begin their episodes now."""
+        self._observe_aside(self.cars, ["speed"], 1)
+
+    def _observe_aside(self, cars: np.ndarray, sensors: list[str], size: int) -> np.ndarray:
+        """One call of the kernel, with no noise, whose results are not the environment's."""
+        observations = np.ones((self.count, size), np.float32)
         probe = Records(Batch)
         probe.array[:] = self.batch.array
         probe.set(
             phases=OBSERVE_ONLY,
             cars=cars,
-            observations=shares,
+            sensor_noise=0,
+            observations=observations,
+            last_observations=aligned_zeros(observations.size, np.float32),
             numbers=np.empty((NUMBER_ROWS, self.count)),
             flags=np.empty((FLAG_ROWS, self.count), bool),
-            **sensor_fields(["distance"], self.config.rays),
+            **sensor_fields(sensors, self.config.rays),
         )
         run_here(self.kernel, probe.address, self.packs)
-        return shares[chosen] * self.config.ray_range
+        return observations
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {
             "cars": self.cars.view(np.float64),
             "seeds": self.seeds,
             "episodes": self.episodes,
+            "keys": self._keys,
+            "builds": self.builds.view(np.float64),
+            "delayed": self._delayed,
+            "delay_places": self._delay_places,
             "traffic": self.traffic,
             "last_observations": self._last_observations,
         }
@@ -191,6 +229,8 @@ class Simulation:
             raise InputError("the state has a car on a track that this environment lacks")
         if (cars["outcome"].ravel()[self.count :] != UNUSED).any():
             raise InputError("the state has more cars than this environment")
+        if not np.isin(state["delay_places"], np.arange(max(self.config.action_delay, 1))).all():
+            raise InputError("the state's 'delay_places' do not fit this environment's action_delay")
         for name, array in mine.items():
             array[...] = state[name]
         self.started = bool((self.cars["outcome"] != UNUSED).any())

@@ -6,6 +6,8 @@ from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import clip, inlined, range_kernel
 from neurocar_base.simd.lanes import WIDTH, Lanes, Mask, bits, convert, load, mask_of, splat, store, unzip, where
 from neurocar_base.simd.structs import CACHE_LINE, advanced, lane_of, on_stack, pointer_at, prefetch
+from neurocar_env.sim.car.chassis import builds_of
+from neurocar_env.sim.car.delay import controls_due, drop_controls, queue_controls
 from neurocar_env.sim.car.dynamics import integrate, push
 from neurocar_env.sim.memory import (
     BATCH_POINTER,
@@ -40,12 +42,13 @@ def _drive(batch: Batch, cars: Cars, first: int, moving: Mask) -> None:
     next_controls = advanced(batch.controls, 2 * (first + WIDTH))  # another core may have written them
     prefetch(next_controls, 0)
     prefetch(next_controls, CACHE_LINE)
-    steer, throttle = unzip(load(batch.controls, 2 * first), load(batch.controls, 2 * first + WIDTH))
+    controls, builds = controls_due(batch, first // WIDTH), builds_of(batch, first)
+    steer, throttle = unzip(load(controls, 0), load(controls, WIDTH))
     steer = convert(clip(steer, -1.0, 1.0), np.float64(0))
     throttle = convert(clip(throttle, -1.0, 1.0), np.float64(0))
-    force_x, force_y, torque = push(batch.chassis, cars, moving, steer, throttle, batch.substep)
+    force_x, force_y, torque = push(batch.chassis, builds, cars, moving, steer, throttle, batch.substep)
     if batch.phases & MOVE:
-        integrate(batch.chassis, cars, moving, force_x, force_y, torque, batch.substep)
+        integrate(builds, cars, moving, force_x, force_y, torque, batch.substep)
     else:
         cars.force_x, cars.force_y, cars.torque = force_x, force_y, torque
 
@@ -124,6 +127,10 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
             if phases & JUDGE and not left_of_step:
                 reward = reward + _judge(batch, cars, mask_of(going))
                 going, left_of_step = going & bits(cars.outcome == RUNNING), substeps
+                if batch.action_delay:
+                    queue_controls(batch, pack)
+        if batch.action_delay and starting:
+            drop_controls(batch, pack, starting)
         if parked & ~starting and not batch.observes_in_rows:
             _repeat_observations(batch, first)
         if live:

@@ -45,6 +45,8 @@ def load_pool(config: Config) -> tuple[Track, ...]:
         _check_fit(track, config)
     if config.laps is None and len({track.closed for track in tracks}) > 1:
         raise InputError("option 'laps' cannot be None for a mix of open and closed tracks")
+    if config.traffic not in (0, 1) and not any(track.lanes for track in tracks):
+        raise InputError(f"option 'traffic' has no effect on {tracks[0].name}: only the highway has traffic")
     return tuple(tracks)
 
 

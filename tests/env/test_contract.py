@@ -7,12 +7,13 @@ import warnings
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
+from gymnasium.utils.env_checker import check_env, data_equivalence
 from hypothesis import given
 from hypothesis import strategies as st
-from support import FIGURE8, RANDOM, parked, python, sized
+from support import FIGURE8, HIGHWAY, RANDOM, parked, python, sized
 
 import neurocar_env
+from neurocar_base.observations import copy_of
 from neurocar_base.simd.threads import set_threads
 
 SENSORS = ["distance", "proximity", "hit", "speed", "velocity", "steering", "yaw_rate", "lookahead"]
@@ -28,6 +29,11 @@ option_mixes = st.fixed_dictionaries(
         "action_repeat": st.integers(1, 5),
         "crash_penalty": st.floats(0, 50),
         "stall_penalty": st.floats(0, 50),
+        "action_delay": st.integers(0, 7),
+        "sensor_noise": st.floats(0, 0.3),
+        "car_ranges": st.sampled_from([{"grip": [0.5, 1.5], "mass": [500, 3000]}, {"max_steering": [0.2, 0.9]}]),
+        "traffic": st.floats(0, 2.5),
+        "pixels": st.sampled_from([{}, {"image_size": 10, "image_grey": True}, {"image_size": [40, 60]}]),
         "mirror": st.sampled_from([False, True, "both"]),
         "reverse": st.booleans(),
         "random_start": st.booleans(),
@@ -41,6 +47,14 @@ option_mixes = st.fixed_dictionaries(
         ),
     },
 )
+
+
+def fitted(env_id, mix):
+    """The options of a mix that this id takes."""
+    options = {name: value for name, value in mix.items() if name != "traffic" or env_id == HIGHWAY}
+    if "pixels" in options:
+        options |= {"observe": [*options.get("observe", ["speed"]), "pixels"], **options.pop("pixels")}
+    return options
 
 
 def checked(env):
@@ -85,6 +99,8 @@ def assert_close(ours, theirs):
     elif isinstance(ours, tuple) or ours.dtype == object:
         for pair in zip(ours, theirs, strict=True):
             assert_close(*pair)
+    elif ours.dtype == np.uint8:  # a picture, in which rounding can tip a pixel
+        assert ours.shape == theirs.shape and (ours != theirs).mean() < 0.01
     else:
         assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
         assert np.abs(ours.astype(float) - theirs).max() <= (1e-4 if ours.dtype == np.float32 else 1e-6)
@@ -102,11 +118,27 @@ def test_batch_matches_sync_over_pymunk(env_id, mode):
 
 
 @given(st.sampled_from(list(neurocar_env.IDS)), option_mixes)
-def test_any_mix_of_options_keeps_the_contract(env_id, options):
+def test_any_mix_of_options_keeps_the_contract(env_id, mix):
+    options = fitted(env_id, mix)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         check_env(gym.make(env_id, **options).unwrapped, skip_render_check=True)
     assert_engines_agree(env_id, 4, 120, **options)
+
+
+@given(st.sampled_from(list(neurocar_env.IDS)), option_mixes)
+def test_any_mix_of_options_repeats_in_any_batch_and_from_a_state(env_id, mix):
+    few, many, restored = (gym.make_vec(env_id, count, **fitted(env_id, mix)) for count in (2, 37, 2))
+    few.reset(seed=35), many.reset(seed=0), many.action_space.seed(0), restored.reset()
+    for step in range(60):
+        if step == 20:
+            restored.unwrapped.set_state(few.unwrapped.get_state())
+        actions = many.action_space.sample()
+        (observations, *results, _), again = few.step(actions[35:]), restored.step(actions[35:])
+        among_many = many.step(actions)
+        assert data_equivalence(observations, copy_of(among_many[0], slice(35, None)), exact=True)
+        assert np.array_equal(results, np.array(among_many[1:4])[:, 35:])
+        assert step < 20 or data_equivalence((observations, *results), again[:4], exact=True)
 
 
 def test_engines_agree_over_laps_crashes_and_stalls():

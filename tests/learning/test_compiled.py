@@ -28,6 +28,7 @@ WORLDS = [
     (HIGHWAY, {}),
     (RANDOM, {"pool_size": 3}),
     (HIGHWAY, {"action_repeat": 4, "crash_penalty": 3, "max_episode_steps": 50}),
+    (HIGHWAY, {"action_delay": 3, "sensor_noise": 0.1, "car_ranges": {"grip": [0.5, 1]}, "traffic": 2}),
 ]
 
 
@@ -49,12 +50,12 @@ def trained(*, stepping=False, env=FIGURE8, **settings):
 
 
 @pytest.mark.parametrize("world", range(len(WORLDS)))
-@given(count=st.integers(1, 70), seed=st.integers(0, 99), threads=st.integers(1, 5), hidden=st.sampled_from([0, 5]))
+@given(count=st.integers(1, 70), seed=st.integers(0, 99), threads=st.integers(1, 5), hidden=st.sampled_from([0, 5, 6]))
 def test_episodes_agree_bit_for_bit(world, count, seed, threads, hidden):
     sample, compiled, stepping = evaluators(world)
     rng = np.random.default_rng(seed)
     spaces = sample.single_observation_space, sample.single_action_space
-    layout = trainers.Layout.for_spaces(*spaces, hidden=(hidden,) if hidden else ())
+    layout = trainers.Layout.for_spaces(*spaces, hidden=(hidden,) if hidden else (), recurrent=hidden == 6)
     networks = Dense(layout, rng.normal(size=(count, layout.weight_count)))
     task = Task(0, networks, rng.integers(2**31, size=count), rng.random(count) < 0.9)
     # More players than this machine may have threads.

@@ -12,7 +12,7 @@ import sys
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import ROOT, command, neurocar, python
+from support import ROOT, command, fingerprint, neurocar, python
 
 import neurocar_env  # noqa: F401  (registers the ids)
 import trainers
@@ -110,3 +110,20 @@ def test_the_docs_python_runs_and_their_links_lead_somewhere(tmp_path, page):
         pytest.importorskip("stable_baselines3")
     python(code, cwd=tmp_path)
     assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!http|#)([^)#]+)", text))
+
+
+def test_map_elites_laps_and_resumes_exactly(tmp_path, monkeypatch):
+    pytest.importorskip("ribs")
+    monkeypatch.chdir(EXAMPLES)
+    algo = "--algo", "map_elites:MapElites"
+    whole = neurocar("train", *algo, "--generations", 12, "--out", tmp_path / "whole", "--json")
+    neurocar("train", *algo, "--generations", 5, "--out", tmp_path / "parts")
+    neurocar("train", *algo, "--generations", 12, "--resume", tmp_path / "parts")
+    assert whole.json["test"]["success_rate"] == 1 and fingerprint(tmp_path / "whole") == fingerprint(
+        tmp_path / "parts"
+    )
+
+
+def test_the_robustness_study_finds_that_varied_cars_pay(tmp_path):
+    one, varied = map(int, re.findall(r"(\d+)% over", printed_by("robustness.py", tmp_path)))
+    assert varied > one + 5 and (tmp_path / "robustness.png").exists()

@@ -66,7 +66,9 @@ class RunEnvs:
             self.close = samples.pop_all().close
         self.training_varies = any(scenario_count(sample) != 1 for sample in self._samples)
         self.validation_varies = scenario_count(self.sample) != 1
-        self.compiled = all(promises(one, StepsCompiled.compiled_step) for one in (self.sample, *self._samples))
+        is_flat = len(spaces_of(self.sample)[0].shape or ()) == 1
+        samples_built = self.sample, *self._samples
+        self.compiled = is_flat and all(promises(one, StepsCompiled.compiled_step) for one in samples_built)
         # Only then is a training score what validation would find.
         self.training_is_validation = not (differs or self.training_varies)
         self.action_repeats = [action_repeat(sample) for sample in self._samples]

@@ -30,8 +30,9 @@ def labels_of(env: AnyEnv) -> Labels:
     if not isinstance(core, Labelled):
         return labels
     own_observations, own_actions = spaces_of(core)
+    is_flat = len(observations.shape or ()) == 1
     return Labels(
-        core.observation_labels if observations == own_observations else labels.observations,
+        core.observation_labels if observations == own_observations and is_flat else labels.observations,
         core.action_labels if actions == own_actions else labels.actions,
     )
 

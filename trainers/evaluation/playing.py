@@ -10,7 +10,7 @@ from neurocar_base.simd.lanes import count_bits
 from neurocar_base.simd.pack import Pack
 from neurocar_base.simd.structs import Addresses, Floats64, Struct, Words, address_of, pointer_at
 from trainers.evaluation.tally import add_step
-from trainers.policies.kernel import Pass, seat
+from trainers.policies.kernel import Pass, forget, seat
 
 # Queue.counters, a cache line apart: every thread reads the second at every step.
 TAKEN, STOPPING, COUNTERS = 0, 16, 32
@@ -72,6 +72,7 @@ def _fill(queue: Queue, player: Player) -> int:
 def _take_step(queue: Queue, player: Player, starting: int) -> None:
     pack = player.pack
     call_kernel(queue.forward, address_of(player.policy), 0, 1)
+    forget(player.policy, starting)  # that pass saw no observation of theirs
     call_kernel(pack.step, pack.context, starting, 0)
     player.steps += 1
     player.env_steps += count_bits(player.live) * pack.action_repeat

@@ -155,6 +155,11 @@ class Rollout:
         return self._totals[0]
 
     @property
+    def memories(self) -> np.ndarray:
+        """What each running episode's network remembers."""
+        return self._forward.memories
+
+    @property
     def running(self) -> np.ndarray:
         """Which wanted episodes have not ended."""
         return self.task.wanted & (self._totals[1] == 0)

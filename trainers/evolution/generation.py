@@ -32,6 +32,7 @@ class GroupView:
     running: np.ndarray  # the environment's own state cannot say: a wrapper may end an episode, or restart it
     returns: np.ndarray  # so far
     observations: np.ndarray
+    memories: np.ndarray  # of recurrent networks
     steps: int
 
 
@@ -108,6 +109,7 @@ class Generation:
                 rollout.running,
                 _read_only(rollout.returns),
                 _read_only(rollout.observations),
+                rollout.memories,
                 rollout.steps,
             )
             for group, rollout in enumerate(rollouts)

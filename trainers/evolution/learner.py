@@ -58,7 +58,7 @@ class Evolution:
             start.check_fits(self._envs.sample)
             layout = start.layout
         else:
-            shape = network.model_dump(include={"hidden", "activation", "outputs", "centred"})
+            shape = network.model_dump(include={"hidden", "activation", "outputs", "centred", "recurrent"})
             layout = Layout.for_spaces(*spaces_of(self._envs.sample), **shape)
         # Each new population of a run is a different one.
         seeded = self.config.model_copy(update={"seed": self.config.seed + (self.log.applied << 64)})

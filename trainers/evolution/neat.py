@@ -12,6 +12,7 @@ import numpy as np
 from neat.reporting import ReporterSet
 from neat.species import Species
 
+from neurocar_base.errors import InputError
 from trainers.archive import State
 from trainers.evolution.neat_genes import gather, to_graphs
 from trainers.evolution.neat_genomes import (
@@ -61,7 +62,7 @@ class NEAT(Optimiser):
     table = "neat"
     settings_class = NEATSettings
     settings: NEATSettings
-    unused = frozenset({"network.hidden", "network.init"})
+    unused = frozenset({"network.hidden", "network.init", "network.recurrent"})
     default_population = 150
     least_population = 2
     adjustable: ClassVar[dict[str, str]] = {
@@ -72,6 +73,8 @@ class NEAT(Optimiser):
     }
 
     def __init__(self, layout: Layout, config: TrainConfig | None = None, start: Networks | None = None) -> None:
+        if layout.recurrent or layout.features:
+            raise InputError("NEAT cannot start from a network with memory or convolutions")
         super().__init__(layout.model_copy(update={"hidden": ()}), config, start)
         self._shape = layout.inputs, len(layout.outputs)
         self._species = SimpleNamespace(species={})  # all that the library's reproduction needs of a species set

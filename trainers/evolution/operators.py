@@ -51,7 +51,7 @@ def first_weights(
         limit = np.sqrt((1 + rectified) / fan_in) if config.init in ("scaled", "balanced") else 1.0
         gains = np.ones(fan_in)
         if layer == 0 and config.init == "balanced" and observations is not None:
-            gains = _balancing_gains(layout, observations)
+            gains[: layout.inputs] = _balancing_gains(layout, observations.reshape(-1, layout.inputs))
         limits.append(np.tile(limit * np.append(gains, config.init_bias), size))
     shape, normal = (count, layout.weight_count), config.init in ("normal", "balanced")
     draws = rng.standard_normal(shape, np.float32) if normal else 2 * rng.random(shape, np.float32) - 1

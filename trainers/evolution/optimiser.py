@@ -150,6 +150,8 @@ class Optimiser(ABC):
         """Copies of the network to start from, or else random ones."""
         if self.start is None:
             return first_weights(self.layout, self.config.network, count, self.rng, self.first_observations)
+        if self.layout.features:
+            raise InputError("evolution cannot start from a champion with convolutions")
         if not isinstance(self.start, Dense):
             raise InputError("only NEAT can start from a NEAT champion")
         return np.repeat(self.start.weights, count, axis=0)

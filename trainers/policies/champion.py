@@ -5,6 +5,7 @@ import json
 import threading
 import zipfile
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self, TypedDict
 
@@ -18,6 +19,7 @@ from neurocar_base.protocols import Action, AnyEnv, Labelled, Observation, Optio
 from trainers.archive import DAMAGE, State, load_archive, save_archive
 from trainers.environments.description import EnvDescription
 from trainers.environments.labels import spaces_of
+from trainers.policies.layout import PICTURE_KEY
 from trainers.policies.networks import ForwardPass, Graph, Networks, networks_from_data
 
 CHAMPION_FILE = "champion.npz"
@@ -104,6 +106,8 @@ class CodeChampion(Trained):
 class Champion(Trained):
     """One trained network. Call it with an observation to get an action, or with a batch of them to get a batch.
 
+    A recurrent one remembers from call to call, until `reset` or a batch of another size.
+
     Args:
         network: exactly one.
         about: see `About`.
@@ -124,23 +128,49 @@ class Champion(Trained):
             ready = self._ready.forward = self.network.forward(count, traced=True)
         return ready
 
-    def __call__(self, observations: ArrayLike) -> Action:
+    def _as_batch(self, observations: Observation) -> tuple[Observation, int | None]:
+        """With a first axis of rows; and how many there are, or None for one observation that had no such axis."""
+        layout = self.layout
+        if isinstance(observations, Mapping):
+            parts = {key: np.asarray(part) for key, part in observations.items()}
+            count = len(parts[PICTURE_KEY]) if np.ndim(parts.get(PICTURE_KEY)) > len(layout.picture) > 0 else None
+            layout.check_shape({key: part.shape[count is not None :] for key, part in parts.items()})
+            return (parts if count else {key: part[None] for key, part in parts.items()}), count
         array = np.asarray(observations, np.float32)
-        if array.shape[-1:] != (self.layout.inputs,) or array.ndim > 2 or not array.size:
-            raise InputError(f"the champion takes {self.layout.inputs} inputs, and got an array of shape {array.shape}")
+        count = len(array) if array.ndim == len(layout.picture or [0]) + 1 and array.size else None
+        layout.check_shape(array.shape[1:] if count else array.shape)
         if not np.isfinite(array).all():
             raise InputError("the observation is not finite")
-        actions = self._pass(1 if array.ndim == 1 else len(array))(np.atleast_2d(array)).copy()
-        return actions[0] if array.ndim == 1 else actions
+        return (array if count else array[None]), count
+
+    def __call__(self, observations: Observation) -> Action:
+        batch, count = self._as_batch(observations)
+        actions = self._pass(count or 1)(batch).copy()
+        return actions if count else actions[0]
+
+    def reset(self, rows: ArrayLike | None = None) -> None:
+        """Clear a recurrent network's memory for a new episode: all of it, or that of some rows of a batch."""
+        if self.layout.recurrent and (ready := vars(self._ready).get("forward")):
+            memories = ready.memories
+            memories[slice(None) if rows is None else rows] = 0
+            ready.memories = memories
 
     def graph(self) -> Graph:
         """Its neurons and edges."""
         return self.network.graph(0)
 
-    def neuron_values(self, observation: ArrayLike) -> np.ndarray:
-        """The normalised inputs, then each neuron of `graph()`."""
-        self(observation)
-        return self._pass(1).trace.copy()
+    def peek(self, observation: Observation, memory: np.ndarray | None = None) -> tuple[Action, np.ndarray]:
+        """The action that a call would give, and the `neuron_values`. `memory` stands in for its own, which stays."""
+        ready = self._pass(1)
+        own = ready.memories
+        ready.memories = own if memory is None else memory[None]
+        action = self(observation)
+        ready.memories = own
+        return action, ready.trace.copy()
+
+    def neuron_values(self, observation: Observation) -> np.ndarray:
+        """The normalised inputs, any memory, and then each neuron of `graph()`."""
+        return self.peek(observation)[1]
 
     def check_fits(self, env: AnyEnv) -> None:
         self.layout.check_fits(*spaces_of(env))

@@ -23,6 +23,7 @@ def _layout_fields(layout: Layout) -> KernelFields:
         "shift": np.array(layout.shift, np.float32),
         "scale": np.array(layout.scale, np.float32),
         "clip": layout.clip,
+        "memory_size": layout.memory,
         "hidden_activation": ACTIVATIONS.index(layout.activation),
         "sizes": np.array(layout.sizes, np.int32),
         "outputs": len(layout.outputs),
@@ -64,10 +65,33 @@ class Forward:
         self._run = unchecked(forward, 0, 0, np.empty((1, 1), _FLOAT32))
         self._fields_for = fields_for
         self._cost = cost
-        self._choose(np.arange(count), is_first=True)
+        self._memory_size = layout.memory
+        self._rows = np.arange(count)
+        self._choose(self._rows, is_first=True)
+        self.memories = np.zeros((count, layout.memory), np.float32)
+
+    @property
+    def memories(self) -> np.ndarray:
+        """A copy of what each row remembers. Rows that were left out by `narrow` have zeros."""
+        whole = np.zeros((self.count, self._memory_size), np.float32)
+        places = np.arange(len(self._rows))
+        whole[self._rows] = self._packed_memories[places // WIDTH, :, places % WIDTH]
+        return whole
+
+    @memories.setter
+    def memories(self, whole: np.ndarray) -> None:
+        packs = -(-len(self._rows) // WIDTH)
+        packed = aligned_zeros(packs * self._memory_size * WIDTH, np.float32)
+        self._packed_memories = packed.reshape(packs, self._memory_size, WIDTH)
+        places = np.arange(len(self._rows))
+        self._packed_memories[places // WIDTH, :, places % WIDTH] = whole[self._rows]
+        self._job.set(memories=packed)
 
     def narrow(self, rows: np.ndarray) -> None:
         """Compute only these rows from now on, packed closely. The others keep their last action."""
+        if self._memory_size:
+            memories, self._rows = self.memories, rows
+            self.memories = memories
         self._choose(rows, is_first=False)
 
     def _choose(self, rows: np.ndarray, is_first: bool) -> None:
@@ -102,6 +126,7 @@ class SeatedPass(Records):
             seated=True,
             observations=pack.array["observations"][0],
             results=pack.array["actions"][0],
+            memories=aligned_zeros(networks.layout.memory * WIDTH, np.float32),
             weights=aligned_zeros(networks.layout.weight_count * WIDTH, np.float32),
         )
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import polynomial as series
 
 from neurocar_base.simd.kernels import call_kernel, clip, inlined, per_step, polynomial, range_kernel, transpose_into
-from neurocar_base.simd.lanes import ALL_LANES, WIDTH, Lanes, fma, load, maximum, splat, store, where
+from neurocar_base.simd.lanes import ALL_LANES, WIDTH, Lanes, fma, load, mask_of, maximum, splat, store, where
 from neurocar_base.simd.structs import Floats32, Ints32, Struct, advanced, data_of, on_stack, pointer_at
 from trainers.policies.layout import ACTIVATIONS, MAX_NEURONS
 
@@ -27,6 +27,8 @@ class Pass(Struct):
     shift: Floats32
     scale: Floats32
     clip: float
+    memory_size: int  # rows after the inputs: the first hidden layer's last values
+    memories: Floats32  # pack by pack, each value for all sixteen
     hidden_activation: int
     outputs: int
     output_activations: Ints32
@@ -96,6 +98,19 @@ def seat(job: Pass, lane: int, row: int) -> None:
 
 
 @inlined
+def forget(job: Pass, lanes: int) -> None:
+    """Clear the memory of these lanes of a `seated` pass."""
+    for row in range(job.memory_size):
+        store(job.memories, row * WIDTH, where(mask_of(lanes), np.float32(0), load(job.memories, row * WIDTH)), WIDTH)
+
+
+@inlined
+def _copy_rows(source: Floats32, target: Floats32, count: int) -> None:
+    for row in range(count):
+        store(target, row * WIDTH, load(source, row * WIDTH), WIDTH)
+
+
+@inlined
 def _gather_observations(job: Pass, first: int, values: Floats32) -> None:
     inputs, observations, rows = job.inputs, job.observations, job.rows
     for lane in range(WIDTH):
@@ -122,7 +137,7 @@ def _read_inputs(job: Pass, first: int, values: Floats32) -> None:
 def _run_dense(job: Pass, pack: int, values: Floats32) -> int:
     """Returns the row of `values` at which the outputs start."""
     weights, weight = job.weights, pack * job.pack_weights
-    source, row = 0, job.inputs
+    source, row = 0, job.sizes[0]
     for layer in range(job.layers):
         fan_in, size = job.sizes[layer], job.sizes[layer + 1]
         for neuron in range(size):
@@ -198,7 +213,10 @@ def forward_kernel(address: int, first_pack: int, last_pack: int) -> None:
     for pack in range(first_pack, last_pack):
         first = pack * WIDTH
         _read_inputs(job, first, values)
+        memory = advanced(job.memories, first * job.memory_size)
+        _copy_rows(memory, advanced(values, job.inputs * WIDTH), job.memory_size)
         row = _run_dense(job, pack, values) if job.layers else _run_graphs(job, first, values)
+        _copy_rows(advanced(values, job.sizes[0] * WIDTH), memory, job.memory_size)
         if job.traced and pack == 0:
             for index in range(row + job.outputs):
                 job.trace[index] = values[index * WIDTH]

@@ -1,6 +1,7 @@
 """The shape of a policy: what goes in, the layers, and how outputs become an action."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self, TypedDict, get_args
 
@@ -15,8 +16,14 @@ Activation = Literal["tanh", "relu", "sigmoid", "threshold", "linear"]
 ACTIVATIONS = get_args(Activation)
 MAX_NEURONS = 4096  # inputs included; they share a thread's stack
 UNBOUNDED = 1e30
+PICTURE_KEY, VECTOR_KEY = "pixels", "vector"  # of an observation that has both
 # A bounded neuron's range is stretched over its action's range. The others are only clipped to it.
 _RANGES = {"tanh": (-1.0, 1.0), "sigmoid": (0.0, 1.0), "threshold": (0.0, 1.0)}
+
+
+def is_picture(space: Space[object]) -> bool:
+    """Whether it has rows, columns and channels of bytes."""
+    return isinstance(space, spaces.Box) and len(space.shape) == 3 and space.dtype == np.uint8
 
 
 class Layout(Settings):
@@ -32,6 +39,9 @@ class Layout(Settings):
     action_shape: tuple[int, ...]
     low: tuple[float, ...]  # of each output's action; for a discrete action, its first value
     high: tuple[float, ...]
+    recurrent: bool = False  # the first hidden layer also takes its own last values, after the inputs
+    picture: tuple[int, ...] = ()  # height, width and channels, if it sees one
+    features: int = 0  # the first inputs, if convolutions make them of the picture; otherwise each pixel is one
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -40,6 +50,8 @@ class Layout(Settings):
             len(self.shift) == len(self.scale) and len(self.outputs) == len(self.low) == len(self.high) and fits_action
         ):
             raise ValueError("the network's inputs, outputs and action do not match in size")
+        if self.recurrent and not self.hidden:
+            raise ValueError("a recurrent network needs a hidden layer")
         if sum(self.sizes) > MAX_NEURONS:
             raise ValueError(f"the network has {sum(self.sizes)} inputs and neurons; the limit is {MAX_NEURONS}")
         return self
@@ -57,12 +69,20 @@ class Layout(Settings):
         """A layout for an environment.
 
         Args:
-            observations: a flat Box.
+            observations: a flat Box, or a small picture of bytes, which is always centred.
             actions: a Box of floats, Discrete or MultiBinary.
             outputs: the outputs' activation, or one for each. By default it suits the actions.
             centred: map bounded observations to [-1, 1].
             rest: other fields, such as `hidden=[8]` and `activation="relu"`.
         """
+        if isinstance(observations, spaces.Box) and is_picture(observations):
+            if (pixels := math.prod(observations.shape)) >= MAX_NEURONS:
+                raise InputError(
+                    f"a picture of shape {observations.shape} is {pixels:,} inputs, and a network's limit is "
+                    f"{MAX_NEURONS:,}; make it small and grey (env.image_size=16, env.image_grey=true), or use ppo"
+                )
+            flat = spaces.Box(0, 255, (pixels,))
+            return cls.for_spaces(flat, actions, outputs=outputs, centred=True, picture=observations.shape, **rest)
         if not (isinstance(observations, spaces.Box) and len(observations.shape) == 1):
             raise InputError(
                 f"observations must be a flat Box, not {observations}; "
@@ -86,11 +106,8 @@ class Layout(Settings):
 
     def check_fits(self, observations: Space[object], actions: Space[object]) -> None:
         """Raise an InputError unless networks of this layout can act in these spaces."""
-        if observations.shape != (self.inputs,):
-            raise InputError(
-                f"the champion takes {self.inputs} inputs, "
-                f"and the environment's observations have shape {observations.shape}"
-            )
+        parts = observations.spaces if isinstance(observations, spaces.Dict) else None
+        self.check_shape({key: part.shape for key, part in parts.items()} if parts else observations.shape)
         if _action_head(actions) != _Head(
             action=self.action, action_shape=self.action_shape, low=[*self.low], high=[*self.high]
         ):
@@ -100,14 +117,32 @@ class Layout(Settings):
             )
 
     @property
+    def observed_shape(self) -> tuple[int, ...] | dict[str, tuple[int, ...]]:
+        """Of one observation, or of each of its parts."""
+        if 0 < self.features < self.inputs:
+            return {PICTURE_KEY: self.picture, VECTOR_KEY: (self.inputs - self.features,)}
+        return self.picture or (self.inputs,)
+
+    def check_shape(self, shape: object) -> None:
+        """Raise an InputError unless it is `observed_shape`."""
+        if shape != self.observed_shape:
+            takes = f"observations of shape {self.observed_shape}" if self.picture else f"{self.inputs} inputs"
+            raise InputError(f"the champion takes {takes}, and these observations have shape {shape}")
+
+    @property
+    def memory(self) -> int:
+        """How many values it keeps from one step to the next."""
+        return self.hidden[0] if self.recurrent else 0
+
+    @property
     def inputs(self) -> int:
         """How many values it observes."""
         return len(self.shift)
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        """Of the inputs, each hidden layer and the outputs."""
-        return (self.inputs, *self.hidden, len(self.outputs))
+        """Of the inputs with the memory, each hidden layer, and the outputs."""
+        return (self.inputs + self.memory, *self.hidden, len(self.outputs))
 
     @property
     def weight_count(self) -> int:

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 
+from neurocar_base.protocols import Observation
 from trainers.archive import State
 from trainers.policies import kinds
 from trainers.policies.layout import Layout
@@ -19,7 +20,7 @@ _KINDS: dict[str, type["Networks"]] = {}
 
 
 class Graph(NamedTuple):
-    """Neurons in the order of evaluation, outputs last. Sources count the inputs first, then the neurons."""
+    """Neurons in the order of evaluation, outputs last. Sources count the inputs and memory first, then the neurons."""
 
     biases: np.ndarray
     sources: np.ndarray  # one for each edge, sorted by target
@@ -32,8 +33,9 @@ class ForwardPass(Protocol):
 
     count: int  # of rows
     trace: np.ndarray  # if asked for: the first row's inputs and neurons in the last call
+    memories: np.ndarray  # a row for each: what a recurrent network keeps between calls
 
-    def __call__(self, observations: np.ndarray) -> np.ndarray:
+    def __call__(self, observations: Observation) -> np.ndarray:
         """A row of actions for each row of observations. The next call may overwrite them."""
 
     def narrow(self, rows: np.ndarray) -> None:

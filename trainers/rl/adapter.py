@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from neurocar_base.errors import InputError
+from neurocar_base.observations import copy_of
 from neurocar_base.protocols import Info
 from trainers.environments.infos import per_env
 
@@ -34,7 +35,7 @@ class SB3VecEnv(VecEnv):
         self._began = time.time()
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
 
-    def reset(self) -> np.ndarray:
+    def reset(self) -> Any:
         """Start every episode, with the seeds and options that were set."""
         seeds: Any = None if self._seeds[0] is None else int(self._seeds[0])  # `seed` numbers the rest in turn
         observations, info = self.env.reset(seed=seeds, options=self._options[0] or None)
@@ -42,7 +43,7 @@ class SB3VecEnv(VecEnv):
         self._returns[:], self._lengths[:] = 0, 0
         self._reset_seeds()
         self._reset_options()
-        return observations.copy()
+        return copy_of(observations)
 
     def step_async(self, actions: np.ndarray) -> None:
         """Note the actions for `step_wait`."""
@@ -53,7 +54,7 @@ class SB3VecEnv(VecEnv):
         observations, rewards, terminated, truncated, info = self.env.step(self._actions)
         dones = terminated | truncated
         infos = self._infos(info, rewards, truncated & ~terminated, np.flatnonzero(dones))
-        return observations.copy(), rewards.astype(np.float32), dones, infos
+        return copy_of(observations), rewards.astype(np.float32), dones, infos
 
     def _infos(self, info: Info, rewards: np.ndarray, cut: np.ndarray, ended: np.ndarray) -> list[Info]:
         self._returns += rewards

@@ -12,6 +12,7 @@ from gymnasium import spaces
 from neurocar_base.errors import InputError
 from trainers.archive import State
 from trainers.global_random import borrowed_generators
+from trainers.policies.kinds.convolutional import Convolutional
 from trainers.policies.kinds.dense import Dense
 from trainers.policies.layout import Layout
 from trainers.reports.board import require_tensorboard
@@ -30,6 +31,8 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import configure_logger
 from stable_baselines3.common.vec_env import VecNormalize
 
+from trainers.rl import pictures
+
 _WARM_UP_STEPS = 2000  # of random actions, for the off-policy learners
 _ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 
@@ -41,6 +44,7 @@ class Baseline(ABC):
     settings_class: ClassVar[type[RLSettings]]
     default_steps: ClassVar[int]
     action_spaces: ClassVar[tuple[type, ...]]
+    takes_pictures: ClassVar[bool] = False
     adam_epsilon: ClassVar[float] = 1e-8
     default_activation: ClassVar[str] = "relu"
     settings: RLSettings
@@ -71,19 +75,28 @@ class Baseline(ABC):
         self.squashed = isinstance(env.single_action_space, spaces.Box) and self.squashes()
         outputs = "tanh" if self.squashed else "linear"
         shape: dict[str, Any] = {"hidden": self.settings.hidden, "activation": self.activation, "outputs": outputs}
-        self._layout = Layout.for_spaces(env.single_observation_space, env.single_action_space, **shape)
-        self.env = VecNormalize(LeanVecEnv(env), gamma=self.settings.gamma)
+        observations, policy, extractor = env.single_observation_space, "MlpPolicy", {}
+        self._picture = pictures.picture_in(observations)
+        if self._picture:
+            if not self.takes_pictures:
+                raise InputError(f"{config.algo}'s replay buffer has no room for pictures; use ppo")
+            policy, extractor = pictures.policy_for(observations)
+            observations = pictures.inputs_after_convolutions(observations)
+            shape |= {"picture": self._picture, "features": pictures.FEATURES}
+        self._layout = Layout.for_spaces(observations, env.single_action_space, **shape)
+        self.env = VecNormalize(LeanVecEnv(env), gamma=self.settings.gamma, norm_obs=not self._picture)
         shared = {"learning_rate": self._learning_rate, **self.settings.model_dump(include={"gamma", "batch_size"})}
         with self._own_randomness():
             kind, arguments = self.recipe()
             arguments["policy_kwargs"] = {
                 "activation_fn": _ACTIVATIONS[self.activation],
                 "optimizer_kwargs": {"fused": True, "eps": self.adam_epsilon},
-                **arguments.get("policy_kwargs", {}),
+                **extractor,
+                **arguments["policy_kwargs"],
             }
             try:
                 self.model = kind(
-                    "MlpPolicy",
+                    policy,
                     self.env,
                     seed=self._seed % 2**32,
                     device="cpu",
@@ -151,9 +164,12 @@ class Baseline(ABC):
         logger.dump(meter.budget.env_steps)
         return figures
 
-    def network(self) -> Dense:
+    def network(self) -> Dense | Convolutional:
         """The actor and its normaliser, as a network that needs no torch."""
         layers = self._layers()
+        if self._picture:
+            convolutions = pictures.convolutions_of(self.model.policy.features_extractor, self._picture)
+            return Convolutional(convolutions, Dense.from_layers(self._layout, layers))
         seen: Any = self.env.obs_rms
         normaliser = {
             "shift": seen.mean.tolist(),
@@ -176,11 +192,14 @@ class Baseline(ABC):
                 raise InputError(f"a champion cannot hold the {type(part).__name__} in this policy")
         return layers
 
+    def _normalisers(self) -> list[Any]:
+        return [self.env.ret_rms] if self._picture else [self.env.obs_rms, self.env.ret_rms]
+
     def get_state(self) -> State:
         """Networks and normalisers. The optimiser's moments and the replay buffer start afresh on resume."""
         return {
             "weights": {name: tensor.numpy() for name, tensor in self.model.policy.state_dict().items()},
-            "normalisers": [vars(self.env.obs_rms), vars(self.env.ret_rms)],
+            "normalisers": [vars(normaliser) for normaliser in self._normalisers()],
             "steps": self.model.num_timesteps,
             "rounds": self._rounds,
         }
@@ -188,7 +207,7 @@ class Baseline(ABC):
     def set_state(self, state: State) -> None:
         """Carry on from `get_state`."""
         self.model.policy.load_state_dict({name: torch.from_numpy(array) for name, array in state["weights"].items()})
-        for normaliser, stored in zip((self.env.obs_rms, self.env.ret_rms), state["normalisers"], strict=True):
+        for normaliser, stored in zip(self._normalisers(), state["normalisers"], strict=True):
             vars(normaliser).update({name: stored[name] for name in ("mean", "var", "count")})
         self.model.num_timesteps, self._rounds = int(state["steps"]), int(state["rounds"])
         self.model.learning_starts = self.model.num_timesteps + _WARM_UP_STEPS
@@ -212,6 +231,7 @@ class PPO(Baseline):
     settings: PPOSettings
     default_steps = 1_000_000
     action_spaces = (spaces.Box, spaces.Discrete, spaces.MultiBinary)
+    takes_pictures = True
     adam_epsilon = 1e-5
     default_activation = "tanh"
 

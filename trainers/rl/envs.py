@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
-from gymnasium.vector.utils import batch_space
+from gymnasium.vector.utils import batch_space, create_empty_array
 
 from neurocar_base.errors import InputError
+from neurocar_base.observations import copy_of, final_observations, put_rows
 from neurocar_base.protocols import Action, Info, Observation
 from trainers.environments.adapters import Seeds, VectorStep
 from trainers.environments.for_run import MakeVectorEnv
@@ -35,13 +36,11 @@ class _SameStep(VectorWrapper):
         if not ended.any():
             return observations, rewards, terminated, truncated, info
         count, rows = self.num_envs, np.flatnonzero(ended)
-        final = np.full(count, None, object)
-        for row in rows.tolist():
-            final[row] = observations[row].copy()
+        final = final_observations(observations, ended)
         final_info = assembled(count, [Part(info, count, rows, rows)])
-        observations = observations.copy()
+        observations = copy_of(observations)
         fresh, fresh_info = self.env.reset(options={"reset_mask": ended.copy()})
-        observations[rows] = fresh[rows]
+        put_rows(observations, rows, copy_of(fresh, rows))
         info = assembled(count, [Part(info, count, ~ended, ~ended), Part(fresh_info, count, rows, rows)])
         info.update(final_obs=final, _final_obs=ended, final_info=final_info, _final_info=ended.copy())
         return observations, rewards, terminated, truncated, info
@@ -57,7 +56,7 @@ class _Interleaved(VectorEnv):
         self.single_action_space = parts[0].single_action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._observations = np.zeros(self.observation_space.shape or (), self.observation_space.dtype)
+        self._observations = create_empty_array(self.single_observation_space, self.num_envs)
 
     def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[Observation, Info]:
         seeds = list(range(seed, seed + self.num_envs)) if isinstance(seed, int) else seed
@@ -66,9 +65,10 @@ class _Interleaved(VectorEnv):
         for rows, part in self._parts:
             if mask is None or mask[rows].any():
                 own_options = options if mask is None else {**(options or {}), "reset_mask": mask[rows].copy()}
-                self._observations[rows], info = part.reset(seed=seeds and seeds[rows], options=own_options)  # type: ignore[arg-type]
+                observations, info = part.reset(seed=seeds and seeds[rows], options=own_options)  # type: ignore[arg-type]
+                put_rows(self._observations, rows, observations)
                 infos.append(Part(info, part.num_envs, slice(None), rows))
-        return self._observations.copy(), assembled(self.num_envs, infos)
+        return copy_of(self._observations), assembled(self.num_envs, infos)
 
     def step(self, actions: Action) -> VectorStep:
         rewards = np.zeros(self.num_envs)
@@ -76,9 +76,10 @@ class _Interleaved(VectorEnv):
         infos = []
         for rows, part in self._parts:
             results = part.step(np.ascontiguousarray(actions[rows]))
-            self._observations[rows], rewards[rows], terminated[rows], truncated[rows], info = results
+            observations, rewards[rows], terminated[rows], truncated[rows], info = results
+            put_rows(self._observations, rows, observations)
             infos.append(Part(info, part.num_envs, slice(None), rows))
-        return self._observations.copy(), rewards, terminated, truncated, assembled(self.num_envs, infos)
+        return copy_of(self._observations), rewards, terminated, truncated, assembled(self.num_envs, infos)
 
     def close_extras(self, **_: object) -> None:
         for _rows, part in self._parts:

@@ -12,7 +12,7 @@ from trainers.run.config import BUDGETS, TrainConfig
 from trainers.run.learner import Algorithm
 from trainers.run.own_options import check_own_options, tuned_settings
 
-_SHAPE = ("hidden", "activation", "outputs")
+_SHAPE = ("hidden", "activation", "outputs", "recurrent")
 
 
 def configured(

@@ -12,7 +12,7 @@ from neurocar_base.protocols import Options
 from neurocar_base.settings import NotNegative, OrNone, Settings, flattened
 from trainers.run.config import TrainConfig
 
-BudgetKind = Literal["seconds", "steps"]
+BudgetKind = Literal["seconds", "steps", "pictures"]
 
 _TUNED_FILE = Path(__file__).with_name("tuned.toml")
 
@@ -61,7 +61,10 @@ def tuned_settings(config: TrainConfig, table: str | None) -> Options:
     if table not in _all_tuned() or not config.env.traits.learner_options:
         return {}
     steps_are_cheap = config.max_seconds and not config.max_steps and config.env.has_batch_engine
-    tuned = flattened(_all_tuned()[table]["seconds" if steps_are_cheap else "steps"])
+    kind: BudgetKind = "seconds" if steps_are_cheap else "steps"
+    if "pictures" in _all_tuned()[table] and config.env.traits.shows_pictures(config.env.defaults | config.env.options):
+        kind = "pictures"
+    tuned = flattened(_all_tuned()[table][kind])
     tuned_repeat = tuned.get(f"{table}.action_repeat")
     for key in LearnerSettings.model_fields:
         if _obstacle(config, key):

@@ -26,6 +26,7 @@ def provenance(config: TrainConfig, envs: RunEnvs, algorithm: Algorithm) -> Prov
     env, groups = envs.recorded()
     facts = flattened(config.as_table([*FREE_ON_RESUME, *algorithm.unused, "env", "groups", "changes"]))
     facts["start_from"] = network_digest(config.start_from)
+    facts["network.recurrent"] = facts.get("network.recurrent") or None
     facts["groups"] = groups
     table = {**(envs.env.defaults if env.id else {}), **env.table, "id": env.id and short_id(env.id)}
     facts |= {f"env.{key}": value for key, value in table.items()}

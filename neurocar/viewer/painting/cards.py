@@ -7,7 +7,7 @@ import numpy as np
 import pygame
 
 from neurocar.viewer import theme
-from neurocar.viewer.frames import Standing
+from neurocar.viewer.frames import Sight, Standing
 from neurocar_env import draw_plate, draw_text, text_image
 
 GAP = 8  # pixels round a card
@@ -73,3 +73,11 @@ def draw_standings(surface: pygame.Surface, area: pygame.Rect, standings: Sequen
         pygame.draw.aacircle(surface, standing.colour, (inside.x + 30, y), 5)
         status = draw_text(surface, standing.status, 13, theme.MUTED, midright=(inside.right, y))
         draw_text(surface, shortened(standing.name, 13, status.left - inside.x - 52), 13, midleft=(inside.x + 42, y))
+
+
+def draw_sight(surface: pygame.Surface, area: pygame.Rect, sight: Sight) -> None:
+    """A card with a car's picture, as large as fits, with square pixels."""
+    inside = draw_card(surface, area, shortened(sight.title, 12, area.width - 44))
+    picture = pygame.surfarray.make_surface(np.broadcast_to(sight.pixels, (*sight.pixels.shape[:2], 3)).swapaxes(0, 1))
+    place = picture.get_rect().fit(inside)
+    surface.blit(pygame.transform.scale(picture, place.size), place)

@@ -7,7 +7,7 @@ import pygame
 
 from neurocar.viewer import theme
 from neurocar.viewer.frames import Charts, Frame, Stage
-from neurocar.viewer.painting.cards import GAP, draw_figures, draw_standings, stacked, standings_height
+from neurocar.viewer.painting.cards import GAP, draw_figures, draw_sight, draw_standings, stacked, standings_height
 from neurocar.viewer.painting.charts import draw_learning_curve, draw_lineage
 from neurocar.viewer.painting.network_card import draw_network
 from neurocar.viewer.painting.stage import camera_on, draw_stage
@@ -95,7 +95,9 @@ class Painter:
             height = min(standings_height(frame.standings) + GAP, area.height // 2)
             standings, network = stacked(area, (height + 2, area.height - height - 10))
             draw_standings(surface, standings, frame.standings)
-        if frame.network:
+        if frame.sight:
+            draw_sight(surface, network, frame.sight)
+        elif frame.network:
             draw_network(surface, network, frame.network)
 
     def _paint_charts(self, surface: pygame.Surface, curve: pygame.Rect, lineage: pygame.Rect, charts: Charts) -> None:

@@ -45,6 +45,11 @@ class Fleet:
             return self.cores[0].ray_ends(cars)
         return np.concatenate([self.cores[car].ray_ends() for car in cars])
 
+    def picture(self, car: int) -> np.ndarray | None:
+        """What this car sees, if it observes pixels."""
+        pictures = self.cores[car if len(self.cores) > 1 else 0].pictures()
+        return None if pictures is None else pictures[car if len(self.cores) == 1 else 0]
+
 
 def only(now: Snapshot, car: int) -> Snapshot:
     """A snapshot of one of the cars."""

@@ -85,6 +85,10 @@ class Heat:
             wrecks=Cars(now.car, members[wrecked], now.pose[wrecked], faded) if view.wrecks else None,
         )
 
+    def picture(self, row: int) -> np.ndarray | None:
+        """What the car in this row sees, if it observes pixels."""
+        return self._fleet.picture(row)
+
     def _rays(self, rows: np.ndarray) -> tuple[Rays, ...]:
         rows = rows[~self._is_held[rows]]  # a held car's rays are somewhere else
         return (Rays(self.now.pose[rows], self._fleet.ray_ends(rows)),) if len(rows) else ()

@@ -13,10 +13,10 @@ class NetworkProbe:
         self._champion = champion
         self._wiring = _wiring_of(champion, labels)
 
-    def look(self, observation: np.ndarray, title: str) -> Network:
-        """The value of each node, and the controls that result."""
-        values = self._champion.neuron_values(observation)[: len(self._wiring.places)]
-        action = np.ravel(self._champion(observation))
+    def look(self, observation: np.ndarray, title: str, memory: np.ndarray | None = None) -> Network:
+        """The value of each node, and the controls that result. The champion's own memory stays as it is."""
+        action, values = self._champion.peek(observation, memory)
+        action, values = np.ravel(action), values[: len(self._wiring.places)]
         layout = self._champion.layout
         if layout.action == "discrete":
             controls = np.arange(len(layout.outputs)) + layout.low[0] == action
@@ -29,7 +29,8 @@ class NetworkProbe:
 
 def _wiring_of(champion: Champion, labels: Labels) -> Wiring:
     graph = champion.graph()
-    inputs = len(labels.observations)
+    input_labels = *labels.observations, *(f"memory {number + 1}" for number in range(champion.layout.memory))
+    inputs = len(input_labels)
     neurons = len(graph.biases)
     outputs = len(labels.actions)
 
@@ -51,6 +52,6 @@ def _wiring_of(champion: Champion, labels: Labels) -> Wiring:
         sources=graph.sources,
         targets=inputs + graph.targets,
         weights=graph.weights,
-        input_labels=tuple(labels.observations),
+        input_labels=input_labels,
         output_labels=tuple(labels.actions),
     )

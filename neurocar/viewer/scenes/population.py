@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from neurocar.viewer.frames import Charts, Frame, Network
+from neurocar.viewer.frames import Charts, Frame, Network, Sight
 from neurocar.viewer.scenes.fleet import require_drawable
 from neurocar.viewer.scenes.heat import Heat
 from neurocar.viewer.scenes.network import NetworkProbe
@@ -101,7 +101,9 @@ class PopulationScene(Scene):
         stages = tuple(heat.stage(view, self.chosen) for heat in heats)
         if not view.panels:
             return Frame(stages, figures)
-        return Frame(stages, figures, network=self._network(), charts=self._charts)
+        if isinstance(inside := self._inside(), Sight):
+            return Frame(stages, figures, sight=inside, charts=self._charts)
+        return Frame(stages, figures, network=inside, charts=self._charts)
 
     def _leader(self) -> int:
         """The member that is the farthest of the heats' leads, with those still going first."""
@@ -111,13 +113,16 @@ class PopulationScene(Scene):
         )
         return int(member)
 
-    def _network(self) -> Network:
+    def _inside(self) -> Network | Sight:
+        """Of the chosen member, or else of the leader."""
         population = self._generation.population
         leader = self._leader()
         member = self.chosen if self.chosen is not None and self.chosen < len(population) else leader
         heat = next(heat for heat in self._heats if member in heat.group.members)
+        row = int(np.argmax(heat.group.members == member))
+        if (pixels := heat.picture(row)) is not None:
+            return Sight("WHAT THE LEADER SEES" if member == leader else f"WHAT CAR {member + 1} SEES", pixels)
         if self._probe is None or self._probe[0] != member:
             self._probe = member, NetworkProbe(Champion(population.networks.take([member])), heat.labels)
-        observation = heat.group.observations[np.argmax(heat.group.members == member)]
         title = "LEADER'S NETWORK" if member == leader else f"NETWORK OF CAR {member + 1}"
-        return self._probe[1].look(observation, title)
+        return self._probe[1].look(heat.group.observations[row], title, heat.group.memories[row])

@@ -53,6 +53,7 @@ class RaceScene(Scene):
                 for index in order
             ),
             network=racers[followed].network() if view.panels else None,
+            sight=racers[followed].sight() if view.panels else None,
         )
 
     def _followed(self, leader: int) -> int:

@@ -7,7 +7,7 @@ from typing import Self
 
 from neurocar.drivers import Driver, DriverLike
 from neurocar.viewer import theme
-from neurocar.viewer.frames import Network
+from neurocar.viewer.frames import Network, Sight
 from neurocar.viewer.scenes.fleet import Fleet, require_drawable
 from neurocar.viewer.scenes.network import NetworkProbe
 from neurocar_base.errors import InputError
@@ -54,7 +54,7 @@ class Racer:
         self.env = env
         self.fleet = Fleet(env)
         self._policy = policy
-        self._probe = NetworkProbe(champion, labels_of(env)) if champion else None
+        self._probe = NetworkProbe(champion, labels_of(env)) if champion and not champion.layout.picture else None
         self.restart()
 
     @classmethod
@@ -122,6 +122,11 @@ class Racer:
         """Its network at work, if it has one to show."""
         return self._probe.look(self._observation, f"NETWORK OF {self.name}") if self._probe else None
 
+    def sight(self) -> Sight | None:
+        """Its picture, if it observes one."""
+        pixels = self.fleet.picture(0)
+        return None if pixels is None else Sight(f"WHAT {self.name} SEES", pixels)
+
 
 def as_entrants(drivers: "DriverLike | Sequence[DriverLike] | None") -> list[DriverLike]:
     """No driver, one, or several, as a list."""
@@ -154,5 +159,6 @@ def _check_field(drivers: Sequence[Driver]) -> None:
     for driver in drivers:
         require_drawable(driver.env)
     for one, other in itertools.combinations(drivers, 2):
-        if one.policy is other.policy and isinstance(one.policy, Resets):
+        remembers = one.champion.layout.recurrent if one.champion else isinstance(one.policy, Resets)
+        if one.policy is other.policy and remembers:
             raise InputError(f"{one.name} and {other.name} would share one memory; give each a policy of its own")

@@ -5,12 +5,13 @@ import math
 from neurocar_base.simd.kernels import clip, inlined, polynomial
 from neurocar_base.simd.lanes import Lanes, Mask, fma, maximum, minimum, sqrt, where
 from neurocar_env.car import PEDAL_GRIP
-from neurocar_env.sim.memory import Cars, Chassis
+from neurocar_env.sim.memory import Builds, Cars, Chassis
 
 # Slip is measured against at least this speed, in m/s, which keeps the tyres stable at rest.
 SLIP_SPEED = 5.0
 CORNERING_STIFFNESS = 13.6  # side force per radian of slip, in axle loads
 _FASTEST_SPIN = 15.0  # rad/s; a small, strong car at full lock could otherwise spin up without end
+_REVERSE_SHARE = 0.4  # of the drive force
 
 # Taylor series, exact to rounding within a radian. Library calls would not be vectorised.
 _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8, -1, -1))
@@ -42,33 +43,33 @@ def speed_of(cars: Cars) -> Lanes:
 
 
 @inlined
-def _pedal_force(chassis: Chassis, throttle: Lanes, forward: Lanes, seconds: float) -> Lanes:
+def _pedal_force(chassis: Chassis, builds: Builds, throttle: Lanes, forward: Lanes) -> Lanes:
     """Brakes stop the car and then hold it, unless it has a reverse gear."""
     pedal = maximum(-throttle, 0.0)
-    brake_limit = pedal * chassis.brake_force
-    to_stop = forward * (-chassis.mass / seconds)
-    if chassis.reverse_force > 0:
-        backward = maximum(minimum(to_stop, -pedal * chassis.reverse_force), -brake_limit)
+    brake_limit = pedal * builds.brake_force
+    to_stop = forward * -builds.mass_a_substep
+    if chassis.has_reverse_gear:
+        backward = maximum(minimum(to_stop, -pedal * (_REVERSE_SHARE * builds.drive_force)), -brake_limit)
     else:
         backward = clip(to_stop, -brake_limit, brake_limit)
-    return fma(maximum(throttle, 0.0), chassis.drive_force, backward)
+    return fma(maximum(throttle, 0.0), builds.drive_force, backward)
 
 
 @inlined
 def push(
-    chassis: Chassis, cars: Cars, moving: Mask, steer: Lanes, throttle: Lanes, seconds: float
+    chassis: Chassis, builds: Builds, cars: Cars, moving: Mask, steer: Lanes, throttle: Lanes, seconds: float
 ) -> tuple[Lanes, Lanes, Lanes]:
     """Turn the front wheels, and return the force (x, y) and torque on each car for the next `seconds`."""
-    most = chassis.steering_rate * seconds
-    steering = cars.steering + clip(steer * chassis.max_steering - cars.steering, -most, most)
+    most = builds.steering_rate * seconds
+    steering = cars.steering + clip(steer * builds.max_steering - cars.steering, -most, most)
     cars.steering = where(moving, steering, cars.steering)
     wheel_cos, wheel_sin = _cos_sin(steering)
 
     forward, leftward = body_velocity(cars)
-    most_push = PEDAL_GRIP * chassis.axle_grip
-    axle_push = clip(0.5 * _pedal_force(chassis, throttle, forward, seconds), -most_push, most_push)
-    side_grip = sqrt(chassis.axle_grip * chassis.axle_grip - axle_push * axle_push)
-    per_slip_speed = -chassis.axle_stiffness / maximum(abs(forward), SLIP_SPEED)
+    most_push = PEDAL_GRIP * builds.axle_grip
+    axle_push = clip(0.5 * _pedal_force(chassis, builds, throttle, forward), -most_push, most_push)
+    side_grip = sqrt(builds.axle_grip * builds.axle_grip - axle_push * axle_push)
+    per_slip_speed = -builds.axle_stiffness / maximum(abs(forward), SLIP_SPEED)
     swing = cars.yaw_rate * chassis.half_wheelbase
     front_slip = (leftward + swing) * wheel_cos - forward * wheel_sin
     front_side = clip(front_slip * per_slip_speed, -side_grip, side_grip)
@@ -76,16 +77,16 @@ def push(
 
     front_forward, front_leftward = rotate(axle_push, front_side, wheel_cos, wheel_sin)
     force_x, force_y = rotate(front_forward + axle_push, front_leftward + rear_side, cars.cos, cars.sin)
-    drag = -chassis.drag * speed_of(cars)
+    drag = -builds.drag * speed_of(cars)
     torque = (front_leftward - rear_side) * chassis.half_wheelbase
-    per_rate = chassis.inertia / seconds
+    per_rate = builds.inertia_a_substep
     torque = clip(torque, (-_FASTEST_SPIN - cars.yaw_rate) * per_rate, (_FASTEST_SPIN - cars.yaw_rate) * per_rate)
     return fma(drag, cars.vx, force_x), fma(drag, cars.vy, force_y), torque
 
 
 @inlined
 def integrate(
-    chassis: Chassis, cars: Cars, moving: Mask, force_x: Lanes, force_y: Lanes, torque: Lanes, seconds: float
+    builds: Builds, cars: Cars, moving: Mask, force_x: Lanes, force_y: Lanes, torque: Lanes, seconds: float
 ) -> None:
     """Positions first, from the old velocities, as pymunk does it."""
     dt = where(moving, seconds, 0.0)
@@ -95,6 +96,6 @@ def integrate(
     cars.heading = cars.heading + turn
     turn_cos, turn_sin = _cos_sin(turn)
     cars.cos, cars.sin = rotate(cars.cos, cars.sin, turn_cos, turn_sin)
-    cars.vx = fma(force_x * (1 / chassis.mass), dt, cars.vx)
-    cars.vy = fma(force_y * (1 / chassis.mass), dt, cars.vy)
-    cars.yaw_rate = fma(torque * (1 / chassis.inertia), dt, cars.yaw_rate)
+    cars.vx = fma(force_x * builds.per_mass, dt, cars.vx)
+    cars.vy = fma(force_y * builds.per_mass, dt, cars.vy)
+    cars.yaw_rate = fma(torque * builds.per_inertia, dt, cars.yaw_rate)

@@ -11,6 +11,7 @@ from neurocar_base.simd.lanes import WIDTH
 from neurocar_base.simd.structs import Floats32, advanced, on_stack
 from neurocar_env.sim.memory import Batch, Cars
 from neurocar_env.sim.sensing.fans import MAX_RAYS
+from neurocar_env.sim.sensing.noise import add_noise
 from neurocar_env.sim.sensing.sensors import SENSORS
 
 _MOST_VALUES = WIDTH * sum(len(sensor.labels_for(range(MAX_RAYS))) for sensor in SENSORS.values())
@@ -20,7 +21,7 @@ _call_sensor = switch(lambda: [sensor.code for sensor in SENSORS.values()])
 def describe(names: Sequence[str], rays: Sequence[float]) -> tuple[list[str], Box]:
     """A label for each observed value, and the observation space."""
     values = [(label, SENSORS[name].bounds) for name in names for label in SENSORS[name].labels_for(rays)]
-    low, high = np.array([bounds for _, bounds in values], np.float32).T
+    low, high = np.array([bounds for _, bounds in values], np.float32).reshape(-1, 2).T
     return [label for label, _ in values], Box(low, high)
 
 
@@ -43,5 +44,7 @@ def observe(batch: Batch, cars: Cars, first: int, live: int, nearness: Floats32)
     for position in range(batch.sensor_count):
         own_rows = advanced(rows, batch.sensor_rows[position] * WIDTH)
         _call_sensor(batch.sensors[position], (batch, cars, live, nearness, own_rows))
+    if batch.sensor_noise:
+        add_noise(batch, cars, first, live, rows)
     if not batch.observes_in_rows:
         transpose_into(batch.observations, first * batch.observation_size, rows, batch.observation_size, live)

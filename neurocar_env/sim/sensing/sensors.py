@@ -13,8 +13,10 @@ import numpy as np
 from neurocar_base.simd.kernels import clip, inlined
 from neurocar_base.simd.lanes import WIDTH, Lanes, convert, load, minimum, store, where
 from neurocar_base.simd.structs import Floats32
+from neurocar_env.sim.car.chassis import builds_of
 from neurocar_env.sim.car.dynamics import body_velocity, speed_of
 from neurocar_env.sim.memory import Batch, Cars
+from neurocar_env.sim.places import first_of
 from neurocar_env.sim.sensing.lookahead import LOOKAHEAD_LABELS, look_ahead
 
 SensorCode: TypeAlias = Callable[[Batch, Cars, int, Floats32, Floats32], None]
@@ -52,7 +54,7 @@ def sensor(name: str, labels: Sequence[str], bounds: tuple[float, float]) -> Cal
 
 
 @inlined
-def _write_share(rows: Floats32, row: int, values: Lanes, full: float) -> None:
+def _write_share(rows: Floats32, row: int, values: Lanes, full: float | Lanes) -> None:
     """Write the values as shares of `full`, from -1 to 1."""
     store(rows, row * WIDTH, clip(convert(values * (1 / full), np.float32(0)), -1.0, 1.0), WIDTH)
 
@@ -94,7 +96,7 @@ def _velocity(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Flo
 
 @sensor("steering", ["steering angle"], bounds=(-1, 1))
 def _steering(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
-    _write_share(rows, 0, cars.steering, batch.chassis.max_steering)
+    _write_share(rows, 0, cars.steering, builds_of(batch, first_of(batch, cars)).max_steering)
 
 
 @sensor("yaw_rate", ["yaw rate"], bounds=(-1, 1))

@@ -7,6 +7,7 @@ import numpy as np
 
 from neurocar_base.simd.kernels import called
 from neurocar_base.simd.structs import lane_of
+from neurocar_env.sim.car.chassis import draw_build
 from neurocar_env.sim.memory import RUNNING, Batch, Cars
 from neurocar_env.sim.task.draws import draw, mix
 from neurocar_env.sim.task.traffic import place_traffic
@@ -22,6 +23,9 @@ def start_episode(batch: Batch, cars: Cars, lane: int, index: int) -> None:
     seed, episode = batch.seeds[index], batch.episodes[index]
     batch.episodes[index] = episode + np.uint64(1)
     key = mix(mix(seed, np.uint64(batch.salt)), episode)
+    batch.keys[index] = key
+    if batch.builds_vary:
+        draw_build(batch, index, key)
     # Consecutive seeds take a pool's tracks in turn, so a set of test seeds covers it evenly.
     track: Any = np.int64((key if episode else seed) % np.uint64(batch.track_count))
     road = batch.tracks[track]

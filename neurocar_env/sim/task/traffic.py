@@ -29,7 +29,8 @@ from neurocar_env.sim.task.draws import draw
 SLOTS_A_ROW = 2
 ROW_RANGES = 2 * WIDTH
 SPEED_SHARE = 0.3  # of the driven car's top speed
-ROW_GAP = 10.0  # car lengths
+ROW_GAP = 10.0  # car lengths, at a density of 1
+MOST_DENSITY = 2.5  # a car at the traffic's speed still has room to cross the road between two rows
 EMPTY = 2.0**18  # m: the x and y of a slot with no car
 _JITTER = 0.12  # of the gap between rows
 _ROUNDING = 0.01  # m

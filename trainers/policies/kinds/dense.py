@@ -55,7 +55,7 @@ class Dense(Networks):
         sources, targets, start = [], [], 0
         for fan_in, size in itertools.pairwise(self.layout.sizes):
             sources.append(np.tile(np.append(start + np.arange(fan_in), -1), size))
-            targets.append(np.repeat(start + fan_in - self.layout.inputs + np.arange(size), fan_in + 1))
+            targets.append(np.repeat(start + fan_in - self.layout.sizes[0] + np.arange(size), fan_in + 1))
             start += fan_in
         source, target, weights = np.concatenate(sources), np.concatenate(targets), self.weights[row]
         return Graph(weights[source < 0], source[source >= 0], target[source >= 0], weights[source >= 0])

@@ -110,6 +110,8 @@ class Graphs(Networks):
 
     @classmethod
     def from_arrays(cls, layout: Layout, arrays: State) -> Self:
+        if layout.recurrent:
+            raise ValueError("a NEAT network has no memory")
         neuron_ends, edge_ends = np.cumsum(arrays["counts"], axis=0)[:-1].T
         parts = [np.split(arrays[name], neuron_ends if name == "biases" else edge_ends) for name in Graph._fields]
         graphs = tuple(itertools.starmap(Graph, zip(*parts, strict=True)))

@@ -1,0 +1,130 @@
+"""Starts that the caller chooses: `reset(options={"pose": ..., "speed": ...})`."""
+
+import functools
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from neurocar_base.errors import InputError
+from neurocar_base.simd.lanes import WIDTH
+from neurocar_env.car import Car
+from neurocar_env.sim.simulation import Simulation
+from neurocar_env.sim.task.position import LEAST_SQUEEZE
+from neurocar_env.tracks.track import Track
+
+START_OPTIONS = ("pose", "speed")
+_CORNERS = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
+_CANDIDATES = 48  # nodes; enough to reach every stretch of road that covers one place
+_LEAST_RACE = 1.0  # m before the end of an open track
+
+
+class Starts(NamedTuple):
+    """For the cars that are reset, a row each. None leaves it to the scenario."""
+
+    cars: np.ndarray
+    poses: np.ndarray | None
+    speeds: np.ndarray | None
+
+
+def read_starts(options: Mapping[str, object], chosen: np.ndarray, car: Car) -> Starts | None:
+    """Check what needs no track. Rows of cars that are not `chosen` are not looked at."""
+    poses, speeds = (_rows(options, name, shape, chosen) for name, shape in zip(START_OPTIONS, [(3,), ()], strict=True))
+    if speeds is not None and not ((speeds >= 0) & (speeds <= car.top_speed)).all():
+        raise InputError(f"reset's speed must be from 0 to the car's top speed of {car.top_speed:g} m/s")
+    return None if poses is None and speeds is None else Starts(np.flatnonzero(chosen), poses, speeds)
+
+
+def _rows(options: Mapping[str, object], name: str, shape: tuple[int, ...], chosen: np.ndarray) -> np.ndarray | None:
+    if options.get(name) is None:
+        return None
+    each = "x, y and heading" if shape else "a number"
+    try:
+        values = np.array(options[name], float)
+    except (TypeError, ValueError):
+        raise InputError(f"reset's {name} must be {each}, not {options[name]!r:.60}") from None
+    if values.shape not in (shape, (len(chosen), *shape)):
+        raise InputError(f"reset's {name} has shape {values.shape}; give {each} once, or {len(chosen)} times")
+    values = np.broadcast_to(values, (len(chosen), *shape))[chosen]
+    if not np.isfinite(values).all():
+        raise InputError(f"reset's {name} must be finite")
+    return values
+
+
+def move_to(sim: Simulation, starts: Starts) -> None:
+    """Move cars that have just begun an episode. Raises InputError, before any is moved, if one does not fit."""
+    place = np.divmod(starts.cars, WIDTH)
+    fields: dict[str, np.ndarray] = {}
+    if starts.poses is not None:
+        fields = _placed(sim, starts.cars, starts.poses)
+    if starts.speeds is not None:
+        cos, sin = (fields.get(name, sim.cars[name][place]) for name in ("cos", "sin"))
+        fields |= {"vx": starts.speeds * cos, "vy": starts.speeds * sin}
+    for name, values in fields.items():
+        sim.cars[name][place] = values
+
+
+def _placed(sim: Simulation, cars: np.ndarray, poses: np.ndarray) -> dict[str, np.ndarray]:
+    tracks = sim.field("track")[cars].astype(int)
+    arcs, lengths, clocks = np.zeros((3, len(cars)))
+    for number in np.unique(tracks).tolist():
+        track, rows = sim.tracks[number], tracks == number
+        fits = _fits(track, sim.config.car, poses[rows])
+        if not fits.all():
+            raise _refusal(
+                sim, cars[rows][~fits][0], poses[rows][~fits][0], f"is off {track.name}'s road, or in a wall"
+            )
+        arcs[rows] = _arcs(track, poses[rows])
+        lengths[rows] = track.length if track.closed else track.length - arcs[rows]
+        if track.lanes:  # the traffic is as far ahead as it is at the start line
+            clocks[rows] = poses[rows, 0] / sim.traffic_speed
+    if (late := lengths < _LEAST_RACE).any():
+        raise _refusal(sim, cars[late][0], poses[late][0], "is at the finish, or beyond it")
+    x, y, heading = poses.T
+    motion = {"x": x, "y": y, "heading": heading, "cos": np.cos(heading), "sin": np.sin(heading)}
+    return {**motion, "arc": arcs, "origin": arcs, "lap_length": lengths, "clock": clocks}
+
+
+def _refusal(sim: Simulation, car: int, pose: np.ndarray, fault: str) -> InputError:
+    whose = f" of car {car}" if sim.count > 1 else ""
+    return InputError(f"the pose {np.round(pose, 2).tolist()}{whose} {fault}")
+
+
+class _Ground:
+    """What finds places on a track."""
+
+    def __init__(self, track: Track) -> None:
+        from scipy.spatial import KDTree  # slow to import
+
+        self.road = shapely.Polygon(track.outlines[0], track.outlines[1:])
+        shapely.prepare(self.road)
+        self.nodes = KDTree(track.centerline)
+
+
+_ground = functools.lru_cache(maxsize=256)(_Ground)
+
+
+def _fits(track: Track, car: Car, poses: np.ndarray) -> np.ndarray:
+    corners = (poses[:, :2] @ [1, 1j])[:, None] + np.exp(1j * poses[:, 2:]) * (
+        _CORNERS @ [car.length, 1j * car.width] / 2
+    )
+    outlines = shapely.polygons(np.stack([corners.real, corners.imag], axis=-1))
+    return shapely.contains_properly(_ground(track).road, outlines)
+
+
+def _arcs(track: Track, poses: np.ndarray) -> np.ndarray:
+    """Where stretches share the ground, as at a crossing, a car is on the one that it faces along."""
+    _, nodes = _ground(track).nodes.query(poses[:, :2], min(_CANDIDATES, len(track.centerline)))
+    seen = ((poses[:, None, :2] - track.centerline[nodes]) @ [1, 1j]) * np.exp(-1j * track.headings[nodes])
+    beside = (
+        (np.abs(seen.real) <= track.spacing)
+        & (-seen.imag < track.sides[nodes, 0])
+        & (seen.imag < track.sides[nodes, 1])
+    )
+    facing = np.cos(poses[:, 2:] - track.headings[nodes])
+    cost = np.where(beside, np.abs(seen.real) / track.spacing - 4 * facing, 5 + np.abs(seen))
+    best = np.arange(len(poses)), cost.argmin(axis=1)
+    squeeze = np.maximum(1 - track.curvature[nodes[best]] * seen[best].imag, LEAST_SQUEEZE)
+    arcs = nodes[best] * track.spacing + seen[best].real / squeeze
+    return arcs % track.length if track.closed else np.maximum(arcs, 0)
