@@ -26,6 +26,7 @@ class EpisodeResult:
     progress: float | None
     lap_time: float | None  # s, of the first lap
     cars_passed: int | None
+    position: int | None  # in a race, at its end
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Score:
     lap_time: float | None  # s, of the first lap, over the episodes that have one
     reference_lap_time: float | None  # s, on those episodes' tracks
     cars_passed: float | None
+    win_rate: float | None  # of races, those that it finished first
     results: list[EpisodeResult] = field(repr=False)
 
 
@@ -78,6 +80,7 @@ def score(
         lap_time=_mean(result.lap_time for result in results),
         reference_lap_time=_mean(references),
         cars_passed=_mean(result.cars_passed for result in results),
+        win_rate=_mean(result.position and result.success and result.position == 1 for result in results),
         results=results,
     )
 
@@ -105,6 +108,7 @@ def _test_episode(
         progress=float(info["progress"]) if "progress" in info else None,
         lap_time=float(first_lap) or None,
         cars_passed=int(info["cars_passed"]) if "cars_passed" in info else None,
+        position=int(info["position"]) if "position" in info else None,
     )
 
 

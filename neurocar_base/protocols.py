@@ -55,6 +55,11 @@ class Traits:
     learner_options: tuple[str, ...] = ()
     # Whether its observations hold a picture under the given options.
     shows_pictures: Callable[[Mapping[str, object]], bool] = lambda _options: False
+    # Whether its vector form takes the given options.
+    has_batch: Callable[[Mapping[str, object]], bool] = lambda _options: True
+    # The option that makes so many consecutive sub-environments play each other, and the one that adds fixed players.
+    players_option: str | None = None
+    opponents_option: str | None = None
 
 
 @runtime_checkable
@@ -137,8 +142,8 @@ class CountsScenarios(Protocol):
 class StepsCompiled(Protocol):
     """A promise of a vector environment: compiled code can play its episodes, with the same results as `step`."""
 
-    def compiled_step(self) -> "Records":
-        """A new `neurocar_base.simd.pack.Pack`, which shares nothing that changes with any other."""
+    def compiled_step(self) -> "Records | None":
+        """A new `neurocar_base.simd.pack.Pack`, which shares nothing that changes; None if its options allow none."""
 
 
 def cores_of(env: AnyEnv) -> list[AnyEnv]:

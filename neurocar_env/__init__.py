@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from neurocar_env.config import Config
     from neurocar_env.driver import RuleBasedDriver
     from neurocar_env.envs.base import Driving
+    from neurocar_env.envs.lens import Lens
+    from neurocar_env.envs.parallel import DrivingParallelEnv, parallel_env
     from neurocar_env.envs.single import DrivingEnv
     from neurocar_env.envs.vector import DrivingVectorEnv
     from neurocar_env.rendering.camera import Camera
@@ -30,7 +32,9 @@ __all__ = [
     "Config",
     "Driving",
     "DrivingEnv",
+    "DrivingParallelEnv",
     "DrivingVectorEnv",
+    "Lens",
     "Renderer",
     "RuleBasedDriver",
     "Snapshot",
@@ -39,6 +43,7 @@ __all__ = [
     "draw_text",
     "is_built_in",
     "load_track",
+    "parallel_env",
     "reference_lap",
     "reference_lap_time",
     "text_image",
@@ -50,6 +55,8 @@ __getattr__ = lazy_names(
         "config": "Config",
         "driver": "RuleBasedDriver",
         "envs.base": "Driving",
+        "envs.lens": "Lens",
+        "envs.parallel": "DrivingParallelEnv parallel_env",
         "envs.single": "DrivingEnv",
         "envs.vector": "DrivingVectorEnv",
         "rendering.camera": "Camera",
@@ -65,11 +72,13 @@ __getattr__ = lazy_names(
 STEPS_PER_SECOND = 30
 # Each id, and the track that it stands for.
 IDS = {f"NeuroCar-{name}-v0": name.lower() for name in ("Figure8", "Oval", "Circuit", "Random", "Highway")}
+IDS["NeuroCar-Race-v0"] = "circuit"
+_OTHER_OPTIONS = {"NeuroCar-Race-v0": {"opponents": 3, "reward": "race", "observe": ["distance", "speed", "rivals"]}}
 
 for _id, _track in IDS.items():
     gymnasium.register(
         _id,
         entry_point="neurocar_env:DrivingEnv",
         vector_entry_point="neurocar_env:DrivingVectorEnv",
-        kwargs={"track": _track},
+        kwargs={"track": _track, **_OTHER_OPTIONS.get(_id, {})},
     )

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from neurocar_base.settings import NotNegative, OrNone, Settings, suggestion
+from neurocar_base.simd.lanes import WIDTH
 from neurocar_env.car import VARIABLE, Car
 from neurocar_env.sim.car.controls import Actions
 from neurocar_env.sim.sensing.fans import MAX_RAYS
@@ -83,6 +84,10 @@ class Config(Settings):
     stall_penalty: NotNegative = 0.0
     car: Car = Car()
     car_ranges: dict[str, Annotated[tuple[float, float], BeforeValidator(_as_sequence)]] = {}  # noqa: RUF012
+    cars: int = Field(default=1, ge=1, le=WIDTH)  # learners in each world
+    opponents: int = Field(default=0, ge=0, lt=WIDTH)
+    reverse_gear: OrNone[bool] = None  # default: only with buttons
+    contact: Literal["crash", "solid"] = "crash"
     traffic: float = Field(default=1.0, ge=0, le=MOST_DENSITY)
     render_size: Annotated[tuple[_Frame, _Frame], BeforeValidator(_as_sequence)] = (640, 400)  # width and height
     render_camera: Literal["follow", "whole"] = "follow"
@@ -117,9 +122,25 @@ class Config(Settings):
         idle = [name for name in _IMAGE_OPTIONS if getattr(self, name) != Config.model_fields[name].default]
         if idle and not self.has_pixels:
             raise ValueError(f"{idle[0]} has no effect unless observe has {PIXELS!r}")
+        if self.world_size > WIDTH:
+            raise ValueError(
+                f"a world holds {WIDTH}: with {self.opponents} opponents, at most {WIDTH - self.opponents} cars"
+            )
+        if self.crash_penalty and self.contact == "solid":
+            raise ValueError("crash_penalty has no effect with contact='solid', where nothing is a crash")
         if self.sensor_noise and not self.sensors:
             raise ValueError("sensor_noise has no effect on pixels, and observe has no other sensor")
         return self
+
+    @property
+    def world_size(self) -> int:
+        """How many cars share a road."""
+        return self.cars + self.opponents
+
+    @property
+    def has_reverse_gear(self) -> bool:
+        """Whether the brake, held at rest, drives backward."""
+        return self.actions == "buttons" if self.reverse_gear is None else self.reverse_gear
 
     @property
     def has_pixels(self) -> bool:

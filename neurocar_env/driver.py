@@ -1,7 +1,7 @@
 """A driver that follows fixed rules: a baseline, and proof that a track can be driven."""
 
+import gymnasium
 import numpy as np
-from gymnasium.vector import VectorEnv
 
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Action, AnyEnv, Observation
@@ -9,11 +9,9 @@ from neurocar_env.envs.base import Driving
 from neurocar_env.sim.car.controls import nearest_actions
 from neurocar_env.sim.task.traffic import SPEED_SHARE
 from neurocar_env.snapshot import Snapshot
-from neurocar_env.tracks.geometry import blur, turns
-from neurocar_env.tracks.point_mass import limits_of, run_line
+from neurocar_env.tracks.pursuit import AIM_SECONDS, PACE, PEDAL_SECONDS, plan_line, throttle_for, wheel_angle
 from neurocar_env.tracks.track import Track
 
-_AIM_SECONDS = 0.4
 _CLOSING_SPEED = 6.0  # m/s faster than the traffic
 
 
@@ -21,16 +19,16 @@ class RuleBasedDriver:
     """Steers for a point ahead on the centre line, at speeds that use `pace` of the car's grip.
 
     It reads the car's position from the environment (either engine), so it ignores the observation that it is
-    called with. In traffic it takes the nearest lane that the next row leaves free.
+    called with. In traffic it takes the nearest lane that the next row leaves free. It takes no notice of rivals.
     """
 
-    def __init__(self, env: AnyEnv, pace: float = 0.6) -> None:
+    def __init__(self, env: AnyEnv, pace: float = PACE) -> None:
         core = env.unwrapped
         if not isinstance(core, Driving):
             raise InputError(f"the rule-based driver needs one of NeuroCar's environments, not {core}")
         self._env: Driving = core
         self._pace = pace
-        self._is_batch = isinstance(core, VectorEnv)
+        self._is_batch = not isinstance(core, gymnasium.Env)
         self._plan_tracks()
 
     def _plan_tracks(self) -> None:
@@ -46,12 +44,7 @@ class RuleBasedDriver:
     def _plan(self, track: Track) -> tuple[np.ndarray, np.ndarray]:
         """The line as complex points, and the speed to hold at each."""
         config = self._env.config
-        line = blur(track.centerline, track.closed, 2.0)
-        angles, lengths = turns(line, track.closed)
-        grip, _, brake, drag = limits_of(config.weakest_car, self._pace)
-        limits = grip, 1e3, 0.0 if config.actions == "gas" else 0.7 * brake, drag
-        bends = np.tile(angles / lengths, 1 + track.closed)  # a second lap makes the first brake for its end
-        speeds = run_line(np.full(len(bends) - 1, track.spacing), bends, limits, np.inf)[1][: len(line)]
+        line, speeds = plan_line(track, config.weakest_car, self._pace, has_brake=config.actions != "gas")
         in_traffic = track.lanes and config.traffic
         closing = _CLOSING_SPEED / max(config.traffic, 1) ** 2
         fastest = config.car.top_speed * (SPEED_SHARE if in_traffic else 1) + closing
@@ -71,17 +64,16 @@ class RuleBasedDriver:
             self._plan_tracks()
         now = self._env.snapshot()
         car = now.car
-        aim = self._points[self._ahead(now, car.length + _AIM_SECONDS * now.speed)]
+        aim = self._points[self._ahead(now, car.length + AIM_SECONDS * now.speed)]
         if now.traffic.size:
             # Aiming less than a lane to the side keeps a change of two lanes from becoming a slide.
             sideways = np.clip(_free_traffic_lane(now) - now.pose[:, 1], -1.2 * car.width, 1.2 * car.width)
             in_traffic = ~np.isnan(now.traffic[:, 0, 0])
             aim = np.where(in_traffic, aim.real + 1j * (now.pose[:, 1] + sideways), aim)
         to_aim = (aim - now.pose[:, :2] @ [1, 1j]) * np.exp(-1j * now.pose[:, 2])
-        wheel_angle = np.arctan(2 * car.wheelbase * to_aim.imag / np.abs(to_aim) ** 2)
-        steer = np.clip(wheel_angle / car.max_steering, -1, 1)
-        wanted = self._speeds[self._ahead(now, 0.15 * now.speed)]
-        throttle = np.clip(0.7 * (wanted - now.speed) + (now.speed / car.top_speed) ** 2, -0.75, 1)
+        steer = np.clip(wheel_angle(to_aim.real, to_aim.imag, car.wheelbase) / car.max_steering, -1, 1)
+        wanted = self._speeds[self._ahead(now, PEDAL_SECONDS * now.speed)]
+        throttle = throttle_for(wanted, now.speed, car.top_speed)
         scheme = self._env.config.actions
         if scheme in ("buttons", "discrete"):  # on or off: press toward the wanted angle, and brake only when needed
             steer = np.sign(steer - now.steering / car.max_steering) * (np.abs(steer) > 0.01)

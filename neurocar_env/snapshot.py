@@ -26,6 +26,8 @@ class Snapshot:
     running: np.ndarray
     finished: np.ndarray
     traffic: np.ndarray  # (cars, slots, 2) centres of the other cars, which face along x; NaN where none
+    rivals: np.ndarray  # (cars, others in a world, 3) poses; NaN for those that have left the road
+    position: np.ndarray  # 1 leads its world
 
     def track_of(self, car: int) -> Track:
         """The track that this car is on."""

@@ -14,8 +14,9 @@ from neurocar.media.encoder import canvas, frame_rate, video_writer
 from neurocar.media.replaying import generations_of
 from neurocar.viewer.frames import Frame
 from neurocar.viewer.painting.painter import Painter
+from neurocar.viewer.scenes.grid import racers_of
 from neurocar.viewer.scenes.race import RaceScene
-from neurocar.viewer.scenes.racers import as_entrants, line_up
+from neurocar.viewer.scenes.racers import as_entrants
 from neurocar.viewer.scenes.scene import Scene
 from neurocar.viewer.view import View
 from neurocar_base.errors import InputError
@@ -122,7 +123,7 @@ def video(
 
 
 def _race_of(drivers: list[Driver]) -> Generator[Scene, None, None]:
-    with contextlib.closing(RaceScene(line_up(drivers))) as scene:
+    with contextlib.closing(RaceScene(racers_of(drivers))) as scene:
         say_what_was_chosen(scene.racers[0].env)
         yield scene
 

@@ -14,9 +14,10 @@ from neurocar.viewer.pages.race import RacePage
 from neurocar.viewer.pages.watch import WatchPage
 from neurocar.viewer.pages.window import Window, require_display
 from neurocar.viewer.scenes.drive import DriveScene
+from neurocar.viewer.scenes.grid import racers_of
 from neurocar.viewer.scenes.population import require_population
 from neurocar.viewer.scenes.race import RaceScene
-from neurocar.viewer.scenes.racers import as_entrants, line_up
+from neurocar.viewer.scenes.racers import as_entrants
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike
 from neurocar_base.naming import as_name
@@ -159,7 +160,7 @@ def race(
     """
     require_display()
     choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
-    scene = RaceScene(line_up(load_field(as_entrants(drivers), choice)))
+    scene = RaceScene(racers_of(load_field(as_entrants(drivers), choice)))
     say_what_was_chosen(scene.racers[0].env)
     window = Window("NeuroCar: race")
     page = RacePage(window, scene)

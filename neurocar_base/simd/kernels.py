@@ -18,6 +18,7 @@ from neurocar_base.simd.structs import Addresses, pointer_at
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 DOUBLES = types.CPointer(types.float64)
+FLOATS = types.CPointer(types.float32)
 _OPTIONS = {"error_model": "numpy"}
 _CALLEE_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 

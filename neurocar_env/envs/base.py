@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -18,8 +19,9 @@ from neurocar_env import STEPS_PER_SECOND
 from neurocar_env.config import PIXELS, RENDER_OPTIONS, Config
 from neurocar_env.envs.options import dump_options, file_tracks, parse_options, plain
 from neurocar_env.sim.car import controls
-from neurocar_env.sim.memory import FINISHED, RUNNING, STEP_SECONDS
+from neurocar_env.sim.memory import FINISHED, RUNNING, STEP_SECONDS, TIMED_OUT
 from neurocar_env.sim.pixels.sight import Sight
+from neurocar_env.sim.results import extra_rows
 from neurocar_env.sim.roads import time_limit_on
 from neurocar_env.sim.simulation import CarIndex, Simulation
 from neurocar_env.sim.starts import Starts
@@ -41,6 +43,10 @@ _NOT_PORTABLE = ("split", *RENDER_OPTIONS, "autoreset_mode", "num_envs", "vector
 
 def _shows_pictures(options: Mapping[str, object]) -> bool:
     return PIXELS in str(options.get("observe"))
+
+
+def _has_batch(options: Mapping[str, object]) -> bool:
+    return options.get("contact") != "solid"
 
 
 class Driving:
@@ -85,6 +91,7 @@ class Driving:
         """Make all that follows from the options. Each engine adds what it keeps about the simulation."""
         self._sim = self._simulate(given)
         self._sight = Sight(self._sim) if given.has_pixels else None
+        self._extra_rows = extra_rows(given, bool(self._sim.traffic_slots))
         self._given = given
         self.action_repeat = given.action_repeat
         self.tracks = self._sim.tracks
@@ -119,6 +126,9 @@ class Driving:
             discrete_actions={"actions": "discrete"},
             learner_options=("action_repeat", "crash_penalty"),
             shows_pictures=_shows_pictures,
+            has_batch=_has_batch,
+            players_option="cars",
+            opponents_option="opponents",
         )
 
     @property
@@ -193,20 +203,23 @@ class Driving:
 
     def _count_scenarios(self) -> int | None:
         config = self.config
-        varies = config.random_start or config.car_ranges or config.sensor_noise
+        varies = config.random_start or config.car_ranges or config.sensor_noise or config.world_size > 1
         return None if varies or (self._sim.traffic_slots and config.traffic) else len(self.tracks)
 
-    def snapshot(self) -> Snapshot:
-        """Plain data on every car at this moment, for drawing."""
-        field = self._sim.field
-        traffic = self._sim.traffic.transpose(0, 2, 1).astype(float)
+    def snapshot(self, with_opponents: bool = False) -> Snapshot:
+        """Plain data on every learner's car at this moment, for drawing; or on all cars, world by world."""
+        sim = self._sim
+        members = sim.config.world_size if with_opponents else sim.config.cars
+        seats = sim.worlds[:, :members].ravel() if sim.race else sim.places
+        field = functools.partial(sim.field, seats=seats)
+        traffic = sim.traffic[seats].transpose(0, 2, 1).astype(float)
         traffic[traffic[..., 1] == EMPTY] = math.nan
         traffic[..., 0] += self._sim.traffic_speed * field("clock")[:, None]
         return Snapshot(
             car=self.config.car,
             tracks=self.tracks,
             track_index=field("track").astype(int),
-            pose=self._poses(),
+            pose=self._poses(seats),
             speed=np.hypot(field("vx"), field("vy")),
             steering=field("steering"),
             distance=field("best"),
@@ -217,7 +230,16 @@ class Driving:
             running=field("outcome") == RUNNING,
             finished=field("outcome") == FINISHED,
             traffic=traffic,
+            rivals=self._rivals(members) if sim.race else np.zeros((sim.count, 0, 3)),
+            position=field("position").astype(int) if sim.race else np.ones(sim.count, int),
         )
+
+    def _rivals(self, members: int) -> np.ndarray:
+        """For the first `members` of each world, the poses of the others there."""
+        size = self.config.world_size
+        seats = self._sim.worlds[:, (np.arange(members)[:, None] + np.arange(1, size)) % size].reshape(-1, size - 1)
+        outcomes = self._sim.field("outcome", seats)
+        return np.where(((outcomes == RUNNING) | (outcomes >= TIMED_OUT))[..., None], self._poses(seats), math.nan)
 
     def ray_ends(self, cars: CarIndex = _EVERY_CAR) -> np.ndarray:
         """(cars, rays, 2): where each ray meets something, or runs out. `cars` indexes some of them."""
@@ -242,8 +264,8 @@ class Driving:
         """
         self._sim.set_state(state)
 
-    def _poses(self) -> np.ndarray:
-        return np.column_stack([self._sim.field(name) for name in ("x", "y", "heading")])
+    def _poses(self, seats: CarIndex | None = None) -> np.ndarray:
+        return np.stack([self._sim.field(name, seats) for name in ("x", "y", "heading")], axis=-1)
 
     def _draw(self, cars: range) -> list[np.ndarray]:
         """A frame for each car; in "human" mode, show the first in a window."""

@@ -10,14 +10,14 @@ from neurocar_base.errors import InputError
 from neurocar_base.protocols import STEPS_KEY, Action, Info, Observation, Options
 from neurocar_env.config import Config
 from neurocar_env.envs.base import FLOAT32, METADATA, TELEMETRY_NAMES, Driving
-from neurocar_env.envs.pymunk import PymunkCar
+from neurocar_env.envs.pymunk import PymunkWorld
+from neurocar_env.envs.shared_road import Results, SharedRoad
 from neurocar_env.sim.car.controls import action_space
 from neurocar_env.sim.entry_points import follow_one, push_one
 from neurocar_env.sim.memory import FOLLOW, JUDGE, OBSERVE_ONLY, RUNNING, STEP_SECONDS, TOUCHED
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS
 from neurocar_env.sim.simulation import Simulation
 from neurocar_env.sim.starts import START_OPTIONS, move_to, read_starts
-from neurocar_env.sim.task.traffic import EMPTY
 
 _SPACES_KEPT = 8
 _NO_MOTION = (0.0,) * 6
@@ -36,7 +36,7 @@ class DrivingEnv(Driving, gymnasium.Env[Observation, Action]):
     """
 
     metadata = METADATA
-    _REBUILT = (*Driving._REBUILT, "_car_on", "_car")
+    _REBUILT = (*Driving._REBUILT, "_world_on", "_world", "_shared")
 
     def __init__(self, **options: object) -> None:
         super().__init__(options)
@@ -46,14 +46,20 @@ class DrivingEnv(Driving, gymnasium.Env[Observation, Action]):
         self._observation_size = len(self.observation_labels)
 
     def _simulate(self, given: Config) -> Simulation:
+        if given.cars > 1:
+            raise InputError(
+                f"gym.make gives one car, not {given.cars}: use neurocar_env.parallel_env(cars={given.cars}), "
+                f"gym.make_vec with its default vectorization_mode, or opponents={given.cars - 1}"
+            )
         return Simulation(given, 1)
 
     def _build(self, given: Config) -> None:
         super()._build(given)
         self._sim.batch.set(numbers=np.zeros(NUMBER_ROWS), flags=np.zeros(FLAG_ROWS, bool))
-        self._car_on = functools.lru_cache(_SPACES_KEPT)(functools.partial(PymunkCar, car=given.car))
+        self._world_on = functools.lru_cache(_SPACES_KEPT)(functools.partial(PymunkWorld, car=given.car))
         self._substep_phases = (FOLLOW,) * (self._sim.substeps - 1) + (FOLLOW | JUDGE,)
         self._substep = STEP_SECONDS / self._sim.substeps
+        self._shared = SharedRoad(self._sim) if given.opponents or given.contact == "solid" else None
         self._running = False
 
     def scenario_count(self) -> int | None:
@@ -88,7 +94,7 @@ class DrivingEnv(Driving, gymnasium.Env[Observation, Action]):
             if starts:
                 self._sim.begin_pending()
                 move_to(self._sim, starts)
-        observation, *_, info = self._results(OBSERVE_ONLY, *_NO_MOTION)
+        observation, *_, info = self._look()
         self._place_bodies()
         if self._sight:
             observation = self._sight.observe_one(observation)
@@ -102,7 +108,11 @@ class DrivingEnv(Driving, gymnasium.Env[Observation, Action]):
         if not (usual and self._running and action.flags.carray):
             action = self._as_array(action, self._action_shape or ())
         if not self._running:
-            results = self._results(OBSERVE_ONLY, *_NO_MOTION)
+            results = self._look()
+        elif self._shared:
+            if (found := self._shared.drive(action)) is None:
+                raise self._invalid(action)
+            results = self._own(found)
         else:
             results = self._drive(action) if self.action_repeat == 1 else self._hold(action)
         if self._sight:
@@ -110,6 +120,19 @@ class DrivingEnv(Driving, gymnasium.Env[Observation, Action]):
         if self.render_mode == "human":
             self.render()
         return results
+
+    def _look(self) -> Step:
+        return self._own(self._shared.look()) if self._shared else self._results(OBSERVE_ONLY, *_NO_MOTION)
+
+    def _own(self, results: Results) -> Step:
+        self._running = not (results.terminated[0] or results.truncated[0])
+        return (
+            results.observations[0],
+            results.rewards[0],
+            results.terminated[0],
+            results.truncated[0],
+            results.infos[0],
+        )
 
     def _hold(self, action: np.ndarray) -> Step:
         total = 0.0
@@ -121,18 +144,18 @@ class DrivingEnv(Driving, gymnasium.Env[Observation, Action]):
         return observation, total, terminated, truncated, info
 
     def _drive(self, action: np.ndarray) -> Step:
-        sim, car = self._sim, self._car
-        body = car.body
+        sim, world = self._sim, self._world
+        body = world.bodies[0]
         for phases in self._substep_phases:
             valid, force, torque = push_one(sim.address, sim.kernel, action)
             if not valid:
                 raise self._invalid(action)
             body.force, body.torque = force, torque
-            car.space.step(self._substep)
-            if car.contacts:
+            world.space.step(self._substep)
+            if world.contacts:
                 phases = FOLLOW | JUDGE | TOUCHED
             results = self._results(phases, *body.position, body.angle, *body.velocity, body.angular_velocity)
-            if car.contacts:
+            if world.contacts:
                 break
         return results
 
@@ -151,16 +174,12 @@ class DrivingEnv(Driving, gymnasium.Env[Observation, Action]):
 
     def _place_bodies(self) -> None:
         """Put pymunk's bodies where the simulation's state says they are."""
-        sim, state = self._sim, self._sim.cars[0]
-        self._car = self._car_on(self.track)
-        self._car.place_car(*(float(state[name][0]) for name in ("x", "y", "heading", "vx", "vy", "yaw_rate")))
-        if self.config.car_ranges:
-            self._car.weigh(float(sim.builds["mass"][0, 0]), float(sim.builds["inertia"][0, 0]))
-        if self.track.lanes:
-            centres = sim.traffic[0].T.astype(float)
-            travelled = sim.traffic_speed * float(state["clock"][0])
-            self._car.place_traffic(centres[centres[:, 1] != EMPTY], travelled, sim.traffic_speed)
-        self._running = bool(state["outcome"][0] == RUNNING)
+        if self._shared:
+            self._shared.place_bodies()
+        else:
+            self._world = self._world_on(self.track)
+            self._world.place(self._sim)
+        self._running = bool(self._sim.cars["outcome"][0, 0] == RUNNING)
 
     def set_state(self, state: dict[str, np.ndarray]) -> None:
         """Carry on from what `get_state` returned, here or in an environment with the same options."""
@@ -175,4 +194,4 @@ class DrivingEnv(Driving, gymnasium.Env[Observation, Action]):
     def close(self) -> None:
         """Free the window and pymunk's spaces."""
         self._close_view()
-        self._car_on.cache_clear()
+        self._world_on.cache_clear()

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from neurocar_base.errors import InputError
 from neurocar_base.observations import final_observations
 from neurocar_base.parking import count_parked_episodes_once
-from neurocar_base.protocols import STEPS_KEY, Action, Info, Observation, Options
+from neurocar_base.protocols import Action, Info, Observation, Options
 from neurocar_base.simd.kernels import unchecked
 from neurocar_base.simd.threads import Threaded
 from neurocar_env.config import Config
@@ -29,10 +29,10 @@ from neurocar_env.sim.results import (
     PASSED_ROW,
     PROGRESS_ROW,
     REWARD_ROW,
-    STEPS_ROW,
     SUCCESS_ROW,
     TERMINATED_ROW,
     TRUNCATED_ROW,
+    info_columns,
 )
 from neurocar_env.sim.simulation import Simulation
 from neurocar_env.sim.starts import START_OPTIONS, move_to, read_starts
@@ -45,7 +45,7 @@ Seeds: TypeAlias = int | Sequence[int | None] | np.ndarray | None
 
 
 class DrivingVectorEnv(Driving, VectorEnv):
-    """Many independent cars under the rules of `DrivingEnv`.
+    """Many cars under the rules of `DrivingEnv`. With `cars=k`, each k in a row share a world, and end together.
 
     With autoreset disabled, a car whose episode has ended is parked at almost no cost, until a `reset_mask` restarts
     it. It repeats its last observation and flags, with reward 0.
@@ -85,6 +85,11 @@ class DrivingVectorEnv(Driving, VectorEnv):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def _simulate(self, given: Config) -> Simulation:
+        if given.contact == "solid":
+            raise InputError(
+                "contact='solid' needs the pymunk engine: use gym.make, neurocar_env.parallel_env, "
+                'or gym.make_vec(..., vectorization_mode="sync")'
+            )
         check_size(given, self.num_envs)
         limit = self._max_episode_steps
         max_steps = math.inf if limit is None or limit == -1 else int(limit)
@@ -92,6 +97,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
             given,
             self.num_envs,
             autoreset=self.autoreset_mode is AutoresetMode.NEXT_STEP,
+            ends_together=True,
             max_steps=max_steps,
             batch_options={"max_episode_steps": max_steps, "autoreset_mode": self.autoreset_mode.value},
         )
@@ -103,20 +109,19 @@ class DrivingVectorEnv(Driving, VectorEnv):
         sim = self._sim
         self.num_envs = sim.count
         self._action_shape = (sim.count, *(action_space(given.actions).shape or ()))
-        self._observations_shape = sim.count, len(sim.labels)
-        self._numbers_shape = NUMBER_ROWS if sim.traffic_slots or self.action_repeat > 1 else PASSED_ROW, sim.count
-        self._flags_shape = FLAG_ROWS, sim.count
+        self._observations_shape = sim.seats, len(sim.labels)
+        self._numbers_shape = NUMBER_ROWS if self._extra_rows else PASSED_ROW, sim.seats
+        self._flags_shape = FLAG_ROWS, sim.seats
         self._no_actions = np.empty((0, *self._action_shape[1:]), FLOAT32)
         results = (np.empty((0, 0), dtype) for dtype in (FLOAT32, float, _BOOL))
         self._step_float32 = unchecked(step_batch, 0, 0, 0, self._no_actions, *results)
-        shares = sim.count * (max(len(given.rays), 5) + 5 * (given.action_repeat - 1)) // _RAYS_A_THREAD
+        self._has_other_seats = sim.seats > sim.count
+        shares = sim.seats * (max(len(given.rays), 5) + 5 * (given.action_repeat - 1)) // _RAYS_A_THREAD
         self._threaded = Threaded(sim.kernel, sim.address, sim.packs, shares)
         self._in_one_call = shares < 2
         self._everyone = np.ones(sim.count, bool)
         self._everyone.flags.writeable = False
-        keys = ["progress", "is_success", "crashed", "lap_time"]
-        keys += ["cars_passed"] if sim.traffic_slots else []
-        keys += [STEPS_KEY] if self.action_repeat > 1 else []
+        keys = info_columns(np.zeros((NUMBER_ROWS, 0)), np.zeros((FLAG_ROWS, 0)), self._extra_rows)
         # Each key with its mask. Copying a dict is quicker than building one.
         self._blank_info: Info = {name: self._everyone for key in keys for name in (key, f"_{key}")}
 
@@ -124,11 +129,9 @@ class DrivingVectorEnv(Driving, VectorEnv):
         """How many different episodes there are: one a track, or None if the seed decides more."""
         return self._count_scenarios()
 
-    def compiled_step(self) -> DrivingPack:
-        """Sixteen more cars under these options, for a trainer's compiled code; see docs/training.md."""
-        if self._sight:
-            raise InputError("the compiled step gives no pixels")
-        return DrivingPack(self._sim.config, self._sim.max_steps)
+    def compiled_step(self) -> DrivingPack | None:
+        """Sixteen more cars under these options, for a trainer's compiled code; none with pixels or rivals."""
+        return None if self._sight or self._sim.race else DrivingPack(self._sim.config, self._sim.max_steps)
 
     def portable_options(self) -> Options:
         """As `Driving.portable_options`, with `max_episode_steps` if it was given."""
@@ -180,6 +183,8 @@ class DrivingVectorEnv(Driving, VectorEnv):
             raise InputError(f"reset_mask must be a boolean array of shape ({self.num_envs},)")
         if not (self._sim.started or mask.all()):
             raise InputError("the first reset must include every car; leave out reset_mask")
+        if (size := self.config.cars) > 1 and (mask != np.repeat(mask[::size], size)).any():
+            raise InputError(f"reset_mask must take whole worlds: each {size} consecutive cars start together")
         return mask
 
     def _look(self) -> tuple[Observation, Info]:
@@ -205,19 +210,21 @@ class DrivingVectorEnv(Driving, VectorEnv):
         numbers = np.empty(self._numbers_shape)
         flags = np.empty(self._flags_shape, _BOOL)
         kernel = sim.kernel if self._in_one_call else 0
-        if not step(sim.address, kernel, phases, actions, observations, numbers, flags):
+        seated = sim.seated(actions) if self._has_other_seats and phases else actions
+        if not step(sim.address, kernel, phases, seated, observations, numbers, flags):
             raise self._invalid(actions)
         if not kernel:
             self._threaded()
+        if self._has_other_seats:
+            observations = observations[sim.places]
+            numbers, flags = numbers.take(sim.places, axis=1), flags.take(sim.places, axis=1)  # type: ignore[arg-type]
         info = self._blank_info.copy()
         info["progress"] = numbers[PROGRESS_ROW]
         info["is_success"] = flags[SUCCESS_ROW]
         info["crashed"] = flags[CRASHED_ROW]
         info["lap_time"] = numbers[LAP_TIME_ROW]
-        if sim.traffic_slots:
-            info["cars_passed"] = numbers[PASSED_ROW].astype(np.int64)
-        if self.action_repeat > 1:
-            info[STEPS_KEY] = numbers[STEPS_ROW].astype(np.int64)
+        for key, row in self._extra_rows.items():
+            info[key] = numbers[row].astype(np.int64)
         if self._sight:
             observations = self._sight.observe(observations)
         return observations, numbers[REWARD_ROW], flags[TERMINATED_ROW], flags[TRUNCATED_ROW], info

@@ -15,6 +15,7 @@ from neurocar_env.tracks.track import Track
 
 CAR_COLOUR = (255, 138, 48)
 _TRAFFIC, _GLASS, _RAY, _HIT = (168, 175, 186), (28, 34, 44), (120, 205, 245), (255, 232, 130)
+_RIVAL = (110, 170, 240)
 _TILES_KEPT = 400  # 60 MB; a 4K screen shows 260
 _LEAST_CAR_PIXELS = 9
 _DETAIL_PIXELS = 24
@@ -76,9 +77,11 @@ class Renderer:
                 pygame.draw.polygon(surface, paints[index], corners)
 
     def draw_traffic(self, surface: pygame.Surface, camera: Camera, now: Snapshot, car: int) -> None:
-        """The traffic that this car meets."""
+        """The traffic and the rivals that this car meets."""
         centres = now.traffic[car][~np.isnan(now.traffic[car, :, 0])]
         self.draw_cars(surface, camera, now.car, np.pad(centres, ((0, 0), (0, 1))), _TRAFFIC, outline=_GLASS)
+        rivals = now.rivals[car][~np.isnan(now.rivals[car, :, 0])]
+        self.draw_cars(surface, camera, now.car, rivals, _RIVAL, outline=_GLASS)
 
     def draw_rays(self, surface: pygame.Surface, camera: Camera, poses: np.ndarray, ends: np.ndarray) -> None:
         """`ends` is (cars, rays, 2). A few cars' rays get a dot at the end."""

@@ -168,12 +168,64 @@ class Fan(Struct):
     scales: Floats32  # |x| / distance
 
 
+class GridPlace(Struct):
+    """Where one car starts a race."""
+
+    x: float
+    y: float
+    heading: float
+    cos: float
+    sin: float
+    arc: float
+    distance: float  # m along the race: negative behind the start line
+
+
+class Course(Struct):
+    """What races need of one track."""
+
+    grids: GridPlace  # a place for each car of a world, pole first, for each start line
+    grid_count: int
+    line: Floats64  # x and y of a smoothed centre line, node by node
+    speeds: Floats64  # m/s of a careful driver
+
+
+class Rivalry(Struct):
+    """What else there is to know of a pack of cars that race."""
+
+    position: PerLane  # 1 leads its world
+    offset: PerLane  # m left of the centre line
+    settled_offset: PerLane  # where it was about a second ago
+    recent_speed: PerLane  # m/s that it would have, had it braked no more than gently
+    line: PerLane  # of an opponent: -1, 0 or 1, from right to left
+    pace: PerLane  # of an opponent: the share of its grip that it uses
+
+
+class Race(Struct):
+    """What a batch of shared worlds needs; see racing/."""
+
+    cars: int  # the learners in a world
+    learners: int  # a bit for each of their lanes
+    worlds: Ints32  # for each lane, a bit for each lane of its world
+    ends_together: int  # a learner that is out waits, with no flag set, until its world has no other
+    grip: float  # m/s^2 that every car has
+    courses: Course  # one for each track
+    rivalries: Rivalry  # one for each pack
+    touching: Ints32  # from pymunk: for each lane, a bit for each lane that it touches, and one for a wall
+    # Kernels.
+    line_up: int
+    steer: int
+    meet: int
+    rank: int
+    see: int
+    sense: int
+
+
 class Batch(Struct):
     """Everything that one call of the kernel needs. A single environment is a batch of one."""
 
     phases: int
     autoreset: int  # an ended car starts again on its next step
-    count: int
+    count: int  # opponents, and the lanes that whole worlds leave empty, included
     cars: Cars
     tracks: Road
     track_count: int
@@ -198,6 +250,8 @@ class Batch(Struct):
     reward_kind: int  # index into REWARDS
     crash_penalty: float
     stall_penalty: float
+    world_size: int  # cars that can meet
+    race: Race  # if that is more than one
     # Traffic.
     traffic: Floats32  # for each car, every slot's x at time 0 and then every slot's y
     traffic_slots: int

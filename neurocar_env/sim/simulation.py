@@ -41,7 +41,14 @@ _TELEMETRY_ROWS = len(Telemetry._fields)
 
 
 class Simulation:
-    """Owns the memory of `count` cars. `kernel` and `address` are the step's machine code and its `Batch`."""
+    """Owns the memory of `count` learners' cars, and of their opponents.
+
+    Attributes:
+        kernel, address: the step's machine code, and its `Batch`.
+        seats: how many cars the kernel has room for. Its tables have a row or a column for each.
+        places: picks the learners, in order, out of the seats.
+        worlds: (worlds, cars in each): every car's seat, learners first.
+    """
 
     def __init__(
         self,
@@ -49,6 +56,7 @@ class Simulation:
         count: int,
         *,
         autoreset: bool = False,
+        ends_together: bool = False,
         max_steps: float = math.inf,
         batch_options: Mapping[str, object] | None = None,
     ) -> None:
@@ -57,10 +65,20 @@ class Simulation:
         self.config = config
         self.count = int(count)
         self.max_steps = max_steps
-        self.packs = -(-self.count // WIDTH)
+        self.places: slice | np.ndarray = slice(self.count)
+        self.seats = self.count
+        if config.world_size > 1:
+            from neurocar_env.sim.racing.field import Field, seats_of_worlds  # which takes a while
+
+            self._worlds = seats_of_worlds(config, self.count)
+            self.seats = int(self._worlds[-1, -1]) + 1
+            if self.seats > self.count:
+                self.places = self._worlds[:, : config.cars].ravel()
+        count = self.seats
+        self.packs = -(-self.seats // WIDTH)
         self.tracks = load_pool(config)
         self.labels, self.observation_space = describe(config.sensors, config.rays)
-        self.substeps = substeps_for(config.car, config.car_ranges)
+        self.substeps = substeps_for(config.car, config.car_ranges, bounces=config.contact == "solid")
         # An empty highway keeps its slots, and so the keys of its `info`.
         rows = max(traffic_rows(track, config) or bool(track.lanes) for track in self.tracks)
         self.traffic_slots = traffic.slots_for(rows)
@@ -73,6 +91,7 @@ class Simulation:
         self.cars["outcome"] = UNUSED
         self.seeds = np.zeros(count, np.uint64)
         self.episodes = np.zeros(count, np.uint64)
+        self.controls = aligned_zeros(CONTROLS_A_PACK * self.packs, np.float32)
         self._keys = np.zeros(count, np.uint64)
         self.builds = Records(Builds, self.packs if config.car_ranges else 1).array
         self._delayed = aligned_zeros(self.packs * config.action_delay * CONTROLS_A_PACK, np.float32)
@@ -81,6 +100,7 @@ class Simulation:
         self._last_observations = aligned_zeros(count * len(self.labels), np.float32)
         self._fans, spread = make_fans(config.rays)
         self._roads = lay_out(self.tracks, config, STEP_SECONDS / self.substeps, spread)
+        self.race = Field(config, self.tracks, self.packs, ends_together) if config.world_size > 1 else None
         by_track = track_maps(self._roads)
         maps = Records(Maps, self.packs if len(self.tracks) > 1 else 1).array
         maps.view(float).reshape(len(maps), -1, WIDTH)[:] = by_track[0, :, None]
@@ -111,20 +131,22 @@ class Simulation:
             reward_kind=list(REWARDS).index(config.reward),
             crash_penalty=config.crash_penalty,
             stall_penalty=config.stall_penalty,
+            world_size=config.world_size,
+            race=self.race.address if self.race else 0,
             traffic=self.traffic,
             traffic_slots=self.traffic_slots,
             traffic_speed=self.traffic_speed,
             row_gap=row_gap(config),
             last_observations=self._last_observations,
             action_kind=controls.SCHEMES.index(config.actions),
-            controls=aligned_zeros(2 * WIDTH * self.packs, np.float32),
+            controls=self.controls,
             action_delay=config.action_delay,
             delayed=self._delayed,
             delay_places=self._delay_places,
             sensor_noise=config.sensor_noise,
             normals=normal_table() if config.sensor_noise else 0,
             observation_bounds=np.column_stack([self.observation_space.low, self.observation_space.high]),
-            chassis=chassis_of(config.car, reverse_gear=config.actions == "buttons").array,
+            chassis=chassis_of(config.car, reverse_gear=config.has_reverse_gear).array,
             ray_count=len(config.rays),
             ray_range=config.ray_range,
             **sensor_fields(config.sensors, config.rays),
@@ -133,23 +155,46 @@ class Simulation:
         fill_builds(self.address, len(self.builds) * WIDTH)
         self.kernel = step_kernel()
 
-    def field(self, name: str) -> np.ndarray:
-        """A copy of one field of `Cars`, one entry a car."""
-        return self.cars[name].flatten()[: self.count]
+    @property
+    def worlds(self) -> np.ndarray:
+        """See the class."""
+        return self._worlds if self.race else np.arange(self.count)[:, None]
+
+    def field(self, name: str, seats: CarIndex | None = None) -> np.ndarray:
+        """A copy of one field of `Cars`, or in a race of `Rivalry`: an entry for each learner, or for these seats."""
+        records = self.race.rivalries if self.race and name not in (Cars.dtype.names or ()) else self.cars
+        return records[name].flatten()[self.places if seats is None else seats]
+
+    def seated(self, actions: np.ndarray) -> np.ndarray:
+        """The learners' rows, among rows of zeros for the other seats."""
+        rows = np.zeros((self.seats, *actions.shape[1:]), actions.dtype)
+        rows[self.places] = actions
+        return rows
 
     def drawn_builds(self) -> dict[str, np.ndarray]:
         """Each field in `car.VARIABLE`, one entry a car; nothing without `car_ranges`."""
-        return {name: self.builds[name].flatten()[: self.count] for name in VARIABLE if self.config.car_ranges}
+        return {name: self.builds[name].flatten()[self.places] for name in VARIABLE if self.config.car_ranges}
 
     def restart(self, chosen: np.ndarray) -> None:
-        """Mark cars, by a mask, to begin their next episode in the kernel's next call."""
+        """Mark learners, by a mask of whole worlds, to begin their next episode in the kernel's next call."""
         padded = np.zeros(self.packs * WIDTH, bool)
-        padded[: self.count] = chosen
+        if self.race:
+            padded[self._worlds] = chosen[:: self.config.cars, None]
+        else:
+            padded[: self.count] = chosen
         self.cars["outcome"][padded.reshape(-1, WIDTH)] = PENDING
         self.started = True
 
     def reseed(self, chosen: CarIndex, seeds: ArrayLike) -> None:
-        """Begin a new series of scenarios for these cars. Their present episodes go on."""
+        """Begin a new series of scenarios for these cars. Their present episodes go on.
+
+        A world takes the seed of its first car.
+        """
+        if self.race:
+            given, is_chosen = np.zeros(self.count, np.uint64), np.zeros(self.count, bool)
+            given[chosen], is_chosen[chosen] = seeds, True
+            firsts = slice(None, None, self.config.cars)
+            chosen, seeds = self._worlds[is_chosen[firsts]], given[firsts][is_chosen[firsts], None]
         self.seeds[chosen] = seeds
         self.episodes[chosen] = 0
 
@@ -157,18 +202,21 @@ class Simulation:
         """A new table with a row for each field of `Telemetry`, and a column a car."""
         if not self.started:
             raise ResetNeeded("call reset() before telemetry()")
-        table = np.empty((_TELEMETRY_ROWS, self.count))
+        table = np.empty((_TELEMETRY_ROWS, self.seats))
         fill_telemetry(self.address, table)
-        return table
+        return table[:, self.places]
 
     def ray_lengths(self, chosen: CarIndex) -> np.ndarray:
         """(cars, rays) in metres, whatever the cars observe: a copy of them looks with the `distance` sensor."""
         cars = self.cars.copy()
+        seats = np.arange(self.seats)[self.places][chosen]
         outcomes = np.full(self.packs * WIDTH, UNUSED)
-        outcomes[: self.count][chosen] = RUNNING
+        if self.race:  # the others stay, to be seen
+            outcomes = cars["outcome"].flatten()
+        outcomes[seats] = RUNNING
         cars["outcome"] = outcomes.reshape(-1, WIDTH)
         shares = self._observe_aside(cars, ["distance"], len(self.config.rays))
-        return shares[chosen] * self.config.ray_range
+        return shares[seats] * self.config.ray_range
 
     def begin_pending(self) -> None:
         """Let the cars that `restart` marked begin their episodes now."""
@@ -176,7 +224,7 @@ class Simulation:
 
     def _observe_aside(self, cars: np.ndarray, sensors: list[str], size: int) -> np.ndarray:
         """One call of the kernel, with no noise, whose results are not the environment's."""
-        observations = np.ones((self.count, size), np.float32)
+        observations = np.ones((self.seats, size), np.float32)
         probe = Records(Batch)
         probe.array[:] = self.batch.array
         probe.set(
@@ -185,11 +233,14 @@ class Simulation:
             sensor_noise=0,
             observations=observations,
             last_observations=aligned_zeros(observations.size, np.float32),
-            numbers=np.empty((NUMBER_ROWS, self.count)),
-            flags=np.empty((FLAG_ROWS, self.count), bool),
+            numbers=np.empty((NUMBER_ROWS, self.seats)),
+            flags=np.empty((FLAG_ROWS, self.seats), bool),
             **sensor_fields(sensors, self.config.rays),
         )
+        rivalries = self.race.rivalries.copy() if self.race and cars is not self.cars else None
         run_here(self.kernel, probe.address, self.packs)
+        if self.race and rivalries is not None:
+            self.race.rivalries[:] = rivalries
         return observations
 
     def _arrays(self) -> dict[str, np.ndarray]:
@@ -203,7 +254,16 @@ class Simulation:
             "delay_places": self._delay_places,
             "traffic": self.traffic,
             "last_observations": self._last_observations,
+            **({"rivalries": self.race.rivalries.view(np.float64)} if self.race else {}),
         }
+
+    def mirror(self, other: "Simulation") -> None:
+        """Put the cars as they stand in another simulation of the same races, whose sensors may differ."""
+        theirs = other._arrays()
+        for name, array in self._arrays().items():
+            if name in ("cars", "keys", "builds", "traffic", "rivalries"):
+                array[...] = theirs[name]
+        self.started = True
 
     @functools.cached_property
     def origin(self) -> np.ndarray:
@@ -227,7 +287,7 @@ class Simulation:
         on_known_tracks = (cars["track"] >= 0) & (cars["track"] < len(self.tracks))
         if not on_known_tracks.all():
             raise InputError("the state has a car on a track that this environment lacks")
-        if (cars["outcome"].ravel()[self.count :] != UNUSED).any():
+        if (cars["outcome"].ravel()[self.seats :] != UNUSED).any():
             raise InputError("the state has more cars than this environment")
         if not np.isin(state["delay_places"], np.arange(max(self.config.action_delay, 1))).all():
             raise InputError("the state's 'delay_places' do not fit this environment's action_delay")

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -12,10 +12,10 @@ from neurocar_base.simd.lanes import WIDTH
 from neurocar_env.car import Car
 from neurocar_env.sim.simulation import Simulation
 from neurocar_env.sim.task.position import LEAST_SQUEEZE
+from neurocar_env.tracks.footprints import fit_the_road, footprints
 from neurocar_env.tracks.track import Track
 
 START_OPTIONS = ("pose", "speed")
-_CORNERS = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
 _CANDIDATES = 48  # nodes; enough to reach every stretch of road that covers one place
 _LEAST_RACE = 1.0  # m before the end of an open track
 
@@ -54,10 +54,13 @@ def _rows(options: Mapping[str, object], name: str, shape: tuple[int, ...], chos
 
 def move_to(sim: Simulation, starts: Starts) -> None:
     """Move cars that have just begun an episode. Raises InputError, before any is moved, if one does not fit."""
-    place = np.divmod(starts.cars, WIDTH)
+    seats = np.arange(sim.seats)[sim.places][starts.cars]
+    place = np.divmod(seats, WIDTH)
     fields: dict[str, np.ndarray] = {}
     if starts.poses is not None:
         fields = _placed(sim, starts.cars, starts.poses)
+        if sim.race:
+            _check_apart(sim, starts, seats)
     if starts.speeds is not None:
         cos, sin = (fields.get(name, sim.cars[name][place]) for name in ("cos", "sin"))
         fields |= {"vx": starts.speeds * cos, "vy": starts.speeds * sin}
@@ -70,7 +73,7 @@ def _placed(sim: Simulation, cars: np.ndarray, poses: np.ndarray) -> dict[str, n
     arcs, lengths, clocks = np.zeros((3, len(cars)))
     for number in np.unique(tracks).tolist():
         track, rows = sim.tracks[number], tracks == number
-        fits = _fits(track, sim.config.car, poses[rows])
+        fits = fit_the_road(track, footprints(poses[rows], sim.config.car))
         if not fits.all():
             raise _refusal(
                 sim, cars[rows][~fits][0], poses[rows][~fits][0], f"is off {track.name}'s road, or in a wall"
@@ -83,7 +86,15 @@ def _placed(sim: Simulation, cars: np.ndarray, poses: np.ndarray) -> dict[str, n
         raise _refusal(sim, cars[late][0], poses[late][0], "is at the finish, or beyond it")
     x, y, heading = poses.T
     motion = {"x": x, "y": y, "heading": heading, "cos": np.cos(heading), "sin": np.sin(heading)}
-    return {**motion, "arc": arcs, "origin": arcs, "lap_length": lengths, "clock": clocks}
+    return {
+        **motion,
+        "arc": arcs,
+        "origin": arcs,
+        "lap_length": lengths,
+        "clock": clocks,
+        "best": 0 * arcs,
+        "mark": 0 * arcs,
+    }
 
 
 def _refusal(sim: Simulation, car: int, pose: np.ndarray, fault: str) -> InputError:
@@ -91,31 +102,27 @@ def _refusal(sim: Simulation, car: int, pose: np.ndarray, fault: str) -> InputEr
     return InputError(f"the pose {np.round(pose, 2).tolist()}{whose} {fault}")
 
 
-class _Ground:
-    """What finds places on a track."""
-
-    def __init__(self, track: Track) -> None:
-        from scipy.spatial import KDTree  # slow to import
-
-        self.road = shapely.Polygon(track.outlines[0], track.outlines[1:])
-        shapely.prepare(self.road)
-        self.nodes = KDTree(track.centerline)
-
-
-_ground = functools.lru_cache(maxsize=256)(_Ground)
+def _check_apart(sim: Simulation, starts: Starts, seats: np.ndarray) -> None:
+    assert starts.poses is not None
+    poses = np.column_stack([sim.field(name, slice(None)) for name in ("x", "y", "heading")])
+    poses[seats] = starts.poses
+    worlds = sim.worlds[starts.cars // sim.config.cars]
+    outlines = footprints(poses[worlds.ravel()], sim.config.car).reshape(worlds.shape)
+    touching = shapely.intersects(footprints(starts.poses, sim.config.car)[:, None], outlines).sum(axis=1) > 1
+    if touching.any():
+        raise _refusal(sim, starts.cars[touching][0], starts.poses[touching][0], "touches another car")
 
 
-def _fits(track: Track, car: Car, poses: np.ndarray) -> np.ndarray:
-    corners = (poses[:, :2] @ [1, 1j])[:, None] + np.exp(1j * poses[:, 2:]) * (
-        _CORNERS @ [car.length, 1j * car.width] / 2
-    )
-    outlines = shapely.polygons(np.stack([corners.real, corners.imag], axis=-1))
-    return shapely.contains_properly(_ground(track).road, outlines)
+@functools.lru_cache(maxsize=256)
+def _node_finder(track: Track) -> Any:
+    from scipy.spatial import KDTree  # slow to import
+
+    return KDTree(track.centerline)
 
 
 def _arcs(track: Track, poses: np.ndarray) -> np.ndarray:
     """Where stretches share the ground, as at a crossing, a car is on the one that it faces along."""
-    _, nodes = _ground(track).nodes.query(poses[:, :2], min(_CANDIDATES, len(track.centerline)))
+    _, nodes = _node_finder(track).query(poses[:, :2], min(_CANDIDATES, len(track.centerline)))
     seen = ((poses[:, None, :2] - track.centerline[nodes]) @ [1, 1j]) * np.exp(-1j * track.headings[nodes])
     beside = (
         (np.abs(seen.real) <= track.spacing)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from neurocar_base.simd.flow import each_lane
-from neurocar_base.simd.kernels import clip, inlined, range_kernel
+from neurocar_base.simd.kernels import call_kernel, clip, inlined, range_kernel
 from neurocar_base.simd.lanes import WIDTH, Lanes, Mask, bits, convert, load, mask_of, splat, store, unzip, where
-from neurocar_base.simd.structs import CACHE_LINE, advanced, lane_of, on_stack, pointer_at, prefetch
+from neurocar_base.simd.structs import CACHE_LINE, address_of, advanced, lane_of, on_stack, pointer_at, prefetch
 from neurocar_env.sim.car.chassis import builds_of
 from neurocar_env.sim.car.delay import controls_due, drop_controls, queue_controls
 from neurocar_env.sim.car.dynamics import integrate, push
@@ -22,6 +22,7 @@ from neurocar_env.sim.memory import (
     Cars,
 )
 from neurocar_env.sim.places import SQUARE_ITEMS, fetch_ahead, find_nodes, find_squares, maps_of
+from neurocar_env.sim.racing.worlds import worlds_going_on
 from neurocar_env.sim.results import report
 from neurocar_env.sim.sensing.contact import touches
 from neurocar_env.sim.sensing.fans import MAX_RAYS
@@ -54,20 +55,23 @@ def _drive(batch: Batch, cars: Cars, first: int, moving: Mask) -> None:
 
 
 @inlined
-def _judge(batch: Batch, cars: Cars, moved: Mask) -> Lanes:
+def _judge(batch: Batch, cars: Cars, pack: int, moved: Mask) -> Lanes:
     """Close the step for the cars that took it, and return their rewards."""
     before = cars.best
     finished = record_progress(batch, cars, moved)
     decide_ending(batch, cars, moved, finished)
+    if batch.world_size > 1 and bits(moved & (cars.outcome > RUNNING)):  # a reward may ask for the position
+        call_kernel(batch.race.rank, address_of(batch), pack, 0)
     return where(moved, call_reward(batch.reward_kind, (batch, cars, before)) - penalty(batch, cars), 0.0)
 
 
 @inlined
-def _remember_observations(batch: Batch, first: int, lanes: int) -> None:
+def _remember_observations(batch: Batch, first: int, lanes: int, waiting: int) -> None:
+    """A car that waits for the end of its race sees zeros, which a learner can tell from the road."""
     for lane in each_lane(lanes):
         start = (first + lane) * batch.observation_size
         for index in range(start, start + batch.observation_size):
-            batch.last_observations[index] = batch.observations[index]
+            batch.last_observations[index] = 0.0 if waiting >> lane & 1 else batch.observations[index]
 
 
 @inlined
@@ -86,14 +90,18 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
     batch = pointer_at(BATCH_POINTER, address)
     nearness = on_stack(np.float32(0), _RAY_SCRATCH)
     nodes, squares = on_stack(np.int64(0), WIDTH), on_stack(np.int64(0), SQUARE_ITEMS)
-    phases = batch.phases
+    phases, racing = batch.phases, batch.world_size > 1
     substeps = batch.substeps if phases & MOVE else 1
     all_substeps = substeps * batch.action_repeat if phases & MOVE else 1
     for pack in range(first_pack, last_pack):
         cars, first = batch.cars[pack], pack * WIDTH
         running = bits(cars.outcome == RUNNING)
         parked = bits(cars.outcome > RUNNING)
-        starting = bits(cars.outcome == PENDING) | (parked if batch.autoreset and phases & JUDGE else 0)
+        over = parked
+        if racing:  # a world stops, and starts again, when it has no learner left
+            going_on = worlds_going_on(batch, running)
+            running, over = running & going_on, (running | parked) & ~going_on
+        starting = bits(cars.outcome == PENDING) | (over if batch.autoreset and phases & JUDGE else 0)
         live = running | starting
         if batch.track_count > 1 and pack + 1 < last_pack:
             fetch_ahead(batch, pack)
@@ -104,12 +112,16 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
             # A car that touched something in an earlier substep waits there for the end of the step.
             moving = going & bits(cars.contact == 0) if phases else 0
             if phases & PUSH and moving:
+                if racing and moving & ~batch.race.learners:
+                    call_kernel(batch.race.steer, address, pack, moving & ~batch.race.learners)
                 _drive(batch, cars, first, mask_of(moving))
             if phases == PUSH:
                 return
             # New cars come in last, and only then do the rays matter. Cars that have ended still stand where they did.
             for lane in each_lane(0 if left else starting):
                 start_episode(batch, cars, lane, first + lane)
+            if racing and starting and not left:
+                call_kernel(batch.race.line_up, address, pack, starting)
             maps = maps_of(batch, pack)
             find_squares(maps, cars, squares)
             if phases & FOLLOW and moving:
@@ -124,17 +136,26 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
                     lane_of(cars, lane).contact = touches(batch, cars, first, lane, squares)
             if phases & TOUCHED:
                 cars.contact = 1.0
+            if racing:
+                call_kernel(batch.race.meet, address, pack, moving)
             if phases & JUDGE and not left_of_step:
-                reward = reward + _judge(batch, cars, mask_of(going))
+                reward = reward + _judge(batch, cars, pack, mask_of(going))
                 going, left_of_step = going & bits(cars.outcome == RUNNING), substeps
+                if racing:
+                    going &= worlds_going_on(batch, going)
                 if batch.action_delay:
                     queue_controls(batch, pack)
         if batch.action_delay and starting:
             drop_controls(batch, pack, starting)
         if parked & ~starting and not batch.observes_in_rows:
             _repeat_observations(batch, first)
+        waiting = 0
+        if racing:
+            waiting = worlds_going_on(batch, going) if batch.race.ends_together else 0
+            call_kernel(batch.race.rank, address, pack, 0)
+            call_kernel(batch.race.see, address, pack << WIDTH | live & batch.race.learners, address_of(nearness))
         if live:
             observe(batch, cars, first, live, nearness)
             if not batch.observes_in_rows:
-                _remember_observations(batch, first, running & ~going)
-        report(batch, cars, first, reward)
+                _remember_observations(batch, first, running & ~going, waiting)
+        report(batch, cars, first, reward, waiting)

@@ -158,6 +158,22 @@ class EnvDescription:
             and CountsScenarios.scenario_count.__name__ in vars(self.core_type)
         )
 
+    @property
+    def players(self) -> int:
+        """How many consecutive sub-environments play each other."""
+        count = (self.defaults | self.options).get(self.traits.players_option or "", 1)
+        return count if isinstance(count, int) and count > 0 else 1
+
+    def alone(self) -> "EnvDescription":
+        """For one player, with fixed opponents in place of the others."""
+        traits = self.traits
+        if self.players == 1 or not (traits.players_option and traits.opponents_option):
+            return self
+        opponents = (self.defaults | self.options).get(traits.opponents_option, 0)
+        assert isinstance(opponents, int)
+        options = {traits.players_option: 1, traits.opponents_option: opponents + self.players - 1}
+        return replace(self, options=self.options | options)
+
     def code(self) -> dict[str, object]:
         """The classes and functions that build it, by name."""
         return {**self._source.code(), **{name: load(name, "wrapper", "wrapper") for name in self.wrappers}}
@@ -182,7 +198,9 @@ class EnvDescription:
         return stack.wrap_vector(batch)
 
     def single(self, split: Split = "train") -> SingleEnv:
-        """One environment as `gym.make` builds it, under all the wrappers of either kind."""
+        """One environment as `gym.make` builds it, under all the wrappers of either kind. See `alone`."""
+        if self.players > 1 and not self.factory and (alone := self.alone()) is not self:
+            return alone.single(split)
         if not self._source.makes_singles:
             return SingleOfVector(self.vector(1, split))
         stack = WrapperStack.named(self.wrappers)

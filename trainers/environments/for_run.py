@@ -5,7 +5,7 @@ import functools
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
 from gymnasium.vector import VectorEnv
@@ -55,9 +55,11 @@ class RunEnvs:
         if own:
             self._given_groups = [group.changed(own) for group in self._given_groups]
         with contextlib.ExitStack() as samples:
-            self._samples = [samples.enter_context(contextlib.closing(one.vector(1))) for one in self._given_groups]
+            self._samples = [
+                samples.enter_context(contextlib.closing(one.vector(one.players))) for one in self._given_groups
+            ]
             self.sample = self._samples[0]
-            differs = bool(groups or own.keys() - self._carried.keys())
+            differs = bool(groups or env.players > 1 or own.keys() - self._carried.keys())
             if differs:
                 self.sample = samples.enter_context(contextlib.closing(self.carrying(env).vector(1, "validation")))
             self._check_spaces()
@@ -66,16 +68,14 @@ class RunEnvs:
             self.close = samples.pop_all().close
         self.training_varies = any(scenario_count(sample) != 1 for sample in self._samples)
         self.validation_varies = scenario_count(self.sample) != 1
-        is_flat = len(spaces_of(self.sample)[0].shape or ()) == 1
-        samples_built = self.sample, *self._samples
-        self.compiled = is_flat and all(promises(one, StepsCompiled.compiled_step) for one in samples_built)
+        self.compiled = all(map(_steps_compiled, dict.fromkeys([self.sample, *self._samples])))
         # Only then is a training score what validation would find.
         self.training_is_validation = not (differs or self.training_varies)
         self.action_repeats = [action_repeat(sample) for sample in self._samples]
 
     def carrying(self, env: EnvDescription) -> EnvDescription:
-        """The task with what this run's champions need to drive it."""
-        return env.changed(self._carried) if self._carried else env
+        """The task as champions are chosen on it: with what they need, and against fixed opponents."""
+        return (env.changed(self._carried) if self._carried else env).alone()
 
     def _check_spaces(self) -> None:
         for number, sample in enumerate(self._samples, 1):
@@ -129,6 +129,10 @@ class RunEnvs:
             options = given.portable(sample, keep).options
             groups.append({key: options.get(key, value) for key, value in table.items()})
         return self._given.portable(self.sample, keep), tuple(groups)
+
+
+def _steps_compiled(env: VectorEnv) -> bool:
+    return promises(env, StepsCompiled.compiled_step) and bool(cast(StepsCompiled, env.unwrapped).compiled_step())
 
 
 def _pinned(env: EnvDescription, sample: AnyEnv) -> EnvDescription:

@@ -82,7 +82,10 @@ class IdSource(Source):
         self.core_type = self._find_core_type()
         self._parks = issubclass(self.core_type, HasTraits) and self.core_type.traits().parks_finished
         spec = self._spec
-        if not self.makes_singles or (self._parks and spec.vector_entry_point and not spec.additional_wrappers):
+        has_batch = (
+            self._parks and spec.vector_entry_point and self.core_type.traits().has_batch(self.defaults | options)
+        )  # type: ignore[attr-defined]
+        if not self.makes_singles or (has_batch and not spec.additional_wrappers):
             with self._explaining():
                 self.batch_creator = _creator(spec.vector_entry_point)
 

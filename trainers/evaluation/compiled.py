@@ -26,7 +26,9 @@ class _Seat:
     """A thread's pack and policy."""
 
     def __init__(self, env: StepsCompiled, networks: Networks) -> None:
-        self._pack = env.compiled_step()
+        pack = env.compiled_step()
+        assert pack is not None
+        self._pack = pack
         self.policy = SeatedPass(networks, self._pack)
         self.player = Records(Player).set(
             pack=self._pack.address,

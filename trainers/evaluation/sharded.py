@@ -60,7 +60,8 @@ class ShardedEvaluator(Evaluator):
         return sum(int(outcome.lengths.sum()) for outcome in self._outcomes or ())
 
     def begin(self, tasks: list[Task], most_steps: int | None = None, *, in_step: bool = False) -> None:
-        splits = [np.array_split(np.arange(len(task.seeds)), self._cluster.workers) for task in tasks]
+        games = [np.arange(len(task.seeds)).reshape(-1, task.players) for task in tasks]
+        splits = [[part.ravel() for part in np.array_split(rows, self._cluster.workers)] for rows in games]
         self._shards = [
             [task.part(rows) for task, rows in zip(tasks, shard, strict=True) if len(rows)]
             for shard in zip(*splits, strict=True)

@@ -18,6 +18,7 @@ class Task:
     seeds: np.ndarray
     wanted: np.ndarray
     wants_info: bool = False
+    players: int = 1  # so many consecutive rows play each other
 
     @property
     def can_be_compiled(self) -> bool:
@@ -26,7 +27,9 @@ class Task:
 
     def part(self, rows: np.ndarray) -> "Task":
         """Only these rows."""
-        return Task(self.source, self.networks.take(rows), self.seeds[rows], self.wanted[rows], self.wants_info)
+        return Task(
+            self.source, self.networks.take(rows), self.seeds[rows], self.wanted[rows], self.wants_info, self.players
+        )
 
 
 class Outcome(NamedTuple):

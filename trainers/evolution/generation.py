@@ -34,6 +34,7 @@ class GroupView:
     observations: np.ndarray
     memories: np.ndarray  # of recurrent networks
     steps: int
+    players: int  # so many consecutive rows play each other
 
 
 @dataclass(frozen=True)
@@ -49,44 +50,77 @@ class GenerationView:
 
 @dataclass(frozen=True)
 class Generation:
-    """Member i plays in group i modulo the number of groups, once for each scenario."""
+    """Member i plays in group i modulo the number of groups, once for each scenario.
+
+    Attributes:
+        players: for each group, how many play each other.
+        seed, draw: the scenarios follow from these, and so does who meets whom.
+    """
 
     number: int
     population: Population
-    group_count: int
+    players: tuple[int, ...]
     scenarios: int
+    seed: int
+    draw: int
+
+    @property
+    def group_count(self) -> int:
+        """Also those that a small population leaves empty."""
+        return len(self.players)
+
+    def _seating(self, group: int) -> np.ndarray:
+        """For each sub-environment: its member's rank in the group times `scenarios`, plus its scenario.
+
+        Where members play each other, each scenario has a new draw of them. Some play twice, to fill the last game.
+        """
+        count, players = len(range(group, len(self.population), self.group_count)), self.players[group]
+        if players == 1:
+            return np.arange(count * self.scenarios)
+        rng = np.random.default_rng([self.seed, self.number, group, players])
+        ranks = [np.resize(rng.permutation(count), -(-count // players) * players) for _ in range(self.scenarios)]
+        return (np.array(ranks) * self.scenarios + np.arange(self.scenarios)[:, None]).ravel()
+
+    def _counted(self, group: int) -> np.ndarray | slice:
+        """The sub-environments whose episodes count, member by member."""
+        return slice(None) if self.players[group] == 1 else np.unique(self._seating(group), return_index=True)[1]
 
     def members(self, group: int) -> np.ndarray:
         """For each sub-environment of a group, the member that plays there."""
-        return np.repeat(np.arange(group, len(self.population), self.group_count), self.scenarios)
+        return group + self._seating(group) // self.scenarios * self.group_count
 
-    def tasks(self, seed: int, draw: int, resting: np.ndarray, wants_info: bool) -> list[Task]:
-        """One for each group. Its members meet the same scenarios, which follow from `seed` and `draw`."""
+    def tasks(self, resting: np.ndarray, wants_info: bool) -> list[Task]:
+        """One for each group. Its members meet the same scenarios."""
         tasks = []
-        for group in range(min(self.group_count, len(self.population))):
-            rng = np.random.default_rng([seed, draw, group, FIRST_TRAINING_SEED])
+        for group, players in enumerate(self.players[: len(self.population)]):
+            rng = np.random.default_rng([self.seed, self.draw, group, FIRST_TRAINING_SEED])
             members = self.members(group)
-            seeds = np.tile(rng.integers(FIRST_TRAINING_SEED, 2**31, self.scenarios), len(members) // self.scenarios)
+            seeds = rng.integers(FIRST_TRAINING_SEED, 2**31, self.scenarios)[self._seating(group) % self.scenarios]
             networks = self.population.networks
-            if self.group_count * self.scenarios > 1:
+            if self.group_count * self.scenarios * players > 1:
                 networks = networks.take(members)
-            tasks.append(Task(group, networks, seeds, ~resting[members], wants_info))
+            tasks.append(Task(group, networks, seeds, ~resting[members], wants_info, players))
         return tasks
 
     def scores(self, outcomes: Sequence[Outcome]) -> Scores:
         """From each group's outcome."""
         returns, successes = np.empty((2, len(self.population)))
         for group, outcome in enumerate(outcomes):
-            returns[group :: self.group_count] = outcome.returns.reshape(-1, self.scenarios).mean(axis=1)
-            successes[group :: self.group_count] = outcome.successes.reshape(-1, self.scenarios).mean(axis=1)
+            counted, rows = self._counted(group), slice(group, None, self.group_count)
+            returns[rows] = outcome.returns[counted].reshape(-1, self.scenarios).mean(axis=1)
+            successes[rows] = outcome.successes[counted].reshape(-1, self.scenarios).mean(axis=1)
         return Scores(returns, successes)
 
     def last_infos(self, outcomes: Sequence[Outcome]) -> dict[str, np.ndarray]:
         """Each value of the episodes' last `info`, as (members, scenarios)."""
-        infos = stacked([(outcome.last_infos, len(outcome.returns)) for outcome in outcomes])
-        if not infos:
-            return {}
-        order = np.argsort(np.concatenate([self.members(group) for group in range(len(outcomes))]), kind="stable")
+        counted = [self._counted(group) for group in range(len(outcomes))]
+        members = [self.members(group)[rows] for group, rows in enumerate(counted)]
+        tables = [
+            {key: values[rows] for key, values in outcome.last_infos.items()}
+            for outcome, rows in zip(outcomes, counted, strict=True)
+        ]
+        infos = stacked(list(zip(tables, map(len, members), strict=True)))
+        order = np.argsort(np.concatenate(members), kind="stable")
         return {key: values[order].reshape(-1, self.scenarios, *values.shape[1:]) for key, values in infos.items()}
 
     def candidates(self, returns: np.ndarray, each_group: int) -> np.ndarray:
@@ -111,6 +145,7 @@ class Generation:
                 _read_only(rollout.observations),
                 rollout.memories,
                 rollout.steps,
+                rollout.task.players,
             )
             for group, rollout in enumerate(rollouts)
         )

@@ -39,6 +39,7 @@ class Evolution:
         self.number = 1
         self._kind = kind
         self._envs = setup.envs
+        self._players = tuple(group.players for group in setup.envs.groups)
         self._budget = setup.budget
         self._selection = setup.selection
         self._begun = False
@@ -81,10 +82,10 @@ class Evolution:
     def _start_playing(self, most_steps: int | None = None, *, in_step: bool = False) -> None:
         evaluation = self.config.evaluation
         scenarios = evaluation.scenarios if self._envs.training_varies else 1
-        self._playing = Generation(self.number, self.optimiser.ask(), len(self._envs.groups), scenarios)
         draw = 0 if evaluation.fixed else self.number
+        self._playing = Generation(self.number, self.optimiser.ask(), self._players, scenarios, self.config.seed, draw)
         resting = self._elite_scores.resting(self._playing)
-        tasks = self._playing.tasks(self.config.seed, draw, resting, self._kind.wants_info)
+        tasks = self._playing.tasks(resting, self._kind.wants_info)
         self._evaluator.begin(tasks, most_steps, in_step=in_step)
 
     def view(self) -> GenerationView:
@@ -203,7 +204,7 @@ class Evolution:
     @property
     def _elites_rest(self) -> bool:
         repeats = not self._envs.training_varies or self.config.evaluation.fixed
-        return repeats and self.optimiser.rests_elites and not self._kind.wants_info
+        return repeats and max(self._players) == 1 and self.optimiser.rests_elites and not self._kind.wants_info
 
     def _note_first_success(self, outcomes: list[Outcome]) -> None:
         if self._budget.first_success:

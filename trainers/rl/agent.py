@@ -1,6 +1,7 @@
 """A learner for agents that run their own loop: the RL baselines, and users' own."""
 
 import contextlib
+import math
 from collections.abc import Callable, Mapping
 from typing import Protocol, runtime_checkable
 
@@ -74,6 +75,12 @@ class AgentLearner:
         self.agent = kind(self._make_env, setup.config)
 
     def _make_env(self, count: int) -> MeteredEnv:
+        groups = self._setup.envs.groups
+        # Each group needs whole games.
+        if count % (unit := len(groups) * math.lcm(*(group.players for group in groups))) and unit > len(groups):
+            raise InputError(
+                f"{self._name} asks for {count} environments; with these games it needs a multiple of {unit}"
+            )
         self._envs.append(MeteredEnv(same_step_env(self._setup.envs.training, count), self._meter, self._setup.envs))
         return self._envs[-1]
 

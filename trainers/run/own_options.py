@@ -44,6 +44,8 @@ def _obstacle(config: TrainConfig, key: str) -> str | None:
     tables = [env.defaults | env.options, *config.groups]
     if any(key in table for table in tables):
         return f"the task sets {key} already"
+    if not env.has_batch_engine and not env.wrappers and not env.factory:
+        return f"{env.name} has no batch engine with these options; set env.{key} if it suits"
     if key == "action_repeat" and any("max_episode_steps" in table for table in tables):
         return "max_episode_steps counts actions, so episodes would grow longer; use env.time_limit"
     if not env.is_plain:

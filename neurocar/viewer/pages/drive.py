@@ -16,7 +16,7 @@ class DrivePage(Playback[DriveScene]):
 
     explanation = (
         "Up: gas.  Down: brake, then reverse.  Left and Right: steer.",
-        "The clock starts with your first key. Touching anything ends the drive.",
+        "The clock starts with your first key. If you are stuck against a wall, reverse.",
     )
 
     def __init__(self, window: Window, scene: DriveScene) -> None:

@@ -8,7 +8,12 @@ from neurocar.viewer.scenes.race import RaceScene
 class RacePage(Playback[RaceScene]):
     """Plays a race, and closes it when the page is left."""
 
-    explanation = ("Each car drives alone in its own copy of the track, so they pass through each other.",)
+    @property
+    def explanation(self) -> tuple[str, ...]:  # type: ignore[override]
+        """Of the kind of race."""
+        if self.scene.racers[0].shares_the_road:
+            return ("The cars share the road. Whoever causes a crash is out, unless contact is solid.",)
+        return ("Each car drives alone in its own copy of the track, so they pass through each other.",)
 
     def controls(self) -> list[Item]:
         """Time, a restart and the view."""

@@ -12,9 +12,9 @@ from neurocar.viewer.pages.playback import Playback
 from neurocar.viewer.pages.race import RacePage
 from neurocar.viewer.pages.window import Window
 from neurocar.viewer.scenes.drive import DriveScene
+from neurocar.viewer.scenes.grid import racers_of
 from neurocar.viewer.scenes.population import PopulationScene
 from neurocar.viewer.scenes.race import RaceScene
-from neurocar.viewer.scenes.racers import line_up
 from trainers import Champion, Training
 
 
@@ -174,7 +174,7 @@ class WatchPage(Playback[PopulationScene]):
 
     def _race(self) -> None:
         if best := self._best():
-            self.window.open(RacePage(self.window, RaceScene(line_up(hall_of_fame(self._folder, best)))))
+            self.window.open(RacePage(self.window, RaceScene(racers_of(hall_of_fame(self._folder, best)))))
 
     def _drive(self) -> None:
         if best := self._best():

@@ -9,15 +9,16 @@ import numpy as np
 from neurocar.drivers import Driver
 from neurocar.experiments import DEFAULT_ID
 from neurocar.viewer import theme
-from neurocar.viewer.scenes.fleet import Fleet, require_drawable
+from neurocar.viewer.scenes.fleet import require_drawable
+from neurocar.viewer.scenes.grid import Grid, meets_others, options_of
 from neurocar.viewer.scenes.race import RaceScene
 from neurocar.viewer.scenes.racers import Racer
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import SingleEnv
 from neurocar_env import Snapshot
 from trainers import EnvDescription
 
 _ENDLESS = {"laps": None, "time_limit": 86_400, "stall_steps": None, "random_start": False}
+_KEYBOARD = {"actions": "buttons", "action_repeat": 1, "crash_penalty": 0, "render_mode": None}
 _CORNERING = 9.0  # m/s^2 at a grip of 1: a little less than the tyres hold
 
 
@@ -32,11 +33,11 @@ class Buttons:
 
 
 class DriveScene(RaceScene):
-    """The player is racer 0, and is followed unless another is chosen.
+    """The player is followed unless another is chosen.
 
     Args:
         env: gives the player's track and car.
-        ghost: drives in its own environment, under its own wrappers.
+        ghost: drives in its own environment, under its own wrappers; or on the same grid, if `env` asks for a race.
 
     Attributes:
         buttons: set it to drive.
@@ -47,8 +48,16 @@ class DriveScene(RaceScene):
         require_drawable(env)
         self.buttons = Buttons()
         self.best_lap: float | None = None
-        self.player = Racer("you", theme.RACERS[0], _for_the_keyboard(env), self._press)
-        super().__init__([self.player, _ghost_of(ghost)] if ghost else [self.player])
+        # The player's car has the options found under `env`, whose wrappers and subclass expect other actions.
+        options = {"contact": "solid", **options_of(env), **_ENDLESS, **_KEYBOARD}
+        if meets_others(env):
+            you = Driver("you", EnvDescription(DEFAULT_ID, {"actions": "buttons"}), self._press)
+            racers = Grid([ghost, you] if ghost else [you], options).racers
+            self.player = racers[bool(ghost)]
+        else:
+            self.player = Racer("you", theme.RACERS[0], gymnasium.make(DEFAULT_ID, **options), self._press)
+            racers = [self.player, _ghost_of(ghost)] if ghost else [self.player]
+        super().__init__(racers)
 
     def advance(self, steps: int) -> None:
         """Let this many steps pass, and keep the player's best lap."""
@@ -58,7 +67,7 @@ class DriveScene(RaceScene):
 
     def _press(self, _observation: object) -> np.ndarray:
         """A key is all or nothing, so steering lets go at the angle that the tyres can hold at this speed."""
-        now = self.player.fleet.snapshot()
+        now = self.player.snapshot()
         angle = now.steering[0]
         most = _CORNERING * now.car.grip * now.car.wheelbase / max(now.speed[0] ** 2, 1e-3)
         left = self.buttons.left and angle < most
@@ -66,22 +75,13 @@ class DriveScene(RaceScene):
         return np.array([self.buttons.gas, left, right, self.buttons.brake], np.int8)
 
     def _followed(self, leader: int) -> int:
-        return self.chosen or 0
+        return self.racers.index(self.player) if self.chosen is None else self.chosen
 
     def _figures(self, racer: Racer, now: Snapshot) -> dict[str, str]:
         figures = super()._figures(racer, now)
         if self.best_lap:
             figures["your best lap"] = f"{self.best_lap:.2f} s"
         return figures
-
-
-def _for_the_keyboard(env: EnvDescription) -> SingleEnv:
-    """A plain environment with the options found under `env`, whose wrappers and subclass expect other actions."""
-    with env.single("test") as built:
-        config = Fleet(built).cores[0].config
-    options = {name: value for name, value in config if name in config.model_fields_set}
-    keyboard = {"actions": "buttons", "action_repeat": 1, "render_mode": None}
-    return gymnasium.make(DEFAULT_ID, **{**options, **_ENDLESS, **keyboard})
 
 
 def _ghost_of(driver: Driver) -> Racer:

@@ -31,6 +31,8 @@ class Heat:
         self.group = group
         self.now = self._fleet.snapshot()
         is_first_scenario = np.diff(group.members, prepend=-1) > 0
+        if group.players > 1:
+            is_first_scenario = np.isin(np.arange(len(group.members)), np.unique(group.members, return_index=True)[1])
         self.shown = np.flatnonzero(is_first_scenario & group.wanted)
         self.labels = labels_of(group.env)
 
@@ -50,7 +52,7 @@ class Heat:
     @property
     def lead(self) -> int:
         """The row of the farthest car that is still going, or else of the farthest."""
-        running = self.shown[self.group.running[self.shown]]
+        running = self.shown[(self.group.running & self.now.running)[self.shown]]
         contenders = running if len(running) else self.shown
         return int(contenders[np.argmax(self.now.distance[contenders])]) if len(contenders) else 0
 
@@ -63,7 +65,10 @@ class Heat:
         followed = int(clicked[0]) if len(clicked) else lead
 
         drawn = self.shown[:_MOST_DRAWN]
-        intact = self.group.running[drawn] | now.finished[drawn]
+        if (players := self.group.players) > 1:  # one race, since cars of different ones do not meet
+            drawn = followed // players * players + np.arange(players)
+            lead = int(drawn[now.position[drawn].argmin()])
+        intact = (self.group.running & now.running)[drawn] | now.finished[drawn]
         going = drawn[intact]
         wrecked = drawn[~intact]
 

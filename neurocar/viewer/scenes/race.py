@@ -12,11 +12,10 @@ from neurocar.viewer.view import View
 from neurocar_env import Snapshot
 
 _KMH = 3.6  # in 1 m/s
-_THE_ONLY_CAR = np.zeros(1, int)
 
 
 class RaceScene(Scene):
-    """Racers pass through each other. One alone makes an episode. `close` closes their environments."""
+    """Ghosts, or racers on one grid. One alone makes an episode. `close` closes their environments."""
 
     def __init__(self, racers: list[Racer]) -> None:
         super().__init__(racers[0].track)
@@ -41,9 +40,13 @@ class RaceScene(Scene):
     def frame(self, view: View) -> Frame:
         """The cars, the standings, and the followed racer's figures and network."""
         racers = self.racers
-        snapshots = [racer.fleet.snapshot() for racer in racers]
+        snapshots = [racer.snapshot() for racer in racers]
         order = sorted(range(len(racers)), key=lambda index: _placing(snapshots[index]))
-        leader = next((index for index in order if racers[index].running), order[0])
+        if racers[0].shares_the_road:
+            order.sort(key=lambda index: snapshots[index].position[0])
+        # The camera stays with the drivers, whatever their opponents do.
+        drivers = [index for index in order if racers[index].info]
+        leader = next((index for index in drivers if racers[index].running), drivers[0])
         followed = self._followed(leader)
         return Frame(
             stages=(self._stage(view, snapshots, order, followed),),
@@ -63,8 +66,10 @@ class RaceScene(Scene):
         figures = {
             "time": f"{now.seconds[0]:.1f} s",
             "speed": f"{_KMH * now.speed[0]:3.0f} km/h",
-            "distance": f"{now.distance[0]:.0f} m",
+            "distance": f"{max(now.distance[0], 0):.0f} m",
         }
+        if now.rivals.size:
+            figures = {"position": f"{now.position[0]}/{now.rivals.shape[1] + 1}", **figures}
         if "cars_passed" in racer.info:
             figures["passed"] = str(racer.info["cars_passed"])
         if now.laps[0]:
@@ -77,7 +82,8 @@ class RaceScene(Scene):
         poses = np.vstack([now.pose for now in snapshots])
         colours = np.array([racer.colour for racer in racers])
         looking = {"off": [], "leader": [followed], "all": order}[view.rays]
-        shown = [index for index in order if view.wrecks or index == followed or not racers[index].crashed]
+        keeps_wrecks = view.wrecks and not racers[0].shares_the_road  # there, a car that is out has left the road
+        shown = [index for index in order if keeps_wrecks or index == followed or not racers[index].crashed]
 
         def car(index: int) -> Cars:
             outline = theme.LEADER if has_rivals and index == order[0] else None
@@ -88,14 +94,16 @@ class RaceScene(Scene):
             followed=snapshots[followed],
             cars=tuple(car(index) for index in reversed(shown)),
             dots=Dots(poses[order[::-1]], colours[order[::-1]]),
-            rays=tuple(Rays(poses[[index]], racers[index].fleet.ray_ends(_THE_ONLY_CAR)) for index in looking),
+            rays=tuple(
+                Rays(poses[[index]], ends) for index in looking if (ends := racers[index].ray_ends()) is not None
+            ),
             tags=tags if has_rivals else (),
         )
 
     def close(self) -> None:
         """Close the racers' environments."""
         for racer in self.racers:
-            racer.env.close()
+            racer.close()
 
 
 def _placing(now: Snapshot) -> tuple[float, float]:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
+import numpy as np
+
 from neurocar.drivers import Driver, DriverLike
 from neurocar.viewer import theme
 from neurocar.viewer.frames import Network, Sight
@@ -18,7 +20,7 @@ from trainers import TEST_SEED, Champion, labels_of
 MOST_RACERS = 40
 
 
-class _Held:
+class Held:
     """Asks a policy once in so many steps."""
 
     def __init__(self, policy: Policy, steps: int) -> None:
@@ -27,6 +29,7 @@ class _Held:
         self._taken = 0
 
     def reset(self) -> None:
+        """Begin an episode."""
         self._taken = 0
         if isinstance(self._policy, Resets):
             self._policy.reset()
@@ -44,7 +47,10 @@ class Racer:
     Attributes:
         running: whether its episode goes on.
         info: of its last step.
+        shares_the_road: whether it can meet the other racers.
     """
+
+    shares_the_road = False
 
     def __init__(
         self, name: str, colour: theme.Colour, env: SingleEnv, policy: Policy, champion: Champion | None = None
@@ -68,7 +74,7 @@ class Racer:
             return cls(driver.name, colour, env, driver.policy_for(env), driver.champion)
         # Holding the action here gives the same episode, and a picture of every step.
         env = described.changed({"action_repeat": 1}).single("test")
-        return cls(driver.name, colour, env, _Held(driver.policy_for(env), repeat), driver.champion)
+        return cls(driver.name, colour, env, Held(driver.policy_for(env), repeat), driver.champion)
 
     def restart(self) -> None:
         """Go back to the start, with no memory of the last episode."""
@@ -95,6 +101,18 @@ class Racer:
     def _act(self) -> None:
         self._observation, _, terminated, truncated, self.info = self.env.step(self._policy(self._observation))
         self.running = not (terminated or truncated)
+
+    def snapshot(self) -> Snapshot:
+        """Of its car."""
+        return self.fleet.snapshot()
+
+    def ray_ends(self) -> np.ndarray | None:
+        """(1, rays, 2): where its rays stop."""
+        return self.fleet.ray_ends(np.zeros(1, int))
+
+    def close(self) -> None:
+        """Close its environment."""
+        self.env.close()
 
     def _clock(self) -> int:
         return round(self.fleet.snapshot().seconds[0] * STEPS_PER_SECOND)
@@ -139,7 +157,7 @@ def as_entrants(drivers: "DriverLike | Sequence[DriverLike] | None") -> list[Dri
 
 def line_up(drivers: Sequence[Driver]) -> list[Racer]:
     """Everyone on the first driver's track, with its own sensors, car and wrappers, and a colour of its own."""
-    _check_field(drivers)
+    check_field(drivers)
     racers = [
         Racer.of(replace(driver, env=driver.env_in(drivers[0].env)), colour)
         for driver, colour in zip(drivers, itertools.cycle(theme.RACERS))
@@ -153,7 +171,8 @@ def line_up(drivers: Sequence[Driver]) -> list[Racer]:
     return racers
 
 
-def _check_field(drivers: Sequence[Driver]) -> None:
+def check_field(drivers: Sequence[Driver]) -> None:
+    """Raise an InputError unless they can be shown together."""
     if len(drivers) > MOST_RACERS:
         raise InputError(f"a race takes at most {MOST_RACERS} drivers, not {len(drivers)}")
     for driver in drivers:

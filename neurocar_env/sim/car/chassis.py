@@ -70,10 +70,13 @@ def fill_builds(address: int, lanes: int) -> None:
         draw_build(pointer_at(BATCH_POINTER, address), index, np.uint64(0))
 
 
-def substeps_for(car: Car, ranges: CarRanges) -> int:
-    """Enough that no car within the ranges can jump a wall, and that its tyres and drag stay stable."""
+def substeps_for(car: Car, ranges: CarRanges, bounces: bool) -> int:
+    """Enough that no car within the ranges can jump a wall, and that its tyres and drag stay stable.
+
+    One that `bounces` must be stopped well before its middle reaches the wall.
+    """
     (_, grip), (mass, _), (_, drive_force), *_ = range_table(car, ranges)
-    against_jumps = car.top_speed * STEP_SECONDS / (0.75 * car.width)
+    against_jumps = car.top_speed * STEP_SECONDS / ((0.25 if bounces else 0.75) * car.width)
     yaw_response = max(car.mass * car.wheelbase**2 / (4 * car.inertia), 1.0)
     against_wobble = yaw_response * CORNERING_STIFFNESS * GRAVITY / SLIP_SPEED * STEP_SECONDS
     against_overshoot = 4 * acceleration_of(drive_force, mass, grip) * STEP_SECONDS / car.top_speed

@@ -4,12 +4,14 @@ import math
 
 import numpy as np
 
+from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import inlined, range_kernel
 from neurocar_base.simd.lanes import WIDTH
 from neurocar_base.simd.structs import Addresses, Bytes, Ints32, Struct, advanced, lane_of, on_stack, pointer_at
 from neurocar_env.config import MAX_IMAGE_SIDE
 from neurocar_env.sim.memory import Batch, Cars
 from neurocar_env.sim.pixels.ground import GAUGE, KEY_ROW, NEEDLE, OTHER_CAR, OWN_CAR, TILE, TILE_BITS
+from neurocar_env.sim.racing.worlds import on_the_road
 from neurocar_env.sim.task.traffic import position_in_traffic
 
 CELLS_A_DOT = 2
@@ -32,6 +34,7 @@ class Painting(Struct):
     """A picture is drawn in dots. A pixel is one dot, or for a small picture the mean of a square of them."""
 
     batch: Batch
+    seats: Addresses  # of the car that each picture is for
     grounds: Grounds  # one for each track
     height: int  # dots
     width: int
@@ -111,6 +114,11 @@ def _draw_others(painting: Painting, car: Cars, index: int, canvas: Bytes) -> No
     for slot in range(2 * index * slots, (2 * index + 1) * slots):
         dx, dy = batch.traffic[slot] - position_in_traffic(batch, car), batch.traffic[slot + slots] - car.y
         _draw_car(painting, car, canvas, (dx, dy, 1.0, 0.0), OTHER_CAR)
+    if batch.world_size > 1:
+        cars = batch.cars[index // WIDTH]
+        for lane in each_lane(on_the_road(cars) & batch.race.worlds[index % WIDTH]):
+            other = lane_of(cars, lane)
+            _draw_car(painting, car, canvas, (other.x - car.x, other.y - car.y, other.cos, other.sin), OTHER_CAR)
 
 
 @inlined
@@ -155,10 +163,11 @@ def picture_kernel(address: int, first_car: int, last_car: int) -> None:
     painting = pointer_at(_PAINTING, address)
     canvas, table = on_stack(np.uint8(0), _CANVAS), on_stack(np.int32(0), _TABLE)
     size = painting.height * painting.width // painting.dots_a_pixel**2 * painting.channels
-    for index in range(first_car, last_car):
+    for number in range(first_car, last_car):
+        index = painting.seats[number]
         car = lane_of(painting.batch.cars[index // WIDTH], index % WIDTH)
         _draw_ground(painting, car, canvas, table)
         _draw_others(painting, car, index, canvas)
         _draw_car(painting, car, canvas, (0.0, 0.0, car.cos, car.sin), OWN_CAR)
         _draw_gauge(painting, car, canvas)
-        _develop(painting, canvas, advanced(painting.pictures, index * size))
+        _develop(painting, canvas, advanced(painting.pictures, number * size))

@@ -73,6 +73,7 @@ class Sight:
         self._grounds = _shared_grounds.get(key, functools.partial(_paint_grounds, sim.tracks, dot / CELLS_A_DOT))
         self._painting = Records(Painting).set(
             batch=sim.address,
+            seats=np.arange(sim.seats)[sim.places].copy(),
             grounds=self._grounds.array,
             height=height,
             width=width,

@@ -1,4 +1,4 @@
-"""Walls and traffic as one car sees them: two chains of eight corners at a time, in the car's frame.
+"""Walls and other cars as one car sees them: two chains of eight corners at a time, in the car's frame.
 
 x is ahead, and y is to the left. Each lane's segment runs to its neighbour's corner.
 """
@@ -11,12 +11,13 @@ from neurocar_base.simd.kernels import inlined
 from neurocar_base.simd.lanes import WIDTH, Lanes, convert, fma, load_halves, neighbours, store
 from neurocar_env.sim.car.dynamics import rotate
 from neurocar_env.sim.memory import Batch, Cars, Road
-from neurocar_env.sim.task.traffic import position_in_traffic, row_corners
+from neurocar_env.sim.task.traffic import for_two_cars, outline_of, position_in_traffic, row_corners
 
 FRAME_FLOATS = 6 * WIDTH
 _DOUBLE = np.float64(0)
 
 Corners = tuple[Lanes, Lanes]
+Place = tuple[float, float, float, float]  # ahead, left, and the cosine and sine of a heading
 
 
 @inlined
@@ -53,6 +54,15 @@ def traffic_corners(batch: Batch, index: int, row: int, car: Cars, like: Any) ->
     x, y = row_corners(batch, index, row)
     dx, dy = convert(x - position_in_traffic(batch, car), like), convert(y - car.y, like)
     return fma(dx, car.cos, dy * car.sin), fma(dy, car.cos, -(dx * car.sin))
+
+
+@inlined
+def rival_corners(batch: Batch, one: Place, two: Place, like: Any) -> Corners:
+    """Two cars at these places."""
+    ahead, left = outline_of(batch.chassis)
+    cos, sin = convert(for_two_cars(one[2], two[2]), like), convert(for_two_cars(one[3], two[3]), like)
+    x, y = rotate(convert(ahead, like), convert(left, like), cos, sin)
+    return x + convert(for_two_cars(one[0], two[0]), like), y + convert(for_two_cars(one[1], two[1]), like)
 
 
 @inlined

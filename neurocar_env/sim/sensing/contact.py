@@ -30,7 +30,8 @@ def sideways_gaps(corners: Corners, half_width: float) -> Lanes:
 
 
 @inlined
-def _overlaps(corners: Corners, half_length: float, half_width: float) -> int:
+def overlaps(corners: Corners, half_length: float, half_width: float) -> int:
+    """The segments that touch the car, as bits."""
     return bits(maximum(gaps(corners, half_length, half_width), sideways_gaps(corners, half_width)) <= 0)
 
 
@@ -44,10 +45,10 @@ def touches(batch: Batch, cars: Cars, first: int, lane: int, squares: Addresses)
     touching = 0
     start = list_at(road, cell_at(squares, lane)[0], 0)[0]  # every sector lists the walls within reach
     for run in range(start + 1, road.runs[start], 2):
-        touching |= _overlaps(wall_corners(road, run, frames, lane), half_length, half_width)
+        touching |= overlaps(wall_corners(road, run, frames, lane), half_length, half_width)
     if batch.traffic_slots:
         find_rows(batch, cars, splat(0.0), splat(0.0), rows)
         for row in range(rows[lane], min(rows[WIDTH + lane], road.traffic_rows)):
             corners = traffic_corners(batch, first + lane, row, lane_of(cars, lane), _DOUBLE)
-            touching |= _overlaps(corners, half_length, half_width)
+            touching |= overlaps(corners, half_length, half_width)
     return touching != 0

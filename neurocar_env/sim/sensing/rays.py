@@ -34,7 +34,7 @@ from neurocar_env.sim.sensing.wall_index import cell_at, list_at, road_at
 from neurocar_env.sim.task.traffic import ROW_RANGES, find_rows
 
 _CLOSE_CALL = 1e-3  # m; within this, single precision cannot decide a contact
-_FOUND_FLOATS = RAYS_A_FAN * WIDTH * WIDTH
+FOUND_FLOATS = RAYS_A_FAN * WIDTH * WIDTH
 _LINES_A_CAR = Cars.dtype.itemsize // WIDTH // CACHE_LINE
 _SINGLE, _INDEX = np.float32(0), np.int64(0)
 
@@ -53,7 +53,8 @@ def _nearer(slope: float, corners: Corners, line_x: Lanes, line_y: Lanes, best: 
 
 
 @inlined
-def _cast(slopes: tuple[float, ...], facing: np.float32, corners: Corners, best: Best) -> Best:
+def cast(slopes: tuple[float, ...], facing: np.float32, corners: Corners, best: Best) -> Best:
+    """A fan's rays against two chains."""
     along_x, along_y, moment = segments(corners)
     per_moment = facing / (moment + 1e-30)  # never infinite, even for a wall whose line passes through the car
     line_x, line_y = along_x * per_moment, along_y * per_moment
@@ -75,7 +76,7 @@ def _largest_of_four(rows: Floats32, first: int) -> Lanes:
 
 
 @inlined
-def _largest_of_each(rows: Floats32, first: int) -> Lanes:
+def largest_of_each(rows: Floats32, first: int) -> Lanes:
     """Lane k of the result is the largest value in row `first + k`."""
     even = larger_positive(*exchange(_largest_of_four(rows, first), _largest_of_four(rows, first + 2), 2))
     odd = larger_positive(*exchange(_largest_of_four(rows, first + 1), _largest_of_four(rows, first + 3), 2))
@@ -110,14 +111,14 @@ def _scan_pass(batch: Batch, cars: Cars, first: int, lanes: int, fan: Fan, scrat
         while run < end_runs[lane]:
             corners = wall_corners(road, run, frames, lane)
             gap = minimum(gap, gaps(corners, half_length, half_width))
-            best = _cast(slopes, facing, corners, best)
+            best = cast(slopes, facing, corners, best)
             run += 2
         if traffic:
             row, end_row = rows[lane], min(rows[WIDTH + lane], road.traffic_rows)
             while row < end_row:
                 corners = traffic_corners(batch, first + lane, row, lane_of(cars, lane), _SINGLE)
                 gap = minimum(gap, maximum(gaps(corners, half_length, half_width), sideways_gaps(corners, half_width)))
-                best = _cast(slopes, facing, corners, best)
+                best = cast(slopes, facing, corners, best)
                 row += 1
         for k in range(RAYS_A_FAN):
             store(found, (k * WIDTH + lane) * WIDTH, best[k], WIDTH)
@@ -129,7 +130,7 @@ def _scan_pass(batch: Batch, cars: Cars, first: int, lanes: int, fan: Fan, scrat
 def scan(batch: Batch, cars: Cars, first: int, lanes: int, fans: int, squares: Addresses, nearness: Floats32) -> int:
     """Write a row of 1 / distance (0 for no hit) for each ray of the first `fans`. Gives the lanes near contact."""
     sectors, first_runs, end_runs = on_stack(np.int32(0), WIDTH), on_stack(_INDEX, WIDTH), on_stack(_INDEX, WIDTH)
-    frames, found = on_stack(_SINGLE, FRAME_FLOATS), on_stack(_SINGLE, _FOUND_FLOATS)
+    frames, found = on_stack(_SINGLE, FRAME_FLOATS), on_stack(_SINGLE, FOUND_FLOATS)
     rows = on_stack(_INDEX, ROW_RANGES)
     scratch = squares, first_runs, end_runs, rows, frames, found
     write_frames(cars, frames, _SINGLE)
@@ -152,5 +153,5 @@ def scan(batch: Batch, cars: Cars, first: int, lanes: int, fans: int, squares: A
         else:
             close = _scan_pass(batch, cars, first, lanes, fan, scratch, False)
         for k in range(RAYS_A_FAN):
-            store(nearness, fan.rows[k] * WIDTH, _largest_of_each(found, k * WIDTH) * fan.scales[k], WIDTH)
+            store(nearness, fan.rows[k] * WIDTH, largest_of_each(found, k * WIDTH) * fan.scales[k], WIDTH)
     return close

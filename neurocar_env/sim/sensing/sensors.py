@@ -10,9 +10,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from neurocar_base.simd.kernels import clip, inlined
-from neurocar_base.simd.lanes import WIDTH, Lanes, convert, load, minimum, store, where
-from neurocar_base.simd.structs import Floats32
+from neurocar_base.simd.kernels import call_kernel, clip, inlined
+from neurocar_base.simd.lanes import WIDTH, Lanes, convert, load, minimum, splat, store, where
+from neurocar_base.simd.structs import Floats32, address_of
 from neurocar_env.sim.car.chassis import builds_of
 from neurocar_env.sim.car.dynamics import body_velocity, speed_of
 from neurocar_env.sim.memory import Batch, Cars
@@ -22,6 +22,8 @@ from neurocar_env.sim.sensing.lookahead import LOOKAHEAD_LABELS, look_ahead
 SensorCode: TypeAlias = Callable[[Batch, Cars, int, Floats32, Floats32], None]
 
 _FULL_YAW_RATE = 2.0  # rad/s
+RIVALS_SENSED = 3
+RIVAL_VALUES = ("near", "ahead", "left", "speed", "side speed")
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,16 @@ def _steering(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Flo
 @sensor("yaw_rate", ["yaw rate"], bounds=(-1, 1))
 def _yaw_rate(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
     _write_share(rows, 0, cars.yaw_rate, _FULL_YAW_RATE)
+
+
+@sensor("rivals", [f"rival {rank + 1} {value}" for rank in range(RIVALS_SENSED) for value in RIVAL_VALUES], (-1, 1))
+def _rivals(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
+    for row in range(RIVALS_SENSED * len(RIVAL_VALUES)):
+        store(rows, row * WIDTH, splat(np.float32(0)), WIDTH)
+    if batch.world_size > 1:
+        call_kernel(
+            batch.race.sense, address_of(batch), first_of(batch, cars) // WIDTH << WIDTH | live, address_of(rows)
+        )
 
 
 sensor("lookahead", LOOKAHEAD_LABELS, bounds=(-1, 1))(look_ahead)

@@ -4,7 +4,7 @@ import math
 
 from neurocar_base.simd.kernels import inlined
 from neurocar_base.simd.lanes import Lanes, Mask, maximum, minimum, where
-from neurocar_env.sim.memory import STEP_SECONDS, Batch, Cars
+from neurocar_env.sim.memory import FINISHED, STEP_SECONDS, TIMED_OUT, Batch, Cars
 
 _NEW_PROGRESS = 0.01  # m; less than this does not hold off the stall rule
 
@@ -13,6 +13,12 @@ _NEW_PROGRESS = 0.01  # m; less than this does not hold off the stall rule
 def race_length(batch: Batch, cars: Cars) -> Lanes:
     """The distance that counts as progress 1."""
     return cars.lap_length * (1.0 if batch.laps == math.inf else batch.laps)
+
+
+@inlined
+def succeeded(batch: Batch, cars: Cars) -> Mask:
+    """Finished; or, in a race against the clock, lasted."""
+    return cars.outcome == (TIMED_OUT if batch.laps == math.inf else FINISHED)
 
 
 @inlined

@@ -9,9 +9,10 @@ from typing import TypeAlias
 
 from neurocar_base.simd.flow import switch
 from neurocar_base.simd.kernels import inlined
-from neurocar_base.simd.lanes import Lanes, floor, maximum, where
+from neurocar_base.simd.lanes import WIDTH, Lanes, floor, maximum, where
 from neurocar_env.sim.memory import CRASHED, FINISHED, STALLED, STEP_SECONDS, Batch, Cars
-from neurocar_env.sim.task.progress import race_length
+from neurocar_env.sim.places import first_of
+from neurocar_env.sim.task.progress import race_length, succeeded
 
 Reward: TypeAlias = Callable[[Batch, Cars, Lanes], Lanes]
 
@@ -59,3 +60,13 @@ def _checkpoints(batch: Batch, cars: Cars, before: Lanes) -> Lanes:
 def _distance(batch: Batch, cars: Cars, before: Lanes) -> Lanes:
     """Metres of new progress."""
     return cars.best - before
+
+
+@reward("race")
+def _race(batch: Batch, cars: Cars, before: Lanes) -> Lanes:
+    """As `lap`, and on success up to 100 more: for the share of the others that are behind."""
+    earned = _lap(batch, cars, before)
+    if batch.world_size == 1:
+        return earned
+    behind = batch.world_size - batch.race.rivalries[first_of(batch, cars) // WIDTH].position
+    return earned + where(succeeded(batch, cars), behind * (100.0 / (batch.world_size - 1)), 0.0)

@@ -14,6 +14,7 @@ from neurocar_env.sim.task.traffic import place_traffic
 
 _OFFSET_SHARE = 0.5  # of the room beside the car
 _MOST_ASKEW = 0.1  # rad
+_MEMBERS_STREAM = 2**41
 
 
 @called
@@ -23,9 +24,11 @@ def start_episode(batch: Batch, cars: Cars, lane: int, index: int) -> None:
     seed, episode = batch.seeds[index], batch.episodes[index]
     batch.episodes[index] = episode + np.uint64(1)
     key = mix(mix(seed, np.uint64(batch.salt)), episode)
-    batch.keys[index] = key
+    # The cars of a world have one seed, and so one scenario. Their builds and their noise are their own.
+    member = lane % batch.world_size if batch.world_size > 1 else 0
+    batch.keys[index] = mix(key, _MEMBERS_STREAM + member) if member else key
     if batch.builds_vary:
-        draw_build(batch, index, key)
+        draw_build(batch, index, batch.keys[index])
     # Consecutive seeds take a pool's tracks in turn, so a set of test seeds covers it evenly.
     track: Any = np.int64((key if episode else seed) % np.uint64(batch.track_count))
     road = batch.tracks[track]

@@ -23,7 +23,7 @@ from neurocar_base.simd.lanes import (
     where,
 )
 from neurocar_base.simd.structs import Addresses, advanced, lane_of, on_stack
-from neurocar_env.sim.memory import Batch, Cars, Road
+from neurocar_env.sim.memory import Batch, Cars, Chassis, Road
 from neurocar_env.sim.task.draws import draw
 
 SLOTS_A_ROW = 2
@@ -35,7 +35,7 @@ EMPTY = 2.0**18  # m: the x and y of a slot with no car
 _JITTER = 0.12  # of the gap between rows
 _ROUNDING = 0.01  # m
 _SECOND_CAR_CHANCE = 0.25
-# The lanes of `row_corners`, lowest bit first. Corners go rear right, front right, front left, rear left.
+# The lanes of two cars' chains, lowest bit first. Corners go rear right, front right, front left, rear left.
 _FIRST_CAR = 0b0000_0000_1111_1111
 _FRONT_CORNERS = 0b0110_0110_0110_0110
 _LEFT_CORNERS = 0b1100_1100_1100_1100
@@ -82,15 +82,27 @@ def find_rows(batch: Batch, cars: Cars, behind: Lanes, ahead: Lanes, rows: Addre
 
 
 @inlined
-def row_corners(batch: Batch, index: int, row: int) -> tuple[Lanes, Lanes]:
-    """Twice round each of a row's two cars: the chains of corners that the rays test."""
-    xs = 2 * index * batch.traffic_slots + row * SLOTS_A_ROW
-    ys, first_car = xs + batch.traffic_slots, mask_of(_FIRST_CAR)
-    x = where(first_car, np.float64(batch.traffic[xs]), batch.traffic[xs + 1])
-    y = where(first_car, np.float64(batch.traffic[ys]), batch.traffic[ys + 1])
-    half_length, half_width = batch.chassis.half_length, batch.chassis.half_width
+def for_two_cars(first: float, second: float) -> Lanes:
+    """One value in the lanes of the first car's chain, and the other in the second's."""
+    return where(mask_of(_FIRST_CAR), first, second)
+
+
+@inlined
+def outline_of(chassis: Chassis) -> tuple[Lanes, Lanes]:
+    """Twice round each of two cars: how far each corner is ahead of its car's centre, and to the left."""
     ahead, left = mask_of(_FRONT_CORNERS), mask_of(_LEFT_CORNERS)
-    return x + where(ahead, half_length, -half_length), y + where(left, half_width, -half_width)
+    return where(ahead, chassis.half_length, -chassis.half_length), where(left, chassis.half_width, -chassis.half_width)
+
+
+@inlined
+def row_corners(batch: Batch, index: int, row: int) -> tuple[Lanes, Lanes]:
+    """The chains of corners of a row's two cars, in the traffic's frame."""
+    xs = 2 * index * batch.traffic_slots + row * SLOTS_A_ROW
+    ys = xs + batch.traffic_slots
+    x = for_two_cars(np.float64(batch.traffic[xs]), batch.traffic[xs + 1])
+    y = for_two_cars(np.float64(batch.traffic[ys]), batch.traffic[ys + 1])
+    ahead, left = outline_of(batch.chassis)
+    return x + ahead, y + left
 
 
 @inlined

@@ -1,0 +1,45 @@
+"""Which lanes of a pack share a world. A world has consecutive lanes: its learners, and then its opponents."""
+
+from neurocar_base.simd.flow import each_lane
+from neurocar_base.simd.kernels import inlined
+from neurocar_base.simd.lanes import bits, fma
+from neurocar_base.simd.structs import lane_of
+from neurocar_env.sim.memory import RUNNING, TIMED_OUT, Batch, Cars
+
+
+@inlined
+def worlds_going_on(batch: Batch, running: int) -> int:
+    """Every lane of the worlds in which a learner is among those `running`."""
+    lanes = 0
+    for lane in each_lane(running & batch.race.learners):
+        lanes |= batch.race.worlds[lane]
+    return lanes
+
+
+@inlined
+def on_the_road(cars: Cars) -> int:
+    """The lanes whose cars can be seen. A time limit ends a whole world at once, so nobody leaves by it."""
+    return bits((cars.outcome == RUNNING) | (cars.outcome >= TIMED_OUT))
+
+
+@inlined
+def rivals_within(batch: Batch, cars: Cars, lane: int, metres: float) -> int:
+    """The other lanes of this one's world whose centres are so near to its own."""
+    car = lane_of(cars, lane)
+    dx, dy = cars.x - car.x, cars.y - car.y
+    return bits(fma(dx, dx, dy * dy) <= metres * metres) & batch.race.worlds[lane] & ~(1 << lane)
+
+
+@inlined
+def seen_from(car: Cars, other: Cars) -> tuple[float, float, float, float]:
+    """How far the other car is ahead and to the left, and the cosine and sine of its heading, in one car's frame."""
+    dx, dy = other.x - car.x, other.y - car.y
+    ahead, left = dx * car.cos + dy * car.sin, dy * car.cos - dx * car.sin
+    return ahead, left, other.cos * car.cos + other.sin * car.sin, other.sin * car.cos - other.cos * car.sin
+
+
+@inlined
+def lead_of(batch: Batch, other: Cars, car: Cars) -> float:
+    """Metres by which the other car is ahead along the road, whichever lap each is on."""
+    road, lead = batch.tracks[int(car.track)], other.arc - car.arc
+    return lead - road.length * round(lead / road.length) if road.closed else lead
