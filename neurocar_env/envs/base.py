@@ -91,7 +91,7 @@ class Driving:
             place_option="track",
             place_details=("track_width", "track_scale", "track_start", "track_columns", "track_loop", "closed"),
             discrete_actions={"actions": "discrete"},
-            learner_options=("action_repeat", "crash_penalty"),
+            learner_options=("action_repeat", "crash_penalty", "stall_penalty"),
         )
 
     @property

@@ -12,9 +12,10 @@ from neurocar_base.protocols import Options
 from neurocar_base.settings import NotNegative, OrNone, Settings, flattened
 from trainers.run.config import TrainConfig
 
-BudgetKind = Literal["seconds", "steps"]
+BudgetKind = Literal["seconds", "many_seconds", "steps"]
 
 _TUNED_FILE = Path(__file__).with_name("tuned.toml")
+_MANY_SECONDS = 15
 
 
 class LearnerSettings(Settings):
@@ -22,6 +23,7 @@ class LearnerSettings(Settings):
 
     action_repeat: OrNone[Annotated[int, Field(ge=1)]] = None  # its champions keep this
     crash_penalty: OrNone[NotNegative] = None  # in training only
+    stall_penalty: OrNone[NotNegative] = None  # likewise
 
 
 def own_options(config: TrainConfig, table: str | None) -> Options:
@@ -61,7 +63,10 @@ def tuned_settings(config: TrainConfig, table: str | None) -> Options:
     if table not in _all_tuned() or not config.env.traits.learner_options:
         return {}
     steps_are_cheap = config.max_seconds and not config.max_steps and config.env.has_batch_engine
-    tuned = flattened(_all_tuned()[table]["seconds" if steps_are_cheap else "steps"])
+    kinds = _all_tuned()[table]
+    tuned = flattened(kinds["seconds" if steps_are_cheap else "steps"])
+    if steps_are_cheap and (config.max_seconds or 0) >= _MANY_SECONDS:
+        tuned |= flattened(kinds.get("many_seconds", {}))
     tuned_repeat = tuned.get(f"{table}.action_repeat")
     for key in LearnerSettings.model_fields:
         if _obstacle(config, key):
