@@ -12,9 +12,10 @@ from neurocar_base.protocols import Options
 from neurocar_base.settings import NotNegative, OrNone, Settings, flattened
 from trainers.run.config import TrainConfig
 
-BudgetKind = Literal["seconds", "steps", "pictures"]
+BudgetKind = Literal["seconds", "many_seconds", "steps", "pictures"]
 
 _TUNED_FILE = Path(__file__).with_name("tuned.toml")
+_MANY_SECONDS = 15
 
 
 class LearnerSettings(Settings):
@@ -22,6 +23,7 @@ class LearnerSettings(Settings):
 
     action_repeat: OrNone[Annotated[int, Field(ge=1)]] = None  # its champions keep this
     crash_penalty: OrNone[NotNegative] = None  # in training only
+    stall_penalty: OrNone[NotNegative] = None  # likewise
 
 
 def own_options(config: TrainConfig, table: str | None) -> Options:
@@ -61,10 +63,12 @@ def tuned_settings(config: TrainConfig, table: str | None) -> Options:
     if table not in _all_tuned() or not config.env.traits.learner_options:
         return {}
     steps_are_cheap = config.max_seconds and not config.max_steps and config.env.has_batch_engine
-    kind: BudgetKind = "seconds" if steps_are_cheap else "steps"
-    if "pictures" in _all_tuned()[table] and config.env.traits.shows_pictures(config.env.defaults | config.env.options):
-        kind = "pictures"
-    tuned = flattened(_all_tuned()[table][kind])
+    kinds = _all_tuned()[table]
+    tuned = flattened(kinds["seconds" if steps_are_cheap else "steps"])
+    if steps_are_cheap and (config.max_seconds or 0) >= _MANY_SECONDS:
+        tuned |= flattened(kinds.get("many_seconds", {}))
+    if "pictures" in kinds and config.env.traits.shows_pictures(config.env.defaults | config.env.options):
+        tuned = flattened(kinds["pictures"])
     tuned_repeat = tuned.get(f"{table}.action_repeat")
     for key in LearnerSettings.model_fields:
         if _obstacle(config, key):
