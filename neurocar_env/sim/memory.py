@@ -202,7 +202,8 @@ class Batch(Struct):
     traffic: Floats32  # for each car, every slot's x at time 0 and then every slot's y
     traffic_slots: int
     traffic_speed: float
-    row_gap: float
+    row_gap: float  # m
+    row_jitter: float  # of that gap
     # Sensors.
     ray_count: int
     fans: Fan

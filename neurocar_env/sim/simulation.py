@@ -115,6 +115,7 @@ class Simulation:
             traffic_slots=self.traffic_slots,
             traffic_speed=self.traffic_speed,
             row_gap=row_gap(config),
+            row_jitter=traffic.JITTER * min(config.traffic, 1.0),
             last_observations=self._last_observations,
             action_kind=controls.SCHEMES.index(config.actions),
             controls=aligned_zeros(2 * WIDTH * self.packs, np.float32),

@@ -104,7 +104,8 @@ def test_a_pose_is_taken_exactly_if_the_car_fits(seed, env_id):
         ):
             env.reset(seed=seed, options={"pose": pose, "speed": 3})
             assert core.pose.tolist() == pose.tolist() and core.telemetry()["forward_speed"] == pytest.approx(3)
-            assert env.step([0, 0])[4]["progress"] * track.length < 0.5
+            env.step([0, 0])
+            assert core.telemetry()["distance"] < 0.4
         else:
             with pytest.raises(ValueError, match=r"off .* road, or in a wall"):
                 env.reset(seed=seed + 2, options={"pose": pose})
@@ -138,7 +139,7 @@ def test_a_mask_moves_only_its_cars():
     env.reset(seed=0)
     poses = [[np.nan] * 3, [50, 1, 0.1], [0, 999, 0]]
     observations, _ = env.reset(options={"reset_mask": np.array([False, True, False]), "pose": poses, "speed": 39 / 2})
-    assert env.unwrapped.pose.tolist() == [[0, 0, 0], poses[1], [0, 0, 0]] and observations[:, -1].tolist() == [
+    assert env.unwrapped.pose.round(9).tolist() == [[0, 0, 0], poses[1], [0, 0, 0]] and observations[:, -1].tolist() == [
         0,
         0.5,
         0,

@@ -32,7 +32,7 @@ SPEED_SHARE = 0.3  # of the driven car's top speed
 ROW_GAP = 10.0  # car lengths, at a density of 1
 MOST_DENSITY = 2.5  # a car at the traffic's speed still has room to cross the road between two rows
 EMPTY = 2.0**18  # m: the x and y of a slot with no car
-_JITTER = 0.12  # of the gap between rows
+JITTER = 0.12  # of the gap between rows, or of ROW_GAP if that is less
 _ROUNDING = 0.01  # m
 _SECOND_CAR_CHANCE = 0.25
 # The lanes of `row_corners`, lowest bit first. Corners go rear right, front right, front left, rear left.
@@ -59,7 +59,7 @@ def place_traffic(batch: Batch, road: Road, index: int, key: np.uint64) -> None:
         traffic_lane = first_blocked + row if row < choices else int(draw(key, 11 + 5 * row) * choices)
         for seat in range(1 + (draw(key, 12 + 5 * row) < _SECOND_CAR_CHANCE and choices > 2)):
             slot = start + row * SLOTS_A_ROW + seat
-            jitter = _JITTER * (2 * draw(key, 13 + 5 * row + seat) - 1)
+            jitter = batch.row_jitter * (2 * draw(key, 13 + 5 * row + seat) - 1)
             batch.traffic[slot] = (row + 1 + jitter) * batch.row_gap
             batch.traffic[slot + batch.traffic_slots] = road.traffic_lane_ys[traffic_lane % choices]
             traffic_lane += 1 + int(draw(key, 15 + 5 * row) * (choices - 1))
@@ -76,7 +76,7 @@ def find_rows(batch: Batch, cars: Cars, behind: Lanes, ahead: Lanes, rows: Addre
     """Write each car's first row, then its end: of those that it may touch, or that are within so many metres."""
     x, per_gap = position_in_traffic(batch, cars), 1 / batch.row_gap
     touch = 2 * batch.chassis.half_length
-    slack = batch.chassis.half_length + _JITTER * batch.row_gap + _ROUNDING
+    slack = batch.chassis.half_length + batch.row_jitter * batch.row_gap + _ROUNDING
     store_whole(rows, 0, clip(floor((x - maximum(behind, touch) - slack) * per_gap), 0.0, batch.traffic_slots))
     store_whole(rows, WIDTH, clip(floor((x + maximum(ahead, touch) + slack) * per_gap), 0.0, batch.traffic_slots))
 
