@@ -86,6 +86,18 @@ def options(_tracks):
         )
 
 
+def racing(_tracks):
+    """Rates are of learners' cars. In worlds, each follows the car ahead closely."""
+    base = driving(4096)
+    for name, given in {
+        "worlds of four": {"cars": 4},
+        "worlds of four, with `rivals`": {"cars": 4, "observe": "distance,speed,rivals"},
+        "worlds of sixteen": {"cars": 16},
+        "three opponents each": {"opponents": 3},
+    }.items():
+        rate_row(f"{name}, 4,096 cars", driving(4096, **given), base, "cars alone")
+
+
 def loading(tracks):
     def seconds(**options):
         start = time.perf_counter()

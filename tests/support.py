@@ -18,7 +18,7 @@ import neurocar_env
 from neurocar.cli import main
 
 ROOT = Path(__file__).parent.parent
-FIGURE8, HIGHWAY, RANDOM = (f"NeuroCar-{name}-v0" for name in ("Figure8", "Highway", "Random"))
+FIGURE8, HIGHWAY, RACE, RANDOM = (f"NeuroCar-{name}-v0" for name in ("Figure8", "Highway", "Race", "Random"))
 # NEUROCAR_FULL_TESTS=1 runs the full counts; the default is a seeded sample.
 FULL = bool(os.environ.get("NEUROCAR_FULL_TESTS"))
 # Real track files are other people's data, so they are not part of the project.

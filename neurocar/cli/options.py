@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Env = Annotated[
-    str | None, Option(metavar="ID", help="A Gymnasium id with flat observations. module:ID imports the module first.")
-]
+_PRESETS = "figure8, checkpoints, highway, mirror, racer, generalist, overtaker, rival, or a TOML file."
+
+Env = Annotated[str | None, Option(metavar="ID", help="A Gymnasium id. module:ID imports the module first.")]
 Preset = Annotated[
     str | None,
-    Option(metavar="NAME|FILE", help="figure8, checkpoints, highway, mirror, racer, generalist, or a TOML file."),
+    Option(metavar="NAME|FILE", help=_PRESETS),
 ]
 Algo = Annotated[str | None, Option(metavar="NAME", help="ga, es, cma, neat, ppo, sac, dqn, or module:Class.")]
 Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A built-in track, or a table, log, map or drawing.")]
@@ -35,7 +35,7 @@ Workers = Annotated[int | None, Option(help="Share the work between this many Ra
 RayAddress = Annotated[str | None, Option(metavar="ADDRESS", help="Join this Ray cluster.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout, and all else on stderr.")]
 
-_DRIVER = "A run folder, a champion file, racer, generalist, rule-based, or module:name of a policy."
+_DRIVER = "A run folder, a champion file, a shipped name such as racer, rule-based, or module:name of a policy."
 Driver = Annotated[str, Argument(help=_DRIVER)]
 OptionalDriver = Annotated[str | None, Argument(help=_DRIVER)]
 Drivers = Annotated[list[str], Argument(help=_DRIVER)]

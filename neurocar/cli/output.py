@@ -98,4 +98,6 @@ def score_in_words(score: Score) -> str:
         parts.append(f"no full lap, progress {score.progress:.0%}")
     if score.cars_passed is not None:
         parts.append(f"{score.cars_passed:.1f} cars passed")
+    if score.win_rate is not None:
+        parts.append(f"{round(score.win_rate * score.episodes)} won")
     return ", ".join(parts)

@@ -139,7 +139,9 @@ def test_a_mask_moves_only_its_cars():
     env.reset(seed=0)
     poses = [[np.nan] * 3, [50, 1, 0.1], [0, 999, 0]]
     observations, _ = env.reset(options={"reset_mask": np.array([False, True, False]), "pose": poses, "speed": 39 / 2})
-    assert env.unwrapped.pose.round(9).tolist() == [[0, 0, 0], poses[1], [0, 0, 0]] and observations[:, -1].tolist() == [
+    assert env.unwrapped.pose.round(9).tolist() == [[0, 0, 0], poses[1], [0, 0, 0]] and observations[
+        :, -1
+    ].tolist() == [
         0,
         0.5,
         0,

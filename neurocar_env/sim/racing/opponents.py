@@ -19,6 +19,8 @@ _MOST_OF_ROOM = 0.7
 _SIDE_GAP = 0.55  # car widths between two cars that are side by side
 _REACTION_SECONDS = 0.25
 _BRAKING = 0.4  # of its grip, with which it plans to keep its distance
+_MOST_ASIDE = 1.2  # car widths from where it is to where it aims; more would become a slide
+_DAMPING = 1.5  # it steers against turning faster than it means to, or it would weave after each change of line
 _MUCH_SLOWER = 0.6  # of the speed that it wants
 
 # The least and the greatest offset that are free, the offset that it wants, and the speed that is safe.
@@ -45,12 +47,12 @@ def _minding(batch: Batch, plan: Plan, own: tuple[float, float, float], other: t
         low, high = (low, min(high, other_offset - apart)) if is_left else (max(low, other_offset + apart), high)
     if lead <= 0 or min(offset, wanted) - other_offset > apart or other_offset - max(offset, wanted) > apart:
         return low, high, wanted, safe
-    gap = lead - 1.25 * length - _REACTION_SECONDS * speed
+    gap = lead - 1.5 * length - _REACTION_SECONDS * speed
     following = math.sqrt(max(other_speed**2 + 2 * braking * gap, 0.0))
     if other_speed < _MUCH_SLOWER * safe and following < 1.5 * safe:
         right, left = other_offset - 1.05 * apart, other_offset + 1.05 * apart
         wanted = right if right >= low and (is_left or left > high) else left if left <= high else wanted
-        if abs(wanted - other_offset) > apart and lead > 1.15 * length:
+        if abs(wanted - other_offset) > apart and lead > 1.4 * length:
             following = max(following, 0.5 * length)  # it must keep rolling to steer round
     return low, high, wanted, min(safe, following)
 
@@ -90,14 +92,16 @@ def steer_kernel(address: int, pack: int, lanes: int) -> None:
         reach = 2 * chassis.half_length + AIM_SECONDS * speed
         aim = _node_ahead(road, car, reach)
         low, high, wanted, safe = _plan(batch, pack, lane, aim)
+        offset, most = lane_of(batch.race.rivalries[pack], lane).offset, _MOST_ASIDE * 2 * chassis.half_width
         if low > high:  # squeezed: hold the line, and drop back
-            wanted, safe = lane_of(batch.race.rivalries[pack], lane).offset, min(safe, speed - 1.0)
+            wanted, safe = offset, min(safe, speed - 1.0)
         else:
-            wanted = min(max(wanted, low), high)
+            wanted = min(max(min(max(wanted, low), high), offset - most), offset + most)
         node = road.nodes[aim]
         beyond = 0.0 if road.closed else max(car.arc + reach - road.length, 0.0)
         dx = course.line[2 * aim] + beyond * node.cos - wanted * node.sin - car.x
         dy = course.line[2 * aim + 1] + beyond * node.sin + wanted * node.cos - car.y
         angle = _wheel_angle(dx * car.cos + dy * car.sin, dy * car.cos - dx * car.sin, 2 * chassis.half_wheelbase)
+        angle += _DAMPING * (angle - car.yaw_rate * 2 * chassis.half_wheelbase / max(speed, 1.0))
         controls[2 * lane] = angle / lane_of(builds_of(batch, pack * WIDTH), lane).max_steering
         controls[2 * lane + 1] = _throttle_for(safe, speed, chassis.top_speed)
