@@ -13,13 +13,14 @@ from neurocar_env.tracks.pursuit import AIM_SECONDS, PACE, PEDAL_SECONDS, plan_l
 from neurocar_env.tracks.track import Track
 
 _CLOSING_SPEED = 6.0  # m/s faster than the traffic
+_FOLLOWING_SECONDS = 0.9
 
 
 class RuleBasedDriver:
     """Steers for a point ahead on the centre line, at speeds that use `pace` of the car's grip.
 
     It reads the car's position from the environment (either engine), so it ignores the observation that it is
-    called with. In traffic it takes the nearest lane that the next row leaves free. It takes no notice of rivals.
+    called with. In traffic it takes the nearest lane that the next row leaves free. In a race it keeps its distance.
     """
 
     def __init__(self, env: AnyEnv, pace: float = PACE) -> None:
@@ -73,6 +74,8 @@ class RuleBasedDriver:
         to_aim = (aim - now.pose[:, :2] @ [1, 1j]) * np.exp(-1j * now.pose[:, 2])
         steer = np.clip(wheel_angle(to_aim.real, to_aim.imag, car.wheelbase) / car.max_steering, -1, 1)
         wanted = self._speeds[self._ahead(now, PEDAL_SECONDS * now.speed)]
+        if now.rivals.size:
+            wanted = np.minimum(wanted, _speed_behind_rivals(now))
         throttle = throttle_for(wanted, now.speed, car.top_speed)
         scheme = self._env.config.actions
         if scheme in ("buttons", "discrete"):  # on or off: press toward the wanted angle, and brake only when needed
@@ -80,6 +83,13 @@ class RuleBasedDriver:
             throttle = np.where(throttle > -0.5, np.maximum(throttle, 0), throttle)
         actions = nearest_actions(scheme, steer, throttle)
         return actions if self._is_batch else actions[0]
+
+
+def _speed_behind_rivals(now: Snapshot) -> np.ndarray:
+    """That leaves a safe time to the nearest rival in a cone ahead."""
+    seen = (now.rivals[..., :2] - now.pose[:, None, :2]) @ [1, 1j] * np.exp(-1j * now.pose[:, 2:])
+    in_the_way = (seen.real > 0) & (np.abs(seen.imag) < 1.5 * now.car.width + 0.3 * seen.real)
+    return (np.where(in_the_way, np.abs(seen), np.inf).min(axis=1) - 1.5 * now.car.length) / _FOLLOWING_SECONDS
 
 
 def _free_traffic_lane(now: Snapshot) -> np.ndarray:

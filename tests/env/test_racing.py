@@ -21,7 +21,7 @@ STRAIGHT = Track([(0, 0), (2000, 0)], 12, closed=False)
 
 def jostling(env, rng):
     """Drivers that follow the road at paces of their own, and weave."""
-    driver, paces = RuleBasedDriver(env), rng.uniform(-0.5, 0.4, env.num_envs)
+    driver, paces = RuleBasedDriver(env), rng.uniform(-0.3, 1.5, env.num_envs)
     phases = rng.uniform(0, 7, env.num_envs)
     return lambda step: (driver() + np.column_stack([0.12 * np.sin(step / 12 + phases), paces])).astype(np.float32)
 
