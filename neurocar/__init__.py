@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from neurocar.track_report import describe_track
     from neurocar.training import train
     from neurocar.viewer.windows import draw_track, drive, race, watch
+    from neurocar.web.replaying import replay
 
 __version__ = "0.2.0"
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "evaluate",
     "load_driver",
     "race",
+    "replay",
     "train",
     "video",
     "watch",
@@ -49,6 +51,7 @@ __getattr__ = lazy_names(
         "track_report": "describe_track",
         "training": "train",
         "viewer.windows": "draw_track drive race watch",
+        "web.replaying": "replay",
     },
 )
 

@@ -134,6 +134,14 @@ class Experiment(EnvChoice):
         say_what_was_chosen(training.envs.sample)
         return training
 
+    @property
+    def name(self) -> str:
+        """Of its preset, or else of its environment."""
+        if self.preset:
+            return Path(self.preset).stem
+        env_id = self.env if isinstance(self.env, str) else DEFAULT_ID
+        return env_id.rpartition(":")[2].removeprefix("NeuroCar-").removesuffix("-v0").lower()
+
     def _new_folder(self, config: TrainConfig) -> Path:
         source = self.track if isinstance(self.track, str | Path) else self.preset
         source = source or config.env.name.removeprefix("NeuroCar-").removesuffix("-v0")
@@ -150,6 +158,12 @@ def driving_core(env: AnyEnv) -> Driving | None:
     """The car under an environment's wrappers, if it has one."""
     core = cores_of(env)[0]
     return core if isinstance(core, Driving) else None
+
+
+def success_word(env: AnyEnv) -> str:
+    """What the episodes that count as successes did."""
+    core = driving_core(env)
+    return "survived" if core and core.goal == "survive" else "succeeded"
 
 
 def say_what_was_chosen(env: AnyEnv) -> None:

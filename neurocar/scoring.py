@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import neurocar_env
-from neurocar.experiments import driving_core
+from neurocar.experiments import driving_core, success_word
 from neurocar_base.protocols import Policy, SingleEnv, scenario_count
 from trainers import TEST_SEED, Transition, play
 
@@ -35,6 +35,7 @@ class Score:
 
     episodes: int
     success_rate: float
+    success_means: str  # "succeeded"; or "survived", where lasting to the time limit is enough
     mean_return: float
     progress: float | None
     lap_time: float | None  # s, of the first lap, over the episodes that have one
@@ -75,6 +76,7 @@ def score(
     return Score(
         episodes=len(results),
         success_rate=float(np.mean([result.success for result in results])),
+        success_means=success_word(env),
         mean_return=float(np.mean([result.total_reward for result in results])),
         progress=_mean(result.progress for result in results),
         lap_time=_mean(result.lap_time for result in results),

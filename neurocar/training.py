@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from neurocar.drivers import identified
-from neurocar.experiments import Experiment, TrackLike, Wrappers
+from neurocar.experiments import Experiment, TrackLike, Wrappers, success_word
 from neurocar.scoring import Score, score
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike
@@ -113,7 +113,7 @@ def concluded(training: Training, result: Result) -> TrainResult:
     assert result.folder is not None
     if result.history:
         try:
-            save_plots(result.folder, result.history, training.lineage)
+            save_plots(result.folder, result.history, training.lineage, success_word(training.envs.sample))
         except InputError as error:
             logging.getLogger("neurocar").warning(f"{error}. Resuming the run draws it again.")
     test = None

@@ -60,6 +60,7 @@ class Config(Settings):
     reverse: bool = False
     laps: OrNone[Annotated[int, Field(ge=1, le=10_000)]] = 1
     time_limit: OrNone[Annotated[float, Field(gt=0, le=1e7)]] = None  # s
+    goal: Literal["finish", "survive"] = "finish"  # with laps=None on a loop, it is always to survive
     stall_steps: OrNone[Annotated[int, Field(ge=1, le=10**9)]] = 70
     random_start: bool = False
     rays: Annotated[

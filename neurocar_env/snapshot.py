@@ -17,6 +17,9 @@ class Snapshot:
     track_index: np.ndarray  # into `tracks`
     pose: np.ndarray  # x, y, heading
     speed: np.ndarray  # m/s
+    slide: np.ndarray  # m/s at which the rear axle slips to the left
+    checkpoints: np.ndarray  # passed
+    cars_passed: np.ndarray  # of the traffic
     steering: np.ndarray  # rad
     distance: np.ndarray  # m: the farthest reached along the race
     arc: np.ndarray  # m along the centre line, within the lap

@@ -104,7 +104,7 @@ def video(
     drivers: o.Drivers,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="An .mp4, .gif or .webm file.")],
     show: Annotated[
-        Literal["episode", "race", "generation", "timelapse"] | None,
+        Literal["episode", "race", "generation", "timelapse", "side-by-side"] | None,
         Option(help="[default: episode, or race for several drivers]"),
     ] = None,
     generation: Annotated[
@@ -112,7 +112,7 @@ def video(
     ] = None,
     env: o.Env = None,
     preset: o.Preset = None,
-    algo: Annotated[str | None, Option(metavar="module:Class", help="Trust the optimiser of a filmed run.")] = None,
+    algo: o.TrustedAlgo = None,
     track: o.Track = None,
     wrapper: o.Wrapper = None,
     settings: o.Set = None,
@@ -120,9 +120,10 @@ def video(
     size: Annotated[str | None, Option(metavar="WxH", help="[default: 1280x720, or 640x360 for a GIF]")] = None,
     camera: Annotated[Literal["follow", "whole"] | None, Option(help="[default: to suit the scene]")] = None,
     speed: Annotated[
-        float | None, Option(help="Simulated seconds a second. [default: 1, or 8 for a time-lapse]")
+        float | None, Option(help="Simulated seconds a second. [default: 1; more for several generations]")
     ] = None,
-    seconds: Annotated[float | None, Option(help="Cut the video at this length.")] = None,
+    seconds: Annotated[float | None, Option(help="Cut the video at this length, or fit a time-lapse into it.")] = None,
+    title: o.Title = None,
 ) -> None:
     """Film an episode, a race, a generation or a whole run. Needs no display."""
     from neurocar.cli.output import console, printing, say
@@ -130,6 +131,27 @@ def video(
     with printing(), console.status("Filming"):
         film = neurocar.video(**_keywords(context))
     say(f"Wrote {output}: {film.seconds:.1f} s, {output.stat().st_size / 1e6:.1f} MB.")
+
+
+@app.command()
+def replay(
+    context: typer.Context,
+    drivers: o.Drivers,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="The page to write.")],
+    env: o.Env = None,
+    preset: o.Preset = None,
+    algo: o.TrustedAlgo = None,
+    track: o.Track = None,
+    wrapper: o.Wrapper = None,
+    settings: o.Set = None,
+    title: o.Title = None,
+) -> None:
+    """Write a web page that plays a run's generations, or a race. It works offline, and on a phone."""
+    from neurocar.cli.output import console, printing, say
+
+    with printing(), console.status("Recording"):
+        neurocar.replay(**_keywords(context))
+    say(f"Wrote {output}: {output.stat().st_size / 1e6:.1f} MB.")
 
 
 @app.command()

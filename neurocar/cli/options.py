@@ -33,6 +33,8 @@ Resume = Annotated[Path | None, Option(metavar="DIR", help="Carry on the run in 
 StartFrom = Annotated[str | None, Option(metavar="RUN", help="Breed the first generation from this champion.")]
 Workers = Annotated[int | None, Option(help="Share the work between this many Ray workers.")]
 RayAddress = Annotated[str | None, Option(metavar="ADDRESS", help="Join this Ray cluster.")]
+TrustedAlgo = Annotated[str | None, Option(metavar="module:Class", help="Trust the optimiser of the run.")]
+Title = Annotated[str | None, Option(metavar="TEXT", help="Shown at the top.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout, and all else on stderr.")]
 
 _DRIVER = "A run folder, a champion file, a shipped name such as racer, rule-based, or module:name of a policy."

@@ -84,7 +84,7 @@ def _for_json(value: object) -> object:
 def score_in_words(score: Score) -> str:
     """Successes, return and lap time, as part of a sentence."""
     parts = [
-        f"{round(score.success_rate * score.episodes)} of {score.episodes} succeeded",
+        f"{round(score.success_rate * score.episodes)} of {score.episodes} {score.success_means}",
         f"return {score.mean_return:.1f}",
     ]
     if score.lap_time:
@@ -95,7 +95,11 @@ def score_in_words(score: Score) -> str:
         )
         parts.append(f"lap time {score.lap_time:.2f} s{versus}")
     elif score.progress is not None:
-        parts.append(f"no full lap, progress {score.progress:.0%}")
+        parts.append(
+            f"{score.progress:.0%} of the way"
+            if score.cars_passed is not None
+            else f"no full lap, progress {score.progress:.0%}"
+        )
     if score.cars_passed is not None:
         parts.append(f"{score.cars_passed:.1f} cars passed")
     if score.win_rate is not None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from rich.progress import BarColumn, Progress, TextColumn
 
 from neurocar.cli.output import command_name, console, printing, quoted, say, score_in_words
-from neurocar.experiments import driving_core
+from neurocar.experiments import driving_core, success_word
 from neurocar.training import Interrupted, TrainResult
 from trainers import Champion, Metrics, Training
 
@@ -22,6 +22,7 @@ class ProgressReport:
         self.trust = ""  # the options that name the run's code again
         self.trust_algo = ""
         self.drives = False
+        self.first_word = "success"
         self._showing = showing
         self._printed_at = -math.inf
         showing.enter_context(console.status("Getting ready. The first run compiles the simulator."))
@@ -31,12 +32,20 @@ class ProgressReport:
         self._showing.close()
         assert training.folder is not None
         config, core = training.config, driving_core(training.envs.sample)
-        where = f" ({core.track.name}, {core.track.length:,.0f} m)" if core and len(core.tracks) == 1 else ""
+        where = training.env.name
+        if core and len(core.tracks) == 1:
+            is_its_own = core.track.name == training.env.defaults.get("track")
+            where = (
+                f"{where} ({core.track.length:,.0f} m)"
+                if is_its_own
+                else f"{core.track.name} ({core.track.length:,.0f} m)"
+            )
         actions = " with discrete actions" if core and training.algorithm.needs_discrete_actions else ""
-        say(f"Training {config.algo}{actions} on {training.env.name}{where} into {training.folder.path}", "bold")
+        say(f"Training {config.algo}{actions} on {where} into {training.folder.path}", "bold")
         if training.history and not training.algorithm.has_population:
             say("RL does not resume exactly: it keeps its networks, but not its replay buffer or optimiser.")
         self.drives = core is not None
+        self.first_word = "survivor" if core and core.goal == "survive" else "success"
         self.trust = f" --env {quoted(config.env.id)}" if ":" in (config.env.id or "") else ""
         self.trust += f" --set {quoted(f'env.factory={config.env.factory}')}" if config.env.factory else ""
         self.trust += "".join(f" --wrapper {quoted(name)}" for name in config.env.wrappers)
@@ -46,6 +55,7 @@ class ProgressReport:
         """Announce the run, and put up the bar."""
         self.announce(training)
         self._config = training.config
+        self._success_word = success_word(training.envs.sample)
         self._word = "generation" if training.algorithm.has_population else "round"
         columns = BarColumn(bar_width=16), TextColumn("{task.description}", markup=False)
         bar = Progress(*columns, console=console, disable=not console.is_terminal, refresh_per_second=5)
@@ -54,7 +64,9 @@ class ProgressReport:
 
     def show(self, row: Metrics) -> None:
         """Take in a generation."""
-        episodes = f"best {row.best_return:.1f}  mean {row.mean_return:.1f}  success {row.success_share:.0%}"
+        episodes = (
+            f"best {row.best_return:.1f}  mean {row.mean_return:.1f}  {self._success_word} {row.success_share:.0%}"
+        )
         if math.isnan(row.best_return):
             episodes = "no return yet"
         line = f"{self._word} {row.generation}  {episodes}  {row.seconds:.1f} s"
@@ -99,7 +111,7 @@ def _sum_up(result: TrainResult, progress: ProgressReport) -> None:
     run, neurocar = quoted(result.out) + progress.trust, command_name()
     say(f"{result.generations} generations, {result.env_steps:,} steps, {result.seconds:.1f} s.")
     if first := result.first_success:
-        say(f"First success in generation {first.generation}, after {first.seconds:.3f} s.")
+        say(f"First {progress.first_word} in generation {first.generation}, after {first.seconds:.3f} s.")
     if result.test is None:
         say("Stopped, and saved. To carry on:")
         say(f"  {neurocar} train --resume {run}{progress.trust_algo}")
@@ -112,5 +124,8 @@ def _sum_up(result: TrainResult, progress: ProgressReport) -> None:
         say("Its policy is Python code, which no champion file holds.")
         return
     say("Try next:")
-    for idea in [f"eval {run}", *([f"video {run} -o lap.mp4", f"race {run}", f"drive {run}"] * progress.drives)]:
+    for idea in [
+        f"eval {run}",
+        *([f"video {run} -o lap.mp4", f"replay {run} -o run.html", f"race {run}", f"drive {run}"] * progress.drives),
+    ]:
         say(f"  {neurocar} {idea}")

@@ -3,15 +3,19 @@
 import contextlib
 import math
 import re
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
+import pygame
+
 from neurocar.drivers import Driver, DriverLike, identified, load_field, placed
 from neurocar.experiments import EnvChoice, TrackLike, Wrappers, say_what_was_chosen
 from neurocar.media.encoder import canvas, frame_rate, video_writer
-from neurocar.media.replaying import generations_of
+from neurocar.media.replaying import generations_of, mostly_early, recorded_run
+from neurocar.media.shots import CameraMode, aim, fitted, played, shares_of, side_by_side, titled
+from neurocar.viewer import theme
 from neurocar.viewer.frames import Frame
 from neurocar.viewer.painting.painter import Painter
 from neurocar.viewer.scenes.grid import racers_of
@@ -25,13 +29,14 @@ from neurocar_base.protocols import Options
 from neurocar_env import STEPS_PER_SECOND
 from trainers.environments.description import EnvLike
 
-Show: TypeAlias = Literal["episode", "race", "generation", "timelapse"]
-CameraMode: TypeAlias = Literal["follow", "whole"]
+Show: TypeAlias = Literal["episode", "race", "generation", "timelapse", "side-by-side"]
 
 _SIZE = (1280, 720)
 _GIF_SIZE = (640, 360)
+_LONGEST_FIT = 3600  # s
 _SIDES = range(64, 4097, 2)  # codecs halve the colours' resolution, so sides are even
-_TIMELAPSE_SPEED = 8.0
+_SPEEDS = {"timelapse": 8.0, "side-by-side": 3.0}
+_DIVIDER = 4  # pixels between two halves
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,7 @@ def video(
     camera: CameraMode | None = None,
     speed: float | None = None,
     seconds: float | None = None,
+    title: str | None = None,
 ) -> Film:
     """Film an episode, a race, a generation or a whole run. It needs no display.
 
@@ -71,7 +77,7 @@ def video(
         drivers: one, or a list of them; see `load_driver`. A generation or a time-lapse needs a run.
         output: an .mp4, .webm or .gif file. It appears only when it is complete.
         show: the default is "episode"; "race" for several drivers; "generation" if one is given. The race of one run
-            is its hall of fame, and "timelapse" is ten of its generations.
+            is its hall of fame, "timelapse" is ten of its generations, and "side-by-side" is its first beside its last.
         generation: the one to film, or a time-lapse's last. The default is the run's last.
         env: as for `load_driver`, and so are `preset`, `track`, `wrapper` and `settings`. Generations are filmed as
             they were, so there `env` and `wrapper` only name the run's own code again.
@@ -79,8 +85,9 @@ def video(
         panels: add the network, and the charts or standings.
         size: in pixels, as "1280x720" or a pair. The default is that, or 640x360 for a GIF.
         camera: the default suits the scene.
-        speed: simulated seconds a second. The default is 1, or 8 for a time-lapse.
-        seconds: cut the video at this length.
+        speed: simulated seconds a second. The default is 1, 8 for a time-lapse, or 3 side by side.
+        seconds: cut the video at this length. A time-lapse with no `speed` is made to fit it instead.
+        title: shown above. A time-lapse has the track's name by default.
 
     Raises:
         InputError: an option is wrong, the environment cannot be drawn, or the file cannot be written.
@@ -90,54 +97,80 @@ def video(
     pixels = _checked_size(size, path)
     entrants = as_entrants(drivers)
     show = _checked_show(show, generation, len(entrants))
-    if speed is None:
-        speed = _TIMELAPSE_SPEED if show == "timelapse" else 1.0
+    fits = show == "timelapse" and speed is None and seconds is not None
+    speed = _SPEEDS.get(show, 1.0) if speed is None else speed
     if not 0.05 <= speed <= 1000:
         raise InputError(f"--speed should be from 0.05 to 1000, not {speed}")
-    if seconds is not None and not seconds > 0:
-        raise InputError(f"--seconds should be above 0, not {seconds}")
+    if seconds is not None and not 0 < seconds <= (_LONGEST_FIT if fits else math.inf):
+        raise InputError(f"--seconds should be above 0{f' and at most {_LONGEST_FIT}' * fits}, not {seconds}")
     if camera not in (None, *get_args(CameraMode)):
         raise InputError(f"--camera cannot be {camera!r}; choose from {', '.join(get_args(CameraMode))}")
 
     choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
-    if show == "episode":
-        scenes = _race_of([placed(identified(entrants[0]), choice)])
-        camera = camera or "follow"
-    elif show == "race":
-        scenes = _race_of(load_field(entrants, choice))
-    else:
-        scenes = generations_of(entrants[0], choice, algo, generation, timelapse=show == "timelapse")
+    view, steps_a_frame = View(panels=panels), speed * STEPS_PER_SECOND / rate
+    most_frames = math.inf if seconds is None else math.ceil(seconds * rate)
 
-    view = View(panels=panels)
-    painter = Painter()
-    surface = canvas(pixels)
-    count = 0
-    with contextlib.closing(scenes), video_writer(path, pixels) as add:
-        for frame in _frames(scenes, view, camera, steps_a_frame=speed * STEPS_PER_SECOND / rate):
-            painter.paint(surface, frame, view)
+    def generations(last: int | None) -> Generator[Scene, None, None]:
+        return generations_of(entrants[0], choice, algo, last, timelapse=show == "timelapse")
+
+    def filmed(scenes: Generator[Scene, None, None], shoot: Callable[[Scene], Iterable[Frame]]) -> Iterator[Frame]:
+        for scene in resources.enter_context(contextlib.closing(scenes)):
+            aim(view, scene, camera or ("follow" if show == "episode" else None))
+            yield from titled(shoot(scene), title or "") if title or show == "timelapse" else shoot(scene)
+
+    def at_speed(scene: Scene) -> Iterable[Frame]:
+        return played(scene, view, steps_a_frame, to_the_end=show not in _SPEEDS)
+
+    shots: Iterable[tuple[Frame, ...]]
+    with contextlib.ExitStack() as resources:
+        if show == "episode":
+            shots = zip(filmed(_race_of([placed(identified(entrants[0]), choice)]), at_speed))
+        elif show == "race":
+            shots = zip(filmed(_race_of(load_field(entrants, choice)), at_speed))
+        elif show == "side-by-side":
+            shots = side_by_side(filmed(generations(1), at_speed), filmed(generations(generation), at_speed))
+        elif fits:
+            last = generation or len(recorded_run(entrants[0])[1])
+            counts = iter(shares_of(int(most_frames), len(mostly_early(max(last, 1)))))
+            shots = zip(filmed(generations(generation), lambda scene: fitted(scene, view, next(counts))))
+        else:
+            shots = zip(filmed(generations(generation), at_speed))
+        return Film(path, _write(shots, view, path, pixels, most_frames) / rate)
+
+
+def _write(shots: Iterable[tuple[Frame, ...]], view: View, path: Path, size: tuple[int, int], most: float) -> int:
+    """Each shot is one frame, or two that share the picture. Returns how many were written."""
+    surface, painters, count = canvas(size), (Painter(), Painter()), 0
+    surface.fill(theme.PANEL)
+    with video_writer(path, size) as add:
+        for frames in shots:
+            for frame, painter, area in zip(
+                frames, painters, _halves(size) if frames[1:] else [surface.get_rect()], strict=False
+            ):
+                painter.paint(surface.subsurface(area), frame, view)
             add(surface)
             count += 1
-            if count >= (seconds or math.inf) * rate:
+            if count >= most:
                 break
-    return Film(path, count / rate)
+    return count
+
+
+def _halves(size: tuple[int, int]) -> list[pygame.Rect]:
+    """Side by side, or in an upright picture one above the other."""
+    whole = pygame.Rect((0, 0), size)
+    width, height = size
+    first = (
+        whole.move_to(width=(width - _DIVIDER) // 2)
+        if width >= height
+        else whole.move_to(height=(height - _DIVIDER) // 2)
+    )
+    return [first, first.move_to(bottomright=whole.bottomright)]
 
 
 def _race_of(drivers: list[Driver]) -> Generator[Scene, None, None]:
     with contextlib.closing(RaceScene(racers_of(drivers))) as scene:
         say_what_was_chosen(scene.racers[0].env)
         yield scene
-
-
-def _frames(scenes: Iterable[Scene], view: View, camera: CameraMode | None, steps_a_frame: float) -> Iterator[Frame]:
-    """Each scene from its first moment to its last. It sets `view.follow` for each."""
-    for scene in scenes:
-        view.follow = camera == "follow" if camera else scene.prefers_following
-        steps_owed = 0.0
-        yield scene.frame(view)
-        while not scene.over:
-            steps, steps_owed = divmod(steps_owed + steps_a_frame, 1)
-            scene.advance(int(steps))
-            yield scene.frame(view)
 
 
 def _checked_show(show: Show | None, generation: int | None, drivers: int) -> Show:

@@ -10,21 +10,29 @@ import numpy as np
 from neurocar.drivers import DriverLike, run_folder_of
 from neurocar.experiments import EnvChoice, say_what_was_chosen
 from neurocar.viewer.scenes.population import PopulationScene, require_population
-from neurocar.viewer.scenes.scene import Scene
 from neurocar_base.errors import InputError
 from neurocar_base.naming import as_name
 from neurocar_base.protocols import Options
 from trainers import Metrics, Result, RunFolder, TrainConfig, Training, configured
 from trainers.environments.sources import short_id
 
-_TIMELAPSE_GENERATIONS = 10
+TIMELAPSE_GENERATIONS = 10
 
 _log = logging.getLogger("neurocar")
 
 
+def recorded_run(run: DriverLike) -> tuple[Path, list[Metrics]]:
+    """A run's folder and its metrics."""
+    folder = run_folder_of(run)
+    if folder is None:
+        name = repr(str(run)) if isinstance(run, str | Path) else "this driver"
+        raise InputError(f"generations are filmed from a run folder, and {name} has none")
+    return folder, RunFolder(folder).read_metrics()
+
+
 def generations_of(
     run: DriverLike, choice: EnvChoice, algo: str | type | None, last: int | None, *, timelapse: bool
-) -> Generator[Scene, None, None]:
+) -> Generator[PopulationScene, None, None]:
     """A scene for the generation `last`, or for a time-lapse up to it. Play each before taking the next.
 
     Args:
@@ -34,11 +42,7 @@ def generations_of(
         last: None for the run's last.
         timelapse: also give up to nine earlier generations.
     """
-    folder = run_folder_of(run)
-    if folder is None:
-        name = repr(str(run)) if isinstance(run, str | Path) else "this driver"
-        raise InputError(f"generations are filmed from a run folder, and {name} has none")
-    recorded = RunFolder(folder).read_metrics()
+    folder, recorded = recorded_run(run)
     last = len(recorded) if last is None else last
     if not 1 <= last <= len(recorded):
         raise InputError(f"there is no generation {last}: {folder} has {len(recorded)}")
@@ -50,7 +54,7 @@ def generations_of(
         training.envs.say_if_slowed()
         scene = PopulationScene(training)
         try:
-            for generation in _mostly_early(last) if timelapse else [last]:
+            for generation in mostly_early(last) if timelapse else [last]:
                 scene.play_only(generation)
                 yield scene
         finally:  # the caller may stop early
@@ -86,9 +90,9 @@ def _repeating(stored: TrainConfig, choice: EnvChoice, algo: str | type | None, 
     return config
 
 
-def _mostly_early(last: int) -> list[int]:
+def mostly_early(last: int) -> list[int]:
     """Early generations change fastest, so these are evenly spaced in their logarithm."""
-    shares = np.linspace(0, 1, _TIMELAPSE_GENERATIONS).tolist()
+    shares = np.linspace(0, 1, TIMELAPSE_GENERATIONS).tolist()
     return sorted({round(last**share) for share in shares})
 
 

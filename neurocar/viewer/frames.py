@@ -22,6 +22,7 @@ class Cars:
     poses: np.ndarray  # x, y, heading
     colours: np.ndarray  # red, green, blue
     outline: Colour | None = None
+    translucent: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,22 @@ class NameTag:
 
 
 @dataclass(frozen=True, eq=False)
+class Trail:
+    """Where a car has just been."""
+
+    points: np.ndarray  # the oldest first
+    colour: Colour
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """What cars have left on the road."""
+
+    trails: tuple[Trail, ...]
+    skids: np.ndarray  # (marks, 2, 2): the ends of each
+
+
+@dataclass(frozen=True, eq=False)
 class Stage:
     """One track with its cars."""
 
@@ -59,6 +76,8 @@ class Stage:
     rays: tuple[Rays, ...] = ()
     wrecks: Cars | None = None  # these lie under everything else
     tags: tuple[NameTag, ...] = ()  # the most important first
+    marks: Marks | None = None
+    caption: str = ""  # what tells it from the other stages
 
     @property
     def track(self) -> Track:
@@ -76,6 +95,16 @@ class Standing:
 
 
 @dataclass(frozen=True, eq=False)
+class Ring:
+    """Inputs that are one for each of many rays."""
+
+    name: str
+    nodes: np.ndarray
+    bearings: np.ndarray  # rad left of ahead, for drawing: in the rays' order, and evenly spread
+    share: float  # of the height of the inputs' column
+
+
+@dataclass(frozen=True, eq=False)
 class Wiring:
     """A network laid out in columns. Its nodes are the inputs, then the neurons, with the outputs last."""
 
@@ -84,6 +113,8 @@ class Wiring:
     sources: np.ndarray  # for each edge: a node
     targets: np.ndarray  # for each edge: a node
     weights: np.ndarray  # for each edge
+    biases: np.ndarray  # for each neuron
+    rings: tuple[Ring, ...]
     input_labels: tuple[str, ...]
     output_labels: tuple[str, ...]
 
@@ -107,12 +138,31 @@ class Sight:
     pixels: np.ndarray  # rows, columns, and one channel or three
 
 
+@dataclass(frozen=True)
+class Words:
+    """What a run's counts are counts of."""
+
+    success: str  # such as "finishers"
+    family: str
+    families: str
+
+
+@dataclass(frozen=True)
+class ChangeMark:
+    """Something that the user did to a run."""
+
+    generation: int
+    what: str
+
+
 @dataclass(frozen=True, eq=False)
 class Charts:
     """A run so far."""
 
     history: tuple[Metrics, ...]  # a row for each finished generation
     lineage: tuple[np.ndarray, ...]  # also for the one being played: each family's founder, members and hue
+    words: Words
+    changes: tuple[ChangeMark, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,3 +175,7 @@ class Frame:
     network: Network | None = None
     charts: Charts | None = None
     sight: Sight | None = None  # in place of a network, whose inputs would be too many to draw
+    place: str = ""  # the track's name
+    note: str | None = None  # a line above the stages, such as who has won
+    title: str = ""  # of a video
+    caption: str = ""  # in large type, beside the title

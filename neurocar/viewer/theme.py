@@ -19,6 +19,7 @@ NEGATIVE = (77, 171, 247)
 BEST = (255, 138, 48)
 MEAN = (77, 171, 247)
 SUCCESS = (81, 207, 102)
+CHANGE = (222, 200, 255)
 
 # Outlines of cars
 LEADER = (255, 221, 51)
@@ -41,28 +42,35 @@ RACERS = (
     (222, 226, 230),
 )
 
-# pygame_gui's theme
-WIDGETS = {
-    "defaults": {
-        "colours": {
-            "normal_bg": "#2c3240",
-            "hovered_bg": "#3a4256",
-            "active_bg": "#4b5670",
-            "selected_bg": "#4b5670",
-            "disabled_bg": "#1c2029",
-            "dark_bg": "#1c2029",
-            "normal_text": "#eceff4",
-            "disabled_text": "#565e70",
-        }
-    },
-    "button": {
-        "font": {"name": "noto_sans", "size": "12"},
-        "misc": {
-            "shape": "rounded_rectangle",
-            "shape_corner_radius": "5",
-            "border_width": "0",
-            "shadow_width": "0",
-            "text_horiz_alignment_padding": "0",
-        },
-    },
-}
+# On the road
+ROAD = (57, 60, 68)
+SKID = (33, 35, 41)
+
+# Breeding
+PARENTS = (POSITIVE, NEGATIVE)  # the fitter, and the other
+MUTATED = (255, 99, 190)
+
+
+def widgets(type_size: int) -> dict[str, object]:
+    """pygame_gui's theme. A button that is on is green."""
+    colours = {
+        "normal_bg": "#2c3240",
+        "hovered_bg": "#3a4256",
+        "active_bg": "#4b5670",
+        "selected_bg": "#2b6a45",
+        "disabled_bg": "#1c2029",
+        "dark_bg": "#1c2029",
+        "normal_text": "#eceff4",
+        "disabled_text": "#565e70",
+    }
+    shape = {
+        "shape": "rounded_rectangle",
+        "shape_corner_radius": "5",
+        "border_width": "0",
+        "shadow_width": "0",
+        "text_horiz_alignment_padding": "0",
+    }
+    return {
+        "defaults": {"colours": colours},
+        "button": {"font": {"name": "noto_sans", "size": str(type_size)}, "misc": shape},
+    }

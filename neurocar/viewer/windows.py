@@ -28,6 +28,7 @@ from trainers.environments.description import EnvLike
 from trainers.run.config import BUDGETS
 
 _UNTIL_CLOSED = 999_999  # generations
+_SAVED = Path("runs", "saved")  # the best car that was saved with each preset
 
 _log = logging.getLogger("neurocar")
 
@@ -88,7 +89,8 @@ def watch(
 ) -> TrainResult:
     """Train in a window, where evolution can be steered. Left alone, it gives the same run as `train`.
 
-    The arguments are those of `train`. With no budget, it goes on until the window is closed.
+    The arguments are those of `train`. With no budget, it goes on until the window is closed. If other runs are
+    begun in the window, the result is the last one's.
 
     Raises:
         InputError: there is no display, the algorithm has no population, the environment cannot be drawn, or an
@@ -114,19 +116,44 @@ def watch(
         start_from=start_from,
     )
     _require_watchable(experiment, resume)
-    with experiment.open(out, resume) as training:
-        with training.catching_signals():
-            if on_start:
-                on_start(training)
-            training.envs.say_if_slowed()
-            try:
-                window = Window("NeuroCar: watch", stop=lambda: training.budget.interrupted)
-                window.run(WatchPage(window, training))
-            finally:
-                if until_closed:  # so that config.toml repeats what was watched
-                    training.config = training.config.model_copy(update={"generations": len(training.history) or None})
-                result = training.finish()
-        return concluded(training, result)
+    watcher = _Watcher(until_closed, on_start)
+    result, following = watcher.watch(experiment, out, resume)
+    while following:
+        result, following = watcher.watch(
+            replace(following, generations=following.generations or experiment.generations)
+        )
+    return result
+
+
+class _Watcher:
+    """Shows one run after another in the same window."""
+
+    def __init__(self, until_closed: bool, on_start: Callable[[Training], None] | None) -> None:
+        self._until_closed = until_closed
+        self._on_start = on_start
+        self._window: Window | None = None
+
+    def watch(
+        self, experiment: Experiment, out: PathLike | None = None, resume: PathLike | None = None
+    ) -> tuple[TrainResult, Experiment | None]:
+        """The run's result, and the one that the user wants next."""
+        with experiment.open(out, resume) as training:
+            self._training = training
+            with training.catching_signals():
+                if self._on_start:
+                    self._on_start(training)
+                training.envs.say_if_slowed()
+                try:
+                    self._window = self._window or Window("NeuroCar: watch", lambda: self._training.budget.interrupted)
+                    kept = None if resume else _SAVED / f"{experiment.name}.npz"
+                    page = WatchPage(self._window, training, None if resume else experiment, kept)
+                    self._window.run(page, stay_open=lambda: page.next_run is not None)
+                finally:
+                    if self._until_closed:  # so that config.toml repeats what was watched
+                        watched = len(training.history) or None
+                        training.config = training.config.model_copy(update={"generations": watched})
+                    result = training.finish()
+            return concluded(training, result), page.next_run
 
 
 def _require_watchable(experiment: Experiment, resume: PathLike | None) -> None:

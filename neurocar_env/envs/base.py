@@ -5,7 +5,7 @@ import copy
 import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from gymnasium import Space
@@ -162,6 +162,11 @@ class Driving:
         self._sim.reseed(_EVERY_CAR, self.np_random.integers(2**63, size=self._sim.count))
 
     @property
+    def goal(self) -> Literal["finish", "survive"]:
+        """What `is_success` stands for under these options."""
+        return "survive" if self._sim.lasting_succeeds else "finish"
+
+    @property
     def track(self) -> Track:
         """The track of the first car's episode."""
         return self.tracks[int(self._sim.cars["track"][0, 0])]
@@ -215,12 +220,16 @@ class Driving:
         traffic = sim.traffic[seats].transpose(0, 2, 1).astype(float)
         traffic[traffic[..., 1] == EMPTY] = math.nan
         traffic[..., 0] += self._sim.traffic_speed * field("clock")[:, None]
+        half_wheelbase = self.config.car.wheelbase / 2
         return Snapshot(
             car=self.config.car,
             tracks=self.tracks,
             track_index=field("track").astype(int),
             pose=self._poses(seats),
             speed=np.hypot(field("vx"), field("vy")),
+            slide=field("vy") * field("cos") - field("vx") * field("sin") - field("yaw_rate") * half_wheelbase,
+            checkpoints=(np.maximum(field("best"), 0) / np.maximum(field("checkpoint_gap"), 1e-9) + 1e-9).astype(int),
+            cars_passed=field("passed").astype(int),
             steering=field("steering"),
             distance=field("best"),
             arc=field("arc"),

@@ -245,6 +245,7 @@ class Batch(Struct):
     action_repeat: int  # simulation steps for each action
     # The race.
     laps: float  # infinite for a race against the clock
+    lasting_succeeds: int  # to reach the time limit is a success
     stall_steps: float
     max_steps: float
     reward_kind: int  # index into REWARDS

@@ -83,6 +83,7 @@ class Simulation:
         rows = max(traffic_rows(track, config) or bool(track.lanes) for track in self.tracks)
         self.traffic_slots = traffic.slots_for(rows)
         self.traffic_speed = traffic.SPEED_SHARE * config.car.top_speed
+        self.lasting_succeeds = config.goal == "survive" or (config.laps is None and self.tracks[0].closed)
         self.started = False
         self._batch_options = batch_options or {}
 
@@ -126,6 +127,7 @@ class Simulation:
             substeps=self.substeps,
             action_repeat=config.action_repeat,
             laps=config.laps or (math.inf if self.tracks[0].closed else 1),
+            lasting_succeeds=self.lasting_succeeds,
             stall_steps=config.stall_steps or math.inf,
             max_steps=max_steps * config.action_repeat,  # as Gymnasium's TimeLimit, it counts actions
             reward_kind=list(REWARDS).index(config.reward),

@@ -28,11 +28,9 @@ class EliteScores:
         places = {row: (key, row % generation.group_count) for row, key in enumerate(ids)}
         return {row: self._scores[place] for row, place in places.items() if place in self._scores}
 
-    def resting(self, generation: Generation) -> np.ndarray:
-        """For each member, whether its score is known."""
-        resting = np.zeros(len(generation.population), bool)
-        resting[list(self._known(generation))] = True
-        return resting
+    def resting(self, generation: Generation) -> dict[int, float]:
+        """The return of each member whose score is known, by its row."""
+        return {row: score for row, (score, _) in self._known(generation).items()}
 
     def fill_in(self, generation: Generation, scores: Scores) -> None:
         """Give the resting members their scores."""

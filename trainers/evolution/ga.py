@@ -4,7 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from trainers.evolution.operators import GASettings, cross, mutate, ranking, select_ranks
+from trainers.evolution.breeding import Breeding
+from trainers.evolution.operators import GASettings, cross, draw_entrants, mutate, ranking, winners
 from trainers.evolution.optimiser import Optimiser
 from trainers.evolution.population import Population
 from trainers.policies.kinds.dense import Dense
@@ -53,7 +54,8 @@ class GA(Optimiser):
         elite[places] = True
         children = np.flatnonzero(~elite)
 
-        ranks = select_ranks(config, len(population), len(children), rng)
+        entrants = draw_entrants(config, len(population), len(children), rng)
+        ranks = winners(entrants)
         single = rng.permutation(len(children)) >= round(config.crossover_share * size)
         ranks[single, 1] = ranks[single, 0]
         fitter, other = order[np.sort(ranks, axis=1)].T
@@ -67,7 +69,21 @@ class GA(Optimiser):
         crossed = (
             cross(old[fitter], old[other], config.fitter_parent_bias, rng) if config.crossover_share else old[fitter]
         )
-        weights[children] = mutate(crossed, config, rng)
+        weights[children] = mutated = mutate(crossed, config, rng)
+        self.last_breeding = Breeding(
+            generation=self.generation - 1,
+            settings=config,
+            parents=population,
+            parent_genes=old,
+            fitness=fitness,
+            order=order,
+            elite_count=len(elites),
+            children=children,
+            entrants=entrants,
+            single=single,
+            crossed=crossed,
+            child_genes=mutated,
+        )
         ids[children] = self.new_ids(len(children))
         parents[children] = np.column_stack([population.ids[fitter], np.where(single, -1, population.ids[other])])
         hues[children] = (hues[children] + _HUE_DRIFT * rng.standard_normal(len(children))) % 1

@@ -11,6 +11,7 @@ from trainers.environments.infos import stacked
 from trainers.evaluation.episodes import FIRST_TRAINING_SEED
 from trainers.evaluation.rollout import Rollout
 from trainers.evaluation.tasks import Outcome, Task
+from trainers.evolution.breeding import Breeding
 from trainers.evolution.operators import ranking
 from trainers.evolution.population import Population
 
@@ -46,6 +47,9 @@ class GenerationView:
     steps: int
     population: Population
     groups: tuple[GroupView, ...]
+    resting_scores: dict[int, float]  # of the elites that do not play again, by their row
+    breeding: Breeding | None  # how the GA made the newest population, if it did so in this process
+    family_words: tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -133,9 +137,9 @@ class Generation:
         in_turn = [rows[rank] for rank in range(each_group) for rows in by_group if rank < len(rows)]
         return np.resize(list(dict.fromkeys([*centre, *in_turn])), each_group * groups)
 
-    def view(self, rollouts: Sequence[Rollout], begun: bool, steps: int) -> GenerationView:
-        """With the state of its rollouts."""
-        groups = tuple(
+    def group_views(self, rollouts: Sequence[Rollout]) -> tuple[GroupView, ...]:
+        """The state of its rollouts."""
+        return tuple(
             GroupView(
                 rollout.env,
                 self.members(group),
@@ -149,7 +153,6 @@ class Generation:
             )
             for group, rollout in enumerate(rollouts)
         )
-        return GenerationView(self.number, begun, steps, self.population, groups)
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

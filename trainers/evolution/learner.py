@@ -84,7 +84,9 @@ class Evolution:
         scenarios = evaluation.scenarios if self._envs.training_varies else 1
         draw = 0 if evaluation.fixed else self.number
         self._playing = Generation(self.number, self.optimiser.ask(), self._players, scenarios, self.config.seed, draw)
-        resting = self._elite_scores.resting(self._playing)
+        self._resting_scores = self._elite_scores.resting(self._playing)
+        resting = np.zeros(len(self._playing.population), bool)
+        resting[list(self._resting_scores)] = True
         tasks = self._playing.tasks(resting, self._kind.wants_info)
         self._evaluator.begin(tasks, most_steps, in_step=in_step)
 
@@ -96,7 +98,16 @@ class Evolution:
         rollouts = self._evaluator.stepping_rollouts()
         if ran_ahead:
             self._steps = max(rollout.steps for rollout in rollouts)
-        return self._playing.view(rollouts, self._begun, self._steps)
+        return GenerationView(
+            number=self._playing.number,
+            begun=self._begun,
+            steps=self._steps,
+            population=self._playing.population,
+            groups=self._playing.group_views(rollouts),
+            resting_scores=self._resting_scores,
+            breeding=self.optimiser.last_breeding,
+            family_words=self._kind.family_words,
+        )
 
     def change(self, what: dict[str, object]) -> None:
         """Change the run as it goes, and record it. See `Change`; settings take effect at the next breeding."""

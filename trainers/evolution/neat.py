@@ -63,6 +63,7 @@ class NEAT(Optimiser):
     settings_class = NEATSettings
     settings: NEATSettings
     unused = frozenset({"network.hidden", "network.init", "network.recurrent"})
+    family_words = ("species", "species")
     default_population = 150
     least_population = 2
     adjustable: ClassVar[dict[str, str]] = {

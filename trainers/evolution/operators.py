@@ -63,15 +63,17 @@ def ranking(fitness: np.ndarray) -> np.ndarray:
     return np.argsort(-fitness, kind="stable")
 
 
-def select_ranks(config: GASettings, candidates: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """(count, 2) parents as ranks, where 0 is the best."""
+def draw_entrants(config: GASettings, candidates: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """(count, 2, entrants) ranks, where 0 is the best: those drawn for each parent of each child."""
     if config.selection == "tournament":
-        entrants = rng.integers(candidates, size=(count, 2, config.tournament_size))
-        ranks = np.ascontiguousarray(entrants.T).min(axis=0).T  # NumPy is slow along a short last axis
-    else:
-        eligible = max(round(config.parent_share * candidates), 1) if config.selection == "truncation" else 1
-        ranks = rng.integers(eligible, size=(count, 2))
-    return ranks
+        return rng.integers(candidates, size=(count, 2, config.tournament_size))
+    eligible = max(round(config.parent_share * candidates), 1) if config.selection == "truncation" else 1
+    return rng.integers(eligible, size=(count, 2, 1))
+
+
+def winners(entrants: np.ndarray) -> np.ndarray:
+    """(count, 2) parents as ranks."""
+    return np.ascontiguousarray(entrants.T).min(axis=0).T.copy()  # NumPy is slow along a short last axis
 
 
 def cross(fitter: np.ndarray, other: np.ndarray, bias: float, rng: np.random.Generator) -> np.ndarray:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from neurocar_base.errors import InputError
 from neurocar_base.settings import Settings
 from trainers.archive import State
+from trainers.evolution.breeding import Breeding
 from trainers.evolution.operators import first_weights
 from trainers.evolution.population import Population
 from trainers.policies.kinds.dense import Dense
@@ -50,8 +51,11 @@ class Optimiser(ABC):
     default_population: ClassVar[int] = 256
     least_population: ClassVar[int] = 1
     wants_info: ClassVar[bool] = False
+    # What it calls one of its `Population.founders`, and several.
+    family_words: ClassVar[tuple[str, str]] = ("family", "families")
 
     first_observations: np.ndarray | None = None
+    last_breeding: Breeding | None = None  # of a GA
 
     def __init__(self, layout: Layout, config: TrainConfig | None = None, start: Networks | None = None) -> None:
         self.layout = layout

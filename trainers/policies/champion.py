@@ -162,6 +162,8 @@ class Champion(Trained):
     def peek(self, observation: Observation, memory: np.ndarray | None = None) -> tuple[Action, np.ndarray]:
         """The action that a call would give, and the `neuron_values`. `memory` stands in for its own, which stays."""
         ready = self._pass(1)
+        if not self.layout.recurrent:
+            return self(observation), ready.trace.copy()
         own = ready.memories
         ready.memories = own if memory is None else memory[None]
         action = self(observation)

@@ -13,9 +13,9 @@ from trainers.run.metrics import Metrics
 _BEST, _MEAN, _SUCCESS = "#d9480f", "#1c7ed6", "#2f9e44"
 
 
-def save_plots(folder: Path, history: list[Metrics], lineage: list[np.ndarray]) -> None:
-    """Write learning_curve.png, and lineage.png if the run has families."""
-    _save(_learning_curve(history), folder / "learning_curve.png")
+def save_plots(folder: Path, history: list[Metrics], lineage: list[np.ndarray], success: str = "succeeded") -> None:
+    """Write learning_curve.png, and lineage.png if the run has families. `success` is what successes did."""
+    _save(_learning_curve(history, success), folder / "learning_curve.png")
     if any(len(families) for families in lineage):
         _save(_lineage(lineage), folder / "lineage.png")
 
@@ -28,7 +28,7 @@ def _save(figure: Figure, path: Path) -> None:
         figure.savefig(draft, dpi=110)
 
 
-def _learning_curve(history: list[Metrics]) -> Figure:
+def _learning_curve(history: list[Metrics], success: str) -> Figure:
     figure = Figure(figsize=(8, 5))
     returns, successes = figure.subplots(
         2, sharex=True, height_ratios=(3, 1), gridspec_kw={"top": 0.93, "right": 0.97, "left": 0.1}
@@ -44,7 +44,7 @@ def _learning_curve(history: list[Metrics]) -> Figure:
     returns.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
     returns.grid(alpha=0.25)
     successes.fill_between(table["generation"], table["success_share"], color=_SUCCESS, alpha=0.6, linewidth=0)
-    successes.set(xlabel="generation", ylabel="successes", ylim=(0, None))
+    successes.set(xlabel="generation", ylabel=success, ylim=(0, None))
     successes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure
 

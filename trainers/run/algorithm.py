@@ -21,6 +21,7 @@ BUILT_IN = {
     "sac": "trainers.rl.baselines:SAC",
     "dqn": "trainers.rl.baselines:DQN",
 }
+WITH_POPULATIONS = ("ga", "es", "cma", "neat")  # known without importing them, which the others may not allow
 
 
 def find_algorithm(name: str) -> Algorithm:

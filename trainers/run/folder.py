@@ -167,7 +167,7 @@ class RunFolder:
         Champion(champion.network, about).save(self._hall / f"generation-{generation:06d}.npz", durable=False)
 
     def hall_of_fame(self) -> dict[int, Path]:
-        """The champion as of every fifth generation."""
+        """The champion as of the first generation, and of every fifth."""
         return {int(file.stem[-6:]): file for file in sorted(self._hall.glob(_HALL_FILES))}
 
     def trim_hall_of_fame(self, generations: int) -> None:

@@ -86,7 +86,7 @@ class Recorder:
             self._board.add(row, champion.about["success_rate"], losses)
         if self._metrics_are_whole:
             self._metrics_are_whole = self._tried(lambda: self._folder.append_metrics(row))
-        if row.generation % HALL_OF_FAME_INTERVAL == 0 and isinstance(champion, Champion):
+        if (row.generation == 1 or row.generation % HALL_OF_FAME_INTERVAL == 0) and isinstance(champion, Champion):
             self._tried(lambda: self._folder.add_to_hall_of_fame(row.generation, champion))
 
     @property

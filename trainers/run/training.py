@@ -24,7 +24,7 @@ from trainers.evolution.learner import Evolution
 from trainers.policies.champion import Champion, Trained
 from trainers.run.algorithm import find_algorithm
 from trainers.run.budget import Budget
-from trainers.run.config import TrainConfig
+from trainers.run.config import Change, TrainConfig
 from trainers.run.configure import configured
 from trainers.run.folder import RunFolder
 from trainers.run.learner import Report, Setup
@@ -241,9 +241,13 @@ class Training:
         if self._recorder:
             self._recorder.note_config(self._config_so_far())
 
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        """What has been done to the run as it went, and what a repeated run is yet to do."""
+        return tuple(self.learner.log.changes) if isinstance(self.learner, Evolution) else ()
+
     def _config_so_far(self) -> TrainConfig:
-        changes = tuple(self.learner.log.changes) if isinstance(self.learner, Evolution) else ()
-        return self.config.model_copy(update={"changes": changes})
+        return self.config.model_copy(update={"changes": self.changes})
 
     def _get_state(self) -> State:
         first = self.budget.first_success

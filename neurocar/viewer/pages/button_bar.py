@@ -1,5 +1,6 @@
 """The buttons along the bottom of the window."""
 
+import itertools
 from collections.abc import Sequence
 
 import pygame
@@ -7,59 +8,70 @@ import pygame_gui
 
 from neurocar.viewer import theme
 from neurocar.viewer.pages.controls import Control, Item, Readout
-from neurocar_env import draw_text, text_image
+from neurocar.viewer.painting.pen import Pen
 
 _MARGIN = 8
 _ROW_HEIGHT = 32
 _BUTTON_HEIGHT = 26
-_STEP_BUTTON_WIDTH = 24
+_STEP_BUTTON_WIDTH = 22
+_GAP, _GROUP_GAP = 4, 16
+_TYPE, _GROUP_TYPE = 12, 10
 
 
 class ButtonBar:
-    """Buttons flow from the left, in as many rows as the width needs.
+    """Groups of buttons flow from the left, each behind its name, in as many rows as the width needs.
 
     Attributes:
         buttons: the control of each.
         height: in pixels.
     """
 
-    def __init__(self, size: tuple[int, int]) -> None:
-        self._widgets = pygame_gui.UIManager(size, theme.WIDGETS)
+    def __init__(self) -> None:
+        self._scale = 0.0
         self._readouts: list[tuple[pygame.Rect, Readout]] = []
+        self._names: list[tuple[pygame.Rect, str]] = []
         self.buttons: dict[pygame_gui.elements.UIButton, Control] = {}
         self.height = 0
 
-    def lay_out(self, items: Sequence[Item], size: tuple[int, int]) -> None:
-        """Replace the buttons, for a window of this size."""
+    def lay_out(self, items: Sequence[Item], pen: Pen) -> None:
+        """Replace the buttons, for the window that the pen draws on."""
         for button in self.buttons:
             button.kill()
-        self.buttons = {}
-        self._readouts = []
+        self.buttons, self._readouts, self._names = {}, [], []
+        size, px = pen.surface.get_size(), pen.px
+        if pen.scale != self._scale:
+            self._scale, self._widgets = pen.scale, pygame_gui.UIManager(size, theme.widgets(px(_TYPE)))
         self._widgets.set_window_resolution(size)
 
-        areas = []
-        x, y = _MARGIN, 0
-        for item in items:
-            width = _width_of(item)
-            if x > _MARGIN and x + width > size[0] - _MARGIN:
-                x, y = _MARGIN, y + _ROW_HEIGHT
-            areas.append(pygame.Rect(x, y, width, _BUTTON_HEIGHT))
-            x += width + 6
-        self.height = y + _ROW_HEIGHT + _MARGIN
-        for item, area in zip(items, areas, strict=True):
-            self._add(item, area.move(0, size[1] - self.height + 7))
+        placed: list[tuple[Item | str, pygame.Rect]] = []
+        x, y = px(_MARGIN), 0
+        for name, group in itertools.groupby(items, key=lambda item: item.group):
+            members: list[Item | str] = [*([name.upper()] if name else []), *group]
+            widths = [_width_of(pen, member) + px(_GAP) for member in members]
+            for number, (member, width) in enumerate(zip(members, widths, strict=True)):
+                needed = width if number else sum(widths)  # a group is split only if no row can hold it
+                if x > px(_MARGIN) and x + needed > size[0] - px(_MARGIN - _GAP):
+                    x, y = px(_MARGIN), y + px(_ROW_HEIGHT)
+                placed.append((member, pygame.Rect(x, y, width - px(_GAP), px(_BUTTON_HEIGHT))))
+                x += width
+            x += px(_GROUP_GAP - _GAP)
+        self.height = y + px(_ROW_HEIGHT + _MARGIN)
+        for member, area in placed:
+            self._add(member, area.move(0, size[1] - self.height + px(7)), px(_STEP_BUTTON_WIDTH))
 
-    def _add(self, item: Item, area: pygame.Rect) -> None:
-        if isinstance(item, Readout):
+    def _add(self, item: Item | str, area: pygame.Rect, step_width: int) -> None:
+        if isinstance(item, str):
+            self._names.append((area, item))
+        elif isinstance(item, Readout):
             self._readouts.append((area, item))
-            step_button = pygame.Rect(area.topleft, (_STEP_BUTTON_WIDTH, area.height))
-            self._add(item.lower, step_button)
-            self._add(item.higher, step_button.move_to(right=area.right))
-            return
-        button = pygame_gui.elements.UIButton(area, item.label, self._widgets)
-        self.buttons[button] = item
-        if not item.enabled:
-            button.disable()
+            step_button = pygame.Rect(area.topleft, (step_width, area.height))
+            self._add(item.lower, step_button, step_width)
+            self._add(item.higher, step_button.move_to(right=area.right), step_width)
+        else:
+            button = pygame_gui.elements.UIButton(area, item.label, self._widgets)
+            self.buttons[button] = item
+            if not item.enabled:
+                button.disable()
 
     def control_for(self, event: pygame.Event) -> Control | None:
         """The control whose key or button this event presses."""
@@ -77,22 +89,38 @@ class ButtonBar:
         """Show the buttons a mouse event, and say whether it was theirs."""
         return self._widgets.process_events(event)
 
-    def draw(self, surface: pygame.Surface, seconds: float) -> None:
+    def draw(self, pen: Pen, seconds: float) -> None:
         """Draw the bar on the window's surface, `seconds` after the last time."""
-        width, height = surface.get_size()
-        surface.fill(theme.PANEL, (0, height - self.height, width, self.height))
+        (width, height), inset = pen.surface.get_size(), pen.px(_STEP_BUTTON_WIDTH + 5)
+        pen.surface.fill(theme.PANEL, (0, height - self.height, width, self.height))
+        for area, name in self._names:
+            pen.text(name, _GROUP_TYPE, theme.BEST, True, midleft=area.midleft)
         for area, readout in self._readouts:
-            pygame.draw.rect(surface, theme.CARD, area, border_radius=5)
+            pygame.draw.rect(pen.surface, theme.CARD, area, border_radius=5)
             enabled = readout.lower.enabled
-            colour = theme.MUTED if enabled else theme.RULE
-            draw_text(surface, readout.name, 12, colour, midleft=(area.x + 30, area.centery))
+            pen.text(
+                readout.name, _TYPE, theme.MUTED if enabled else theme.RULE, midleft=(area.x + inset, area.centery)
+            )
             if enabled:
-                draw_text(surface, readout.value(), 12, bold=True, midright=(area.right - 30, area.centery))
+                value = pen.shortened(readout.value(), _TYPE, pen.px(readout.width + 4), True)
+                pen.text(value, _TYPE, bold=True, midright=(area.right - inset, area.centery))
+        for button, control in self.buttons.items():
+            if control.state and control.enabled:
+                _show_state(button, *control.state())
         self._widgets.update(seconds)
-        self._widgets.draw_ui(surface)
+        self._widgets.draw_ui(pen.surface)
 
 
-def _width_of(item: Item) -> int:
+def _show_state(button: pygame_gui.elements.UIButton, text: str, is_lit: bool) -> None:
+    if button.text != text:
+        button.set_text(text)
+    if is_lit != button.is_selected:
+        (button.select if is_lit else button.unselect)()
+
+
+def _width_of(pen: Pen, item: Item | str) -> int:
+    if isinstance(item, str):
+        return pen.width(item, _GROUP_TYPE, True) + pen.px(2)
     if isinstance(item, Control):
-        return text_image(item.label, 12).get_width() + 20
-    return text_image(item.name, 12).get_width() + 104
+        return pen.width(item.label, _TYPE) + pen.px(16)
+    return pen.width(item.name, _TYPE) + pen.px(2 * _STEP_BUTTON_WIDTH + 14 + item.width)

@@ -2,7 +2,7 @@
 
 import pygame
 
-from neurocar.viewer.pages.controls import Control, Item
+from neurocar.viewer.pages.controls import Control, Item, grouped
 from neurocar.viewer.pages.playback import Playback
 from neurocar.viewer.pages.window import Window
 from neurocar.viewer.scenes.drive import Buttons, DriveScene
@@ -19,6 +19,8 @@ class DrivePage(Playback[DriveScene]):
         "The clock starts with your first key. If you are stuck against a wall, reverse.",
     )
 
+    waits_for_help = True
+
     def __init__(self, window: Window, scene: DriveScene) -> None:
         super().__init__(window, scene, View(follow=True, rays="off", panels=False))
         self._held: set[int] = set()
@@ -27,7 +29,10 @@ class DrivePage(Playback[DriveScene]):
 
     def controls(self) -> list[Item]:
         """There is no speed control: its keys are the pedals."""
-        return [self._pause_control(), Control("Restart", ("r",), "start again", self._restart), *self._view_controls()]
+        return [
+            *grouped("time", self._pause_control(), Control("Restart", ("r",), "start again", self._restart)),
+            *self._view_controls(),
+        ]
 
     def handle(self, event: pygame.Event) -> None:
         """Keep track of the arrows that are held."""

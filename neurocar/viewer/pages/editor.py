@@ -8,10 +8,11 @@ import pygame
 from neurocar.viewer import theme
 from neurocar.viewer.pages.controls import Control, Item, stepper
 from neurocar.viewer.pages.window import Page, Window
-from neurocar.viewer.painting.cards import draw_figures
+from neurocar.viewer.painting.cards import HEADER, draw_header
+from neurocar.viewer.painting.pen import Pen
 from neurocar.viewer.sketch import Sketch
 from neurocar.viewer.trial_lap import TrialLap
-from neurocar_env import Camera, Renderer, Track, draw_plate, draw_text, text_image
+from neurocar_env import Camera, Renderer, Track, draw_plate
 
 _PIXELS_A_METRE = 2.5
 _GRAB_PIXELS = 10
@@ -134,7 +135,7 @@ class EditorPage(Page):
     def draw(self, surface: pygame.Surface) -> None:
         """The track, or what is wrong with it, under the points."""
         camera = self._camera = Camera(self._camera.x, self._camera.y, self._camera.scale, surface.get_size())
-        track = self.sketch.track
+        pen, track = Pen(surface, self.window.scale), self.sketch.track
         if isinstance(track, Track):
             self._renderer.draw_track(surface, camera, track)
         else:
@@ -143,15 +144,14 @@ class EditorPage(Page):
             pygame.draw.aacircle(surface, theme.PANEL, pixel, 6)
             pygame.draw.aacircle(surface, theme.TEXT if index else theme.LEADER, pixel, 4)
         if not isinstance(track, Track):
-            _draw_message(surface, track, theme.TEXT)
+            _draw_message(pen, track, theme.TEXT)
             return
         trial = self.trial
         verdict = "trying" if not (trial and trial.over) else "no" if trial.problem else "yes"
-        draw_figures(
-            surface, {"length": f"{track.length:.0f} m", "points": str(len(self.sketch.rows)), "drivable": verdict}
-        )
+        figures = {"length": f"{track.length:.0f} m", "points": str(len(self.sketch.rows)), "drivable": verdict}
+        draw_header(pen, pygame.Rect(0, 0, pen.px(270), pen.px(HEADER)), figures)
         if trial and trial.problem:
-            _draw_message(surface, trial.problem, _PROBLEM)
+            _draw_message(pen, trial.problem, _PROBLEM)
         if trial and trial.place is not None:
             pygame.draw.aacircle(surface, _PROBLEM, camera.to_pixels(trial.place).tolist(), 28, 3)
 
@@ -175,7 +175,8 @@ class EditorPage(Page):
             save()
 
 
-def _draw_message(surface: pygame.Surface, text: str, colour: tuple[int, int, int]) -> None:
-    area = text_image(text, 16).get_rect(midtop=(surface.get_width() // 2, 80)).inflate(24, 12)
-    draw_plate(surface, area)
-    draw_text(surface, text, 16, colour, center=area.center)
+def _draw_message(pen: Pen, text: str, colour: theme.Colour) -> None:
+    area = pygame.Rect(0, pen.px(74), pen.width(text, 16) + pen.px(24), pen.px(34))
+    area.centerx = pen.surface.width // 2
+    draw_plate(pen.surface, area)
+    pen.text(text, 16, colour, center=area.center)

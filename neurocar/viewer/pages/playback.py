@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 import numpy as np
 import pygame
 
-from neurocar.viewer.pages.controls import Control, Item, stepper
+from neurocar.viewer.pages.controls import Control, Item, grouped, stepper, switch
 from neurocar.viewer.pages.window import Page, Window
 from neurocar.viewer.painting.painter import Painter
 from neurocar.viewer.scenes.scene import Scene
@@ -27,7 +27,7 @@ class Playback(Page, Generic[SceneT]):
         self.view = view or View(follow=scene.prefers_following)
         self.paused = False
         self.speed = 1
-        self._painter = Painter()
+        self.painter = Painter()
         self._steps_owed = 0.0
 
     def update(self, seconds: float) -> None:
@@ -40,17 +40,23 @@ class Playback(Page, Generic[SceneT]):
     def handle(self, event: pygame.Event) -> None:
         """A click follows the car there, or else the leader again. The wheel zooms."""
         if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
-            self.scene.chosen = self._painter.car_at(event.pos)
+            self.scene.chosen = self.painter.car_at(event.pos)
             self.view.follow |= self.scene.chosen is not None
         elif event.type == pygame.MOUSEWHEEL:
             self.view.zoom_by(int(np.sign(event.y)))
 
     def draw(self, surface: pygame.Surface) -> None:
         """Paint the scene's present frame."""
-        self._painter.paint(surface, self.scene.frame(self.view), self.view)
+        self.painter.paint(surface, self.scene.frame(self.view), self.view, self.window.scale)
 
     def _pause_control(self) -> Item:
-        return Control("Pause", ("space",), "pause or go on", self._toggle_pause)
+        return Control(
+            "Paused",
+            ("space",),
+            "pause or go on",
+            self._toggle_pause,
+            state=lambda: ("Paused" if self.paused else "Pause", self.paused),
+        )
 
     def _speed_control(self) -> Item:
         return stepper(
@@ -64,8 +70,11 @@ class Playback(Page, Generic[SceneT]):
 
     def _view_controls(self) -> list[Item]:
         view = self.view
-        return [
-            Control("Camera", ("c",), "whole track, or follow (or click a car)", view.switch_camera),
+        return grouped(
+            "view",
+            switch(
+                "Follow", ("c",), "follow, or the whole track (or click a car)", view.switch_camera, lambda: view.follow
+            ),
             stepper(
                 "Zoom",
                 lambda: f"{view.zoom:.1f}x",
@@ -74,18 +83,19 @@ class Playback(Page, Generic[SceneT]):
                 higher=("x",),
                 help="zoom (also the mouse wheel)",
             ),
-            Control("Rays", ("s",), "rays: leader, all, off", self._switch_rays),
-            Control("Wrecks", ("d",), "show or hide crashed cars", view.switch_wrecks),
-            Control("Panels", ("p",), "show or hide the side panel", view.switch_panels),
-        ]
+            Control(
+                "Rays: leader",
+                ("s",),
+                "rays: leader, all, off",
+                view.switch_rays,
+                state=lambda: (f"Rays: {view.rays}", view.rays != "off"),
+            ),
+            switch("Wrecks", ("d",), "show or hide crashed cars", view.switch_wrecks, lambda: view.wrecks),
+            switch("Panels", ("p",), "show or hide the side panel", view.switch_panels, lambda: view.panels),
+        )
 
     def _toggle_pause(self) -> None:
         self.paused = not self.paused
-        self.window.notify("Paused" if self.paused else "")
 
     def _change_speed(self, direction: int) -> None:
         self.speed = int(np.clip(self.speed * 2.0**direction, 1, _FASTEST))
-
-    def _switch_rays(self) -> None:
-        self.view.switch_rays()
-        self.window.notify(f"Rays: {self.view.rays}")

@@ -1,12 +1,32 @@
 """The page that shows a race."""
 
-from neurocar.viewer.pages.controls import Control, Item
+import math
+
+import pygame
+
+from neurocar.viewer import theme
+from neurocar.viewer.pages.controls import Control, Item, grouped
 from neurocar.viewer.pages.playback import Playback
+from neurocar.viewer.pages.window import Window
+from neurocar.viewer.painting.pen import Pen
 from neurocar.viewer.scenes.race import RaceScene
+from neurocar_env import draw_plate
+
+_COUNTDOWN = 3.0  # s
 
 
 class RacePage(Playback[RaceScene]):
-    """Plays a race, and closes it when the page is left."""
+    """Plays a race, and closes it when the page is left.
+
+    Attributes:
+        countdown: the seconds until the start.
+    """
+
+    waits_for_help = True
+
+    def __init__(self, window: Window, scene: RaceScene) -> None:
+        super().__init__(window, scene)
+        self.countdown = _COUNTDOWN
 
     @property
     def explanation(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -18,11 +38,36 @@ class RacePage(Playback[RaceScene]):
     def controls(self) -> list[Item]:
         """Time, a restart and the view."""
         return [
-            self._pause_control(),
-            self._speed_control(),
-            Control("Restart", ("r",), "start again", self.scene.restart),
+            *grouped(
+                "time",
+                self._pause_control(),
+                self._speed_control(),
+                Control("Restart", ("r",), "start again", self._restart),
+            ),
             *self._view_controls(),
         ]
+
+    def _restart(self) -> None:
+        self.scene.restart()
+        self.countdown = _COUNTDOWN
+
+    def update(self, seconds: float) -> None:
+        """Count down, and then race."""
+        if self.countdown <= 0:
+            super().update(seconds)
+        elif not self.paused:
+            self.countdown -= seconds * self.speed
+
+    def draw(self, surface: pygame.Surface) -> None:
+        """With the count in a corner of the track."""
+        super().draw(surface)
+        if self.countdown > 0 and self.painter.panes:
+            pen = Pen(surface, self.window.scale)
+            area = pygame.Rect(self.painter.panes[0].area.topleft, (pen.px(84), pen.px(84))).move(
+                pen.px(10), pen.px(10)
+            )
+            draw_plate(surface, area)
+            pen.text(str(math.ceil(self.countdown)), 60, theme.LEADER, True, center=area.center)
 
     def close(self) -> None:
         """Close the racers' environments."""

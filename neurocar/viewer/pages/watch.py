@@ -2,12 +2,16 @@
 
 import functools
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from neurocar.drivers import Driver, hall_of_fame, identified
-from neurocar.viewer.pages.controls import Control, Item, stepper
+from neurocar.experiments import Experiment
+from neurocar.viewer.pages.breeding import BreedingPage
+from neurocar.viewer.pages.controls import Control, Item, grouped, stepper, switch
 from neurocar.viewer.pages.drive import DrivePage
+from neurocar.viewer.pages.new_run import NewRunPage
 from neurocar.viewer.pages.playback import Playback
 from neurocar.viewer.pages.race import RacePage
 from neurocar.viewer.pages.window import Window
@@ -15,6 +19,7 @@ from neurocar.viewer.scenes.drive import DriveScene
 from neurocar.viewer.scenes.grid import racers_of
 from neurocar.viewer.scenes.population import PopulationScene
 from neurocar.viewer.scenes.race import RaceScene
+from neurocar_base.files import writing
 from trainers import Champion, Training
 
 
@@ -45,50 +50,88 @@ _DIALS = (
 class WatchPage(Playback[PopulationScene]):
     """Trains as it plays, and leaves when the run is done. The run must have a folder.
 
+    Args:
+        experiment: the options that began the run.
+        kept: where the saved champion is also kept, for later runs of this preset.
+
     Attributes:
-        saved: the file that "Save best" writes.
+        saved: the run's own file that "Save best" writes.
+        next_run: what the user wants to watch next, if that is why the page was left.
     """
 
     explanation = (
-        "Inputs: what the car senses. Each ray gives the distance to the first thing that it meets.",
-        "Each neuron adds up its inputs times their weights, plus its bias: the amount that tips it on or off.",
-        "Outputs: the controls. Orange is a positive signal and blue a negative one; brighter is stronger.",
-        "When every car has stopped, the fittest breed: their weights are mixed and mutated into the next",
-        "generation. Elites (white outline) go on unchanged. Children keep their family's colour.",
+        "Network: inputs on the left are what the car senses, such as the distance along each ray. Each neuron adds up "
+        "its inputs times their weights, plus its bias, which tips it on or off. The outputs are the controls.",
+        "Breeding: when every car has stopped, the fittest breed: their weights are mixed and mutated. Elites (white "
+        "outline) go on unchanged, and children keep their family's colour. The leader has a yellow outline.",
+        "alive: cars still driving.   leader's score: what the farthest car has earned so far; at the end it is its "
+        "fitness.   last best fitness: the best of the generation before, where the orange line ends.",
+        "best lap: the quickest seen in this window.   diversity: how much the cars' weights differ; near 0, all are "
+        "alike, and only mutation brings anything new.",
     )
 
-    def __init__(self, window: Window, training: Training) -> None:
+    def __init__(
+        self, window: Window, training: Training, experiment: Experiment | None = None, kept: Path | None = None
+    ) -> None:
         assert training.folder is not None
         super().__init__(window, PopulationScene(training))
         self.training = training
+        self.next_run: Experiment | None = None
+        self._experiment = experiment or Experiment(preset=training.folder.config_file)
         self._folder = training.folder.path
         self.saved = self._folder / "saved.npz"
+        self._copies = [self.saved, *([kept] if kept else [])]
         self._read_settings()
+        if kept and kept.exists():
+            window.notify("A best car was saved with this preset. L breeds from it.")
 
     def controls(self) -> list[Item]:
-        """Time, breeding, the view, the other pages, the settings and the saved champion."""
+        """Time, the view, breeding and its settings, the best car, and other runs."""
+        scene, is_ga = self.scene, self.training.algorithm.table == "ga"
+        stop = switch(
+            "Stop to breed", ("k",), "open that after each generation", self._switch_stops, lambda: scene.stops_to_breed
+        )
         return [
-            self._pause_control(),
-            self._speed_control(),
-            Control("Breed now", ("n",), "end this generation and breed", self._breed_now),
-            Control("Restart", ("r",), "restart this generation", self._restart),
-            Control("New population", ("shift+r",), "start over with a new population", self._new_population),
+            *grouped(
+                "time",
+                self._pause_control(),
+                self._speed_control(),
+                Control("Breed now", ("n",), "end this generation and breed", self._breed_now),
+                Control("Restart", ("r",), "restart this generation", self._restart),
+            ),
             *self._view_controls(),
-            Control("Race", ("t",), "race the hall of fame", self._race),
-            Control("Drive", ("g",), "drive against the champion's ghost", self._drive),
-            *map(self._dial_control, _DIALS),
-            Control("Save best", ("b",), "save the best so far", self._save),
-            Control("Start from saved", ("l",), "breed a new population from it", self._start_from_saved),
-            Control("Forget saved", ("f",), "delete it", self._forget),
+            *grouped(
+                "breeding",
+                Control("Show me", ("e",), "step through the last breeding", self._show_breeding, is_ga),
+                replace(stop, enabled=is_ga),
+                *map(self._dial_control, _DIALS),
+            ),
+            *grouped(
+                "run",
+                Control("Afresh", ("shift+r",), "start again from nothing", self._start_afresh),
+                Control("Choose", ("o",), "another preset, track or seed", self._choose),
+            ),
+            *grouped(
+                "best car",
+                Control("Race", ("t",), "race the hall of fame", self._race),
+                Control("Drive", ("g",), "drive against its ghost", self._drive),
+                switch(
+                    "Save", ("b",), "save it; lit while one is saved", self._save, lambda: self._saved_file is not None
+                ),
+                Control("Breed from saved", ("l",), "breed a new population from that", self._start_from_saved),
+                Control("Forget", ("f",), "delete the saved one", self._forget),
+            ),
         ]
 
     def update(self, seconds: float) -> None:
         """Train, and leave when the budget is spent."""
         super().update(seconds)
-        if len(self.training.history) != self._settings_read_after:  # a repeated run brings its recorded changes
-            self._read_settings()
         if self.training.done:
             self.window.back()
+        elif len(self.training.history) != self._settings_read_after:
+            self._read_settings()  # a repeated run brings its recorded changes
+            if self.scene.stops_to_breed:
+                self._show_breeding()
 
     def _dial_control(self, dial: _Dial) -> Item:
         return stepper(
@@ -119,6 +162,7 @@ class WatchPage(Playback[PopulationScene]):
         if beyond:
             self.training.change(set={self.training.algorithm.adjustable[dial.role]: beyond[0]})
             self._read_settings()
+            self.scene.catch_up()
 
     def _breed_now(self) -> None:
         if not self.scene.over:
@@ -130,9 +174,25 @@ class WatchPage(Playback[PopulationScene]):
         self.training.restart_generation()
         self.scene.catch_up()
 
-    def _new_population(self) -> None:
-        self.training.change(new_population=True)
-        self.scene.catch_up()
+    def _switch_stops(self) -> None:
+        self.scene.stops_to_breed = not self.scene.stops_to_breed
+
+    def _show_breeding(self) -> None:
+        if breeding := self.scene.generation.breeding:
+            self.window.open(BreedingPage(self.window, breeding))
+        else:
+            self.window.notify("Nothing has bred yet: let this generation finish, or press N.")
+
+    def _start_afresh(self) -> None:
+        afresh = replace(self._experiment, seed=self.training.config.seed + 1, start_from=None)
+        self.window.ask("Start again from nothing? This run stays in its folder.", lambda: self._go_on_to(afresh))
+
+    def _choose(self) -> None:
+        self.window.open(NewRunPage(self.window, self._experiment, self.training.config.seed, self._go_on_to))
+
+    def _go_on_to(self, experiment: Experiment) -> None:
+        self.next_run = experiment
+        self.window.leave_all()
 
     def _champion(self) -> Champion | None:
         if isinstance(self.training.champion, Champion):
@@ -140,33 +200,45 @@ class WatchPage(Playback[PopulationScene]):
         self.window.notify("No champion yet: let a generation finish.")
         return None
 
+    @property
+    def _saved_file(self) -> Path | None:
+        return next((file for file in self._copies if file.exists()), None)
+
     def _save(self) -> None:
         champion = self._champion()
         if champion is None:
             return
 
         def save() -> None:
-            champion.save(self.saved)
-            self.window.notify(f"Saved the best, with fitness {champion.about['score']:.1f}, as {self.saved}")
+            for file in self._copies:
+                with writing(file):
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                champion.save(file)
+            self.window.notify(f"Saved the best, with fitness {champion.about['score']:.1f}, as {self._copies[-1]}")
 
-        if self.saved.exists():
+        if self._saved_file:
             self.window.ask("Replace the saved champion?", save)
         else:
             save()
 
     def _has_saved(self) -> bool:
-        if not self.saved.exists():
+        if not self._saved_file:
             self.window.notify("Nothing is saved yet.")
-        return self.saved.exists()
+        return self._saved_file is not None
 
     def _start_from_saved(self) -> None:
         if self._has_saved():
-            self.training.change(start_from=str(self.saved))
+            self.training.change(start_from=str(self._saved_file))
             self.scene.catch_up()
 
     def _forget(self) -> None:
+        def forget() -> None:
+            for file in self._copies:
+                with writing(file):
+                    file.unlink(missing_ok=True)
+
         if self._has_saved():
-            self.window.ask("Delete the saved champion?", lambda: self.saved.unlink(missing_ok=True))
+            self.window.ask("Delete the saved champion?", forget)
 
     def _best(self) -> Driver | None:
         champion = self._champion()

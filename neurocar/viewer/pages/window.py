@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import pygame
 
+from neurocar.viewer import theme
 from neurocar.viewer.pages.button_bar import ButtonBar
-from neurocar.viewer.pages.controls import Control, Item, draw_help
+from neurocar.viewer.pages.controls import Control, Item, draw_help, grouped, switch
+from neurocar.viewer.painting.pen import Pen, scale_for
 from neurocar_base.errors import InputError
-from neurocar_env import draw_plate, draw_text, text_image
+from neurocar_env import draw_plate
 
 _SIZE = (1280, 720)
 _LEAST_SIZE = (760, 520)
@@ -23,6 +25,7 @@ class Page(ABC):
     """What a window shows. `explanation` follows the keys in its help."""
 
     explanation: tuple[str, ...] = ()
+    waits_for_help = False  # whether time stands still while the help is shown
 
     def __init__(self, window: "Window") -> None:
         self.window = window
@@ -79,24 +82,31 @@ class Window:
         pygame.font.init()
         pygame.display.set_caption(title)
         self.surface = pygame.display.set_mode(_SIZE, pygame.RESIZABLE)
-        self.bar = ButtonBar(_SIZE)
+        self.bar = ButtonBar()
         self.pages: list[Page] = []
         self.showing_help = False
         self.notice = ""
         self._notice_until = 0.0
         self._question: _Question | None = None
+        self._size_before: tuple[int, int] | None = None  # of the window, while it fills the screen
         self._stop = stop
 
-    def run(self, page: Page) -> None:
-        """Show a page until it is left, or the window is closed."""
+    @property
+    def scale(self) -> float:
+        """Of all text, for the window's present size."""
+        return scale_for(self.surface.get_size())
+
+    def run(self, page: Page, stay_open: Callable[[], bool] = lambda: False) -> None:
+        """Show a page until it is left, or the window is closed. Then close the window, unless `stay_open()`."""
         try:
             self.open(page)
             clock = pygame.time.Clock()
             while self.pages and not self._stop():
                 self.frame(clock.tick(_FRAME_RATE) / 1000)
         finally:
-            self._leave_all()
-            pygame.display.quit()
+            self.leave_all()
+            if not stay_open():
+                pygame.display.quit()
 
     def frame(self, seconds: float) -> None:
         """Take in events, let time pass, and draw."""
@@ -106,7 +116,7 @@ class Window:
                     self._handle(event)
                 except InputError as error:
                     self.notify(str(error))
-        if self.pages and not self._question:
+        if self.pages and not self._question and not (self.showing_help and self.pages[-1].waits_for_help):
             self.pages[-1].update(seconds)
         if self.pages:
             self._draw(seconds)
@@ -141,6 +151,14 @@ class Window:
     def _toggle_help(self) -> None:
         self.showing_help = not self.showing_help
 
+    def _toggle_full_screen(self) -> None:
+        if self._size_before:
+            self.surface, self._size_before = pygame.display.set_mode(self._size_before, pygame.RESIZABLE), None
+        else:
+            self._size_before = self.surface.get_size()
+            self.surface = pygame.display.set_mode(pygame.display.get_desktop_sizes()[0], pygame.FULLSCREEN)
+        self._lay_out()
+
     def _leave(self) -> None:
         if self.showing_help:
             self.showing_help = False
@@ -149,7 +167,8 @@ class Window:
         else:
             self.back()
 
-    def _leave_all(self) -> None:
+    def leave_all(self) -> None:
+        """Leave every page, which ends `run`."""
         while self.pages:
             self.pages.pop().close()
 
@@ -164,19 +183,25 @@ class Window:
         leave = "Back" if len(self.pages) > 1 else "Quit"
         return [
             *self.pages[-1].controls(),
-            Control("Help", ("h", "f1"), "this help", self._toggle_help),
-            Control(leave, ("escape", "q"), leave.lower(), self._leave),
+            *grouped(
+                "window",
+                switch(
+                    "Full screen", ("f11",), "full screen", self._toggle_full_screen, lambda: bool(self._size_before)
+                ),
+                switch("Help", ("h", "f1"), "this help", self._toggle_help, lambda: self.showing_help),
+                Control(leave, ("escape", "q"), leave.lower(), self._leave),
+            ),
         ]
 
     def _lay_out(self) -> None:
-        self.bar.lay_out(self._items(), self.surface.get_size())
+        self.bar.lay_out(self._items(), Pen(self.surface, self.scale))
 
     def _handle(self, event: pygame.Event) -> None:
         if event.type == pygame.QUIT:
             if not self._question and (question := self.pages[-1].unsaved_work()):
-                self.ask(question, self._leave_all)
+                self.ask(question, self.leave_all)
             else:
-                self._leave_all()
+                self.leave_all()
         elif event.type == pygame.VIDEORESIZE:
             self._resize((max(event.w, _LEAST_SIZE[0]), max(event.h, _LEAST_SIZE[1])))
         elif control := self.bar.control_for(event):
@@ -191,7 +216,7 @@ class Window:
 
     def _resize(self, size: tuple[int, int]) -> None:
         self.surface = pygame.display.get_surface() or self.surface
-        if self.surface.get_size() != size:
+        if self.surface.get_size() != size and not self._size_before:
             self.surface = pygame.display.set_mode(size, pygame.RESIZABLE)
         self._lay_out()
 
@@ -199,19 +224,21 @@ class Window:
         width, height = self.surface.get_size()
         picture = self.surface.subsurface(0, 0, width, max(height - self.bar.height, 1))
         self.pages[-1].draw(picture)
-        self.bar.draw(self.surface, seconds)
+        self.bar.draw(Pen(self.surface, self.scale), seconds)
         if self._question:
-            _draw_message(picture, f"{self._question.text}  (Y / N)")
+            _draw_message(Pen(picture, self.scale), f"{self._question.text}  (Y / N)")
         else:
             if self.showing_help:
                 draw_help(picture, self._items(), self.pages[-1].explanation)
             if self.notice and time.monotonic() < self._notice_until:
-                _draw_message(picture, self.notice)
+                _draw_message(Pen(picture, self.scale), self.notice)
         pygame.display.flip()
 
 
-def _draw_message(surface: pygame.Surface, message: str) -> None:
-    width, height = surface.get_size()
-    area = text_image(message, 15).get_rect(midbottom=(width // 2, height - 22)).inflate(28, 16)
-    draw_plate(surface, area, 235)
-    draw_text(surface, message, 15, center=area.center)
+def _draw_message(pen: Pen, message: str) -> None:
+    """Over the figures at the top, where it hides no track."""
+    message = pen.shortened(message, 15, pen.surface.width - pen.px(40))
+    area = pygame.Rect(pen.px(6), pen.px(4), pen.width(message, 15) + pen.px(28), pen.px(46))
+    draw_plate(pen.surface, area, 255)
+    pygame.draw.rect(pen.surface, theme.BEST, area, 1, border_radius=8)
+    pen.text(message, 15, center=area.center)

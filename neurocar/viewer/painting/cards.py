@@ -8,76 +8,75 @@ import pygame
 
 from neurocar.viewer import theme
 from neurocar.viewer.frames import Sight, Standing
-from neurocar_env import draw_plate, draw_text, text_image
+from neurocar.viewer.painting.pen import Pen
 
-GAP = 8  # pixels round a card
-_CARD_MARGINS = 35  # pixels of a card's height that are not inside it
+GAP = 8  # round a card
+HEADER = 54
+_CARD_MARGINS = 35  # of a card's height, that are not inside it
+_CAPTION_HEIGHT = 16
 _STANDING_HEIGHT = 22
-_LOW_PICTURE = 432  # pixels; a lower one gets smaller figures
 
 
-def draw_card(surface: pygame.Surface, area: pygame.Rect, title: str) -> pygame.Rect:
-    """Draw an empty card, and return the room inside."""
-    pygame.draw.rect(surface, theme.CARD, area, border_radius=8)
-    draw_text(surface, title, 12, theme.MUTED, bold=True, topleft=(area.x + 10, area.y + 5))
-    return pygame.Rect(area.x + 10, area.y + 27, max(area.width - 20, 1), max(area.height - _CARD_MARGINS, 1))
+def draw_card(pen: Pen, area: pygame.Rect, title: str, caption: str = "") -> pygame.Rect:
+    """Draw an empty card, with a line at its foot on how to read it. Returns the room inside."""
+    px = pen.px
+    pygame.draw.rect(pen.surface, theme.CARD, area, border_radius=px(8))
+    width = max(area.width - px(20), 1)
+    pen.text(pen.shortened(title, 12, width, True), 12, theme.MUTED, True, topleft=(area.x + px(10), area.y + px(5)))
+    if caption:
+        pen.text(pen.shortened(caption, 11, width), 11, theme.MUTED, bottomleft=(area.x + px(10), area.bottom - px(5)))
+    height = area.height - px(_CARD_MARGINS + _CAPTION_HEIGHT * bool(caption))
+    return pygame.Rect(area.x + px(10), area.y + px(27), width, max(height, 1))
 
 
-def stacked(area: pygame.Rect, shares: Sequence[float]) -> list[pygame.Rect]:
+def stacked(pen: Pen, area: pygame.Rect, shares: Sequence[float]) -> list[pygame.Rect]:
     """Places for cards one above the other, with gaps round them."""
-    edges = area.y + GAP + np.cumsum([0, *shares]) / sum(shares) * (area.height - GAP)
+    gap = pen.px(GAP)
+    edges = area.y + gap + np.cumsum([0, *shares]) / sum(shares) * (area.height - gap)
     return [
-        pygame.Rect(area.x + GAP, top, area.width - 2 * GAP, bottom - top - GAP)
+        pygame.Rect(area.x + gap, top, area.width - 2 * gap, bottom - top - gap)
         for top, bottom in itertools.pairwise(edges)
     ]
 
 
-def shortened(text: str, size: int, width: int) -> str:
-    """`text`, cut to fit `width` pixels."""
-    while len(text) > 2 and text_image(text, size).get_width() > width:
-        text = text[: len(text) * 7 // 8 - 1] + "\N{HORIZONTAL ELLIPSIS}"
-    return text
-
-
-def draw_figures(surface: pygame.Surface, figures: Mapping[str, str]) -> None:
-    """A row of labelled values in the top left corner. Those that do not fit are left out."""
-    is_low = surface.get_height() < _LOW_PICTURE
-    label_size = 9 if is_low else 11
-    value_size = 13 if is_low else 19
-    # Widths grow in steps, so that the row does not jitter as digits change.
-    widths = [
-        max(text_image(label, label_size).get_width(), len(value) * value_size * 0.6) + value_size
-        for label, value in figures.items()
-    ]
-    while len(widths) > 1 and sum(widths) > surface.get_width() - 30:
-        widths.pop()
-    draw_plate(surface, pygame.Rect(10, 10, sum(widths) + 6, label_size + value_size + 22))
-    x = 22.0
-    for (label, value), width in zip(figures.items(), widths, strict=False):
-        draw_text(surface, label, label_size, theme.MUTED, topleft=(x, 15))
-        draw_text(surface, value, value_size, bold=True, topleft=(x, 18 + label_size))
+def draw_header(pen: Pen, area: pygame.Rect, figures: Mapping[str, str], place: str = "") -> None:
+    """A strip with the name of the place, and labelled values. Those that do not fit are left out."""
+    px = pen.px
+    pen.surface.fill(theme.PANEL, area)
+    right = area.right - px(12)
+    if place:
+        name = pen.shortened(place, 16, area.width / 4, True)
+        right = pen.text(name, 16, theme.MUTED, True, midright=(right, area.centery)).left
+    x = area.x + px(14)
+    for label, value in figures.items():
+        # Widths grow in steps, so that the row does not jitter as digits change.
+        width = max(pen.width(label, 11), px(len(value) * 11.5)) + px(18)
+        if x + width - px(14) > right:
+            return
+        pen.text(label, 11, theme.MUTED, topleft=(x, area.y + px(5)))
+        pen.text(value, 19, bold=True, topleft=(x, area.y + px(20)))
         x += width
 
 
-def standings_height(standings: Sequence[Standing]) -> int:
+def standings_height(pen: Pen, standings: Sequence[Standing]) -> int:
     """Of a card that holds them all, in pixels."""
-    return _CARD_MARGINS + _STANDING_HEIGHT * len(standings)
+    return pen.px(_CARD_MARGINS + 1) + pen.px(_STANDING_HEIGHT) * len(standings)
 
 
-def draw_standings(surface: pygame.Surface, area: pygame.Rect, standings: Sequence[Standing]) -> None:
+def draw_standings(pen: Pen, area: pygame.Rect, standings: Sequence[Standing]) -> None:
     """A card with as many of the leading racers as fit."""
-    inside = draw_card(surface, area, "STANDINGS")
-    for place, standing in enumerate(standings[: inside.height // _STANDING_HEIGHT]):
-        y = inside.y + _STANDING_HEIGHT * place + 10
-        draw_text(surface, str(place + 1), 13, theme.MUTED, midright=(inside.x + 16, y))
-        pygame.draw.aacircle(surface, standing.colour, (inside.x + 30, y), 5)
-        status = draw_text(surface, standing.status, 13, theme.MUTED, midright=(inside.right, y))
-        draw_text(surface, shortened(standing.name, 13, status.left - inside.x - 52), 13, midleft=(inside.x + 42, y))
+    inside, px = draw_card(pen, area, "STANDINGS"), pen.px
+    for place, standing in enumerate(standings[: inside.height // px(_STANDING_HEIGHT)]):
+        y = inside.y + px(_STANDING_HEIGHT) * place + px(10)
+        pen.text(str(place + 1), 13, theme.MUTED, midright=(inside.x + px(16), y))
+        pygame.draw.aacircle(pen.surface, standing.colour, (inside.x + px(30), y), px(5))
+        status = pen.text(standing.status, 13, theme.MUTED, midright=(inside.right, y))
+        pen.text(pen.shortened(standing.name, 13, status.left - inside.x - px(50)), 13, midleft=(inside.x + px(42), y))
 
 
-def draw_sight(surface: pygame.Surface, area: pygame.Rect, sight: Sight) -> None:
+def draw_sight(pen: Pen, area: pygame.Rect, sight: Sight) -> None:
     """A card with a car's picture, as large as fits, with square pixels."""
-    inside = draw_card(surface, area, shortened(sight.title, 12, area.width - 44))
+    inside = draw_card(pen, area, sight.title, "Its inputs. The bar at the bottom is its speed.")
     picture = pygame.surfarray.make_surface(np.broadcast_to(sight.pixels, (*sight.pixels.shape[:2], 3)).swapaxes(0, 1))
     place = picture.get_rect().fit(inside)
-    surface.blit(pygame.transform.scale(picture, place.size), place)
+    pen.surface.blit(pygame.transform.scale(picture, place.size), place)

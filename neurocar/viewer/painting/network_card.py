@@ -6,61 +6,90 @@ import numpy as np
 import pygame
 
 from neurocar.viewer import theme
-from neurocar.viewer.frames import Network
-from neurocar.viewer.painting.cards import draw_card, shortened
-from neurocar_env import draw_text
+from neurocar.viewer.frames import Network, Wiring
+from neurocar.viewer.painting.cards import draw_card
+from neurocar.viewer.painting.pen import Pen
 
-_MOST_EDGES = 260  # the strongest; more would be a smear
+_MOST_EDGES = 160  # the strongest; more would be a smear
 _BOLD_SIGNAL = 0.6  # of the strongest
-_LABEL_HEIGHT = 12
-_LABEL_WIDTH = 86
+_LABEL_HEIGHT = 11
+_LABEL_WIDTH = 90
+_LEGEND = "Orange is +, blue is \N{MINUS SIGN}. Lines: signals. Rims: biases."
 
 
-def draw_network(surface: pygame.Surface, area: pygame.Rect, network: Network) -> None:
-    """A card with the inputs on the left and the controls on the right."""
-    inside = draw_card(surface, area, shortened(network.title, 12, area.width - 44))
-    size = max(inside.width - 2 * _LABEL_WIDTH, 20), inside.height
-    pixels = network.wiring.places * size + (inside.x + _LABEL_WIDTH, inside.y)
-    _draw_edges(surface, network, pixels)
-    _draw_nodes(surface, network, pixels, inside.height)
+def draw_network(pen: Pen, area: pygame.Rect, network: Network) -> None:
+    """A card with the inputs on the left and the controls on the right. Many rays are drawn as a ring."""
+    inside, wiring, margin = draw_card(pen, area, network.title, _LEGEND), network.wiring, pen.px(_LABEL_WIDTH)
+    size = max(inside.width - 2 * margin, 20), inside.height
+    pixels = wiring.places * size + (inside.x + margin, inside.y)
+    radii = np.clip(0.42 * inside.height / wiring.column_sizes, 1, 7 * pen.scale)
+    captions = _curl_rings(pen, wiring, pixels, radii, inside)
+    _draw_edges(pen, network, pixels)
+    _draw_nodes(pen, network, pixels, radii)
+    for caption, centre in captions:
+        pen.text(caption, 11, theme.MUTED, center=centre)
 
-    labels = network.wiring.input_labels
-    stride = math.ceil(len(labels) * _LABEL_HEIGHT / inside.height)  # with many inputs, name every few
-    for row in range(0, len(labels), stride):
-        draw_text(surface, labels[row], 11, theme.MUTED, midright=(pixels[row, 0] - 12, pixels[row, 1]))
-    _draw_controls(surface, network, pixels[-len(network.controls) :])
+    in_rings = {node for ring in wiring.rings for node in ring.nodes}
+    named = [node for node in range(len(wiring.input_labels)) if node not in in_rings]
+    room = inside.height * (1 - sum(ring.share for ring in wiring.rings))
+    for node in named[:: max(math.ceil(len(named) * pen.px(_LABEL_HEIGHT) / max(room, 1)), 1)]:  # or name every few
+        label = pen.shortened(wiring.input_labels[node], 11, margin - pen.px(6))
+        pen.text(label, 11, theme.MUTED, midright=(pixels[node, 0] - pen.px(11), pixels[node, 1]))
+    _draw_controls(pen, network, pixels[-len(network.controls) :])
 
 
-def _draw_edges(surface: pygame.Surface, network: Network, pixels: np.ndarray) -> None:
+def _curl_rings(
+    pen: Pen, wiring: Wiring, pixels: np.ndarray, radii: np.ndarray, inside: pygame.Rect
+) -> list[tuple[str, tuple[float, float]]]:
+    """Move each ring's nodes to their rays' bearings, with ahead at the top. Gives each ring's name and middle."""
+    captions = []
+    for ring in wiring.rings:
+        radius = min(0.43 * ring.share * inside.height, pen.px(_LABEL_WIDTH) / 2)
+        centre = inside.x + pen.px(_LABEL_WIDTH) - radius, pixels[ring.nodes, 1].mean()
+        pixels[ring.nodes] = centre - radius * np.column_stack([np.sin(ring.bearings), np.cos(ring.bearings)])
+        radii[ring.nodes] = np.clip(0.45 * radius * np.ptp(ring.bearings) / len(ring.nodes), 1.5, 4 * pen.scale)
+        captions.append((ring.name, centre))
+    return captions
+
+
+def _draw_edges(pen: Pen, network: Network, pixels: np.ndarray) -> None:
     wiring = network.wiring
     signals = wiring.weights * network.values[wiring.sources]
     edges = np.argsort(np.abs(signals))[-_MOST_EDGES:]
     signals = signals[edges] / max(np.abs(signals).max(initial=0), 1e-9)
     starts = pixels[wiring.sources[edges]].tolist()
     ends = pixels[wiring.targets[edges]].tolist()
-    widths = np.where(np.abs(signals) > _BOLD_SIGNAL, 2, 1).tolist()
+    widths = np.where(np.abs(signals) > _BOLD_SIGNAL, pen.px(2), 1).tolist()
     for start, end, colour, width in zip(starts, ends, _lit(signals, floor=0.1), widths, strict=True):
-        pygame.draw.aaline(surface, colour, start, end, width)
+        pygame.draw.aaline(pen.surface, colour, start, end, width)
 
 
-def _draw_nodes(surface: pygame.Surface, network: Network, pixels: np.ndarray, height: int) -> None:
-    radii = np.clip(0.42 * height / network.wiring.column_sizes, 1, 7).tolist()
-    for centre, radius, colour in zip(pixels.tolist(), radii, _lit(network.values, floor=0.08), strict=True):
-        if radius > 3:
-            pygame.draw.aacircle(surface, theme.MUTED, centre, radius + 1)
-        pygame.draw.aacircle(surface, colour, centre, radius)
+def _draw_nodes(pen: Pen, network: Network, pixels: np.ndarray, radii: np.ndarray) -> None:
+    biases = network.wiring.biases
+    rims = [None] * len(network.wiring.input_labels) + _lit(biases / max(np.abs(biases).max(), 1e-9), floor=0.25)
+    for centre, radius, colour, rim in zip(
+        pixels.tolist(), radii.tolist(), _lit(network.values, 0.15), rims, strict=True
+    ):
+        if radius > 4 * pen.scale:
+            pygame.draw.aacircle(pen.surface, rim or theme.MUTED, centre, radius + (pen.px(3) if rim else 1))
+            pygame.draw.aacircle(pen.surface, theme.CARD, centre, radius + bool(rim))
+        elif rim and radius > 2:
+            pygame.draw.aacircle(pen.surface, rim, centre, radius + 1)
+        pygame.draw.aacircle(pen.surface, colour, centre, radius)
 
 
-def _draw_controls(surface: pygame.Surface, network: Network, pixels: np.ndarray) -> None:
-    labels = network.wiring.output_labels
-    for (x, y), label, control in zip(pixels.tolist(), labels, network.controls.tolist(), strict=True):
+def _draw_controls(pen: Pen, network: Network, pixels: np.ndarray) -> None:
+    px = pen.px
+    for (x, y), label, control in zip(
+        pixels.tolist(), network.wiring.output_labels, network.controls.tolist(), strict=True
+    ):
         if network.are_buttons:
-            lamp = pygame.Rect(x + 12, y - 9, 74, 18)
-            pygame.draw.rect(surface, theme.SUCCESS if control else theme.RULE, lamp, border_radius=9)
-            draw_text(surface, label, 11, theme.PANEL if control else theme.MUTED, bold=control, center=lamp.center)
+            lamp = pygame.Rect(x + px(14), y - px(9), px(74), px(18))
+            pygame.draw.rect(pen.surface, theme.SUCCESS if control else theme.RULE, lamp, border_radius=px(9))
+            pen.text(label, 11, theme.PANEL if control else theme.MUTED, control, center=lamp.center)
         else:
-            draw_text(surface, label, 11, bottomleft=(x + 13, y + 1))
-            draw_text(surface, f"{control:+.2f}", 11, theme.MUTED, topleft=(x + 13, y - 1))
+            pen.text(label, 11, bottomleft=(x + px(15), y + 1))
+            pen.text(f"{control:+.2f}", 11, theme.MUTED, topleft=(x + px(15), y - 1))
 
 
 def _lit(values: np.ndarray, floor: float) -> list[list[int]]:

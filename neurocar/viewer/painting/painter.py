@@ -1,4 +1,4 @@
-"""A whole frame: its stages, its figures and its side panel."""
+"""A whole frame: its figures, its stages and its panel. Each has room of its own, so none covers the track."""
 
 from dataclasses import dataclass
 
@@ -7,18 +7,29 @@ import pygame
 
 from neurocar.viewer import theme
 from neurocar.viewer.frames import Charts, Frame, Stage
-from neurocar.viewer.painting.cards import GAP, draw_figures, draw_sight, draw_standings, stacked, standings_height
+from neurocar.viewer.painting.cards import (
+    GAP,
+    HEADER,
+    draw_header,
+    draw_sight,
+    draw_standings,
+    stacked,
+    standings_height,
+)
 from neurocar.viewer.painting.charts import draw_learning_curve, draw_lineage
 from neurocar.viewer.painting.network_card import draw_network
+from neurocar.viewer.painting.pen import Pen, scale_for
 from neurocar.viewer.painting.stage import camera_on, draw_stage
 from neurocar.viewer.view import View
 from neurocar_env import Camera, Renderer
 
 _PICK_PIXELS = 30
-_PANEL_SHARE = 0.29  # of the width
-_PANEL_WIDTHS = (300, 480)  # the least and the most
+_PANEL_WIDTH = 370
+_STANDINGS_WIDTH = 240
+_UPRIGHT_PANEL_SHARE = 0.46  # of the height
+_LINE = 26
+_LEAST_SIDE_FOR_CARDS = 300  # pixels
 _LEAST_WIDTH_FOR_PANEL = 600
-_LEAST_HEIGHT_FOR_CARDS = 300
 
 
 @dataclass(frozen=True)
@@ -27,7 +38,7 @@ class _Pane:
 
     stage: Stage
     camera: Camera
-    top: int
+    area: pygame.Rect
 
 
 @dataclass(frozen=True)
@@ -37,76 +48,117 @@ class _PaintedCharts:
     image: pygame.Surface
 
 
+def _take_top(area: pygame.Rect, height: int) -> pygame.Rect:
+    """Cut a strip off the area, which always keeps some of itself."""
+    strip = pygame.Rect(area.topleft, (area.width, min(height, area.height // 2)))
+    area.update(area.x, strip.bottom, area.width, area.height - strip.height)
+    return strip
+
+
 class Painter:
-    """Paints frames. Keep one for all the frames of a scene: it holds the painted ground and charts."""
+    """Paints frames. Keep one for all the frames of a scene: it holds the painted ground and charts.
+
+    Attributes:
+        panes: where the last frame's stages were painted.
+    """
 
     def __init__(self) -> None:
+        self.panes: list[_Pane] = []
         self._renderer = Renderer()
-        self._panes: list[_Pane] = []
         self._painted_charts: _PaintedCharts | None = None
 
-    def paint(self, surface: pygame.Surface, frame: Frame, view: View) -> None:
-        """Cover `surface` with the frame. A small surface gets no side panel."""
-        width, height = surface.get_size()
-        cards_fit = height >= _LEAST_HEIGHT_FOR_CARDS
-        has_panel = view.panels and cards_fit and width >= _LEAST_WIDTH_FOR_PANEL
-        panel_width = int(np.clip(_PANEL_SHARE * width, *_PANEL_WIDTHS)) if has_panel else 0
+    def paint(self, surface: pygame.Surface, frame: Frame, view: View, scale: float | None = None) -> None:
+        """Cover `surface` with the frame. The panel is at the side, or below in an upright picture, if it fits."""
+        pen, rest = Pen(surface, scale or scale_for(surface.get_size())), surface.get_rect()
+        is_upright = rest.height > rest.width
+        cards_fit = min(rest.size) >= _LEAST_SIDE_FOR_CARDS and (is_upright or rest.width >= _LEAST_WIDTH_FOR_PANEL)
+        if frame.title:
+            self._paint_title(pen, _take_top(rest, pen.px(96 if is_upright and frame.caption else 56)), frame)
+        if cards_fit and (view.panels or len(frame.standings) > 1):
+            self._paint_panel(pen, self._cut_panel(pen, rest, frame, view, is_upright), frame, view, is_upright)
+        draw_header(pen, _take_top(rest, pen.px(HEADER)), frame.figures, "" if frame.title else frame.place)
+        self._paint_stages(pen, rest, frame, view)
 
-        scenery = surface.subsurface(0, 0, width - panel_width, height)
-        self._paint_stages(scenery, frame.stages, view)
-        draw_figures(scenery, frame.figures)
-        if has_panel:
-            area = surface.fill(theme.PANEL, (width - panel_width, 0, panel_width, height))
-            self._paint_panel(surface, area, frame)
-        elif len(frame.standings) > 1 and cards_fit and not view.panels:
-            card_height = min(standings_height(frame.standings), height // 2)
-            draw_standings(scenery, pygame.Rect(10, height - card_height - 10, 250, card_height), frame.standings)
+    def _cut_panel(self, pen: Pen, rest: pygame.Rect, frame: Frame, view: View, is_upright: bool) -> pygame.Rect:
+        if is_upright:
+            least = standings_height(pen, frame.standings) + 2 * pen.px(GAP)
+            most = round(_UPRIGHT_PANEL_SHARE * rest.height)
+            height = most if view.panels else min(least, most)
+            rest.height -= height
+            return pygame.Rect(rest.bottomleft, (rest.width, height))
+        width = pen.px(_PANEL_WIDTH if view.panels else _STANDINGS_WIDTH)
+        rest.width -= width
+        return pygame.Rect(rest.topright, (width, rest.height))
+
+    def _paint_title(self, pen: Pen, area: pygame.Rect, frame: Frame) -> None:
+        """The caption is beside the title, or in a tall strip below it."""
+        pen.surface.fill(theme.PANEL, area)
+        inside = area.inflate(-pen.px(28), -pen.px(8))
+        is_tall = area.height > pen.px(80)
+        caption = pen.text(
+            frame.caption,
+            34,
+            theme.BEST,
+            True,
+            **{"bottomleft" if is_tall else "midright": inside.bottomleft if is_tall else inside.midright},
+        )
+        width = inside.width if is_tall else caption.left - inside.x - pen.px(16)
+        title = pen.shortened(frame.title, 24, width, True)
+        pen.text(
+            title, 24, bold=True, **{"topleft" if is_tall else "midleft": inside.topleft if is_tall else inside.midleft}
+        )
 
     def car_at(self, pixel: tuple[int, int]) -> int | None:
         """The number of the nearest car in the last frame painted, if one is near this pixel."""
         near: list[tuple[float, int]] = []
-        for pane in self._panes:
+        for pane in self.panes:
             for cars in filter(None, (pane.stage.wrecks, *pane.stage.cars)):
                 seen = pane.camera.sees(cars.poses[:, :2], 0)
-                offsets = pane.camera.to_pixels(cars.poses[seen, :2]) - (pixel[0], pixel[1] - pane.top)
+                offsets = pane.camera.to_pixels(cars.poses[seen, :2]) + pane.area.topleft - pixel
                 near += zip(np.hypot(*offsets.T).tolist(), cars.numbers[seen].tolist(), strict=True)
         distance, number = min(near, default=(np.inf, 0))
         return number if distance <= _PICK_PIXELS else None
 
-    def _paint_stages(self, surface: pygame.Surface, stages: tuple[Stage, ...], view: View) -> None:
-        width, height = surface.get_size()
-        self._panes = []
-        for index, stage in enumerate(stages):
-            top = height * index // len(stages)
-            bottom = height * (index + 1) // len(stages)
-            if bottom > top:
-                pane = surface.subsurface(0, top, width, bottom - top)
-                camera = camera_on(stage, view, pane.get_size())
-                draw_stage(pane, self._renderer, camera, stage, with_map=view.follow)
-                self._panes.append(_Pane(stage, camera, top))
-            if index:
-                pygame.draw.line(surface, theme.PANEL, (0, top), (width, top), 3)
+    def _paint_stages(self, pen: Pen, area: pygame.Rect, frame: Frame, view: View) -> None:
+        self.panes = []
+        if frame.note is not None:  # its strip is there even while it is empty, so that the track does not jump
+            strip = pen.surface.fill(theme.CARD, _take_top(area, pen.px(_LINE)))
+            note = pen.shortened(frame.note, 14, strip.width - pen.px(24))
+            pen.text(note, 14, theme.LEADER, midleft=(strip.x + pen.px(14), strip.centery))
+        for index, stage in enumerate(frame.stages):
+            top, bottom = (area.y + area.height * edge // len(frame.stages) for edge in (index, index + 1))
+            pane = pygame.Rect(area.x, top, area.width, bottom - top)
+            if stage.caption:
+                strip = pen.surface.fill(theme.PANEL, _take_top(pane, pen.px(_LINE)))
+                caption = pen.shortened(stage.caption, 14, strip.width - pen.px(24))
+                pen.text(caption, 14, midleft=(strip.x + pen.px(14), strip.centery))
+            if pane.height > 0:
+                camera = camera_on(stage, view, pane.size)
+                draw_stage(Pen(pen.surface.subsurface(pane), pen.scale), self._renderer, camera, stage, view.follow)
+                self.panes.append(_Pane(stage, camera, pane))
 
-    def _paint_panel(self, surface: pygame.Surface, area: pygame.Rect, frame: Frame) -> None:
+    def _paint_panel(self, pen: Pen, area: pygame.Rect, frame: Frame, view: View, is_upright: bool) -> None:
+        pen.surface.fill(theme.PANEL, area)
         if frame.charts:
-            network, curve, lineage = stacked(area, (5, 3, 2.2))
-            self._paint_charts(surface, curve, lineage, frame.charts)
+            inside, curve, lineage = stacked(pen, area, (4, 3, 1.9) if is_upright else (5, 3.2, 1.9))
+            self._paint_charts(pen, curve, lineage, frame.charts)
         else:
-            height = min(standings_height(frame.standings) + GAP, area.height // 2)
-            standings, network = stacked(area, (height + 2, area.height - height - 10))
-            draw_standings(surface, standings, frame.standings)
+            room = area.height // 2 if view.panels else area.height - pen.px(GAP)
+            height = min(standings_height(pen, frame.standings) + pen.px(GAP), room)
+            standings, inside = stacked(pen, area, (height, max(area.height - pen.px(GAP) - height, 1e-3)))
+            draw_standings(pen, standings, frame.standings)
         if frame.sight:
-            draw_sight(surface, network, frame.sight)
+            draw_sight(pen, inside, frame.sight)
         elif frame.network:
-            draw_network(surface, network, frame.network)
+            draw_network(pen, inside, frame.network)
 
-    def _paint_charts(self, surface: pygame.Surface, curve: pygame.Rect, lineage: pygame.Rect, charts: Charts) -> None:
+    def _paint_charts(self, pen: Pen, curve: pygame.Rect, lineage: pygame.Rect, charts: Charts) -> None:
         """They are slow to draw, and change only once a generation."""
         both = curve.union(lineage)
         painted = self._painted_charts
         if painted and painted.charts is charts and painted.area == both:
-            surface.blit(painted.image, both)
+            pen.surface.blit(painted.image, both)
             return
-        draw_learning_curve(surface, curve, charts.history)
-        draw_lineage(surface, lineage, charts.lineage)
-        self._painted_charts = _PaintedCharts(charts, both, surface.subsurface(both).copy())
+        draw_learning_curve(pen, curve, charts)
+        draw_lineage(pen, lineage, charts)
+        self._painted_charts = _PaintedCharts(charts, both, pen.surface.subsurface(both).copy())

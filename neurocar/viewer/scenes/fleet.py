@@ -37,7 +37,7 @@ class Fleet:
     def snapshot(self) -> Snapshot:
         """A row for each car."""
         snapshots = [core.snapshot() for core in self.cores]
-        return snapshots[0] if len(snapshots) == 1 else _joined(snapshots)
+        return snapshots[0] if len(snapshots) == 1 else joined(snapshots)
 
     def ray_ends(self, cars: np.ndarray) -> np.ndarray:
         """(cars, rays, 2): where the rays of these cars stop. There must be at least one."""
@@ -51,9 +51,9 @@ class Fleet:
         return None if pictures is None else pictures[car if len(self.cores) == 1 else 0]
 
 
-def only(now: Snapshot, car: int) -> Snapshot:
-    """A snapshot of one of the cars."""
-    return _with_arrays(now, {name: rows[[car]] for name, rows in _arrays(now).items()})
+def only(now: Snapshot, cars: int | np.ndarray) -> Snapshot:
+    """A snapshot of one of the cars, or of some."""
+    return _with_arrays(now, {name: rows[np.atleast_1d(cars)] for name, rows in _arrays(now).items()})
 
 
 def held_back(now: Snapshot, cars: np.ndarray, earlier: Snapshot) -> Snapshot:
@@ -64,10 +64,11 @@ def held_back(now: Snapshot, cars: np.ndarray, earlier: Snapshot) -> Snapshot:
     return _with_arrays(now, arrays)
 
 
-def _joined(snapshots: Sequence[Snapshot]) -> Snapshot:
-    """The parts of a vector environment are built alike, so the first one's car and tracks serve for all."""
+def joined(snapshots: Sequence[Snapshot]) -> Snapshot:
+    """All their cars. The first one's car and tracks serve for all, and its traffic and rivals if theirs differ."""
     parts = [_arrays(now) for now in snapshots]
-    return _with_arrays(snapshots[0], {name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+    alike = [name for name in parts[0] if len({part[name].shape[1:] for part in parts}) == 1]
+    return _with_arrays(snapshots[0], {name: np.concatenate([part[name] for part in parts]) for name in alike})
 
 
 def _arrays(now: Snapshot) -> dict[str, np.ndarray]:

@@ -1,9 +1,17 @@
 """Looking inside a champion's network."""
 
+import itertools
+import re
+
 import numpy as np
 
-from neurocar.viewer.frames import Network, Wiring
+from neurocar.viewer.frames import Network, Ring, Wiring
 from trainers import Champion, Labels
+
+_RAY_LABEL = re.compile(r"(\w+) (-?[\d.]+)\N{DEGREE SIGN}")
+_RING_NAMES = {"ray": "rays", "hit": "hits", "near": "nearness"}
+_LEAST_RING = 12  # rays
+_RING_ROWS = 7  # a ring takes the room of so many other inputs
 
 
 class NetworkProbe:
@@ -11,12 +19,16 @@ class NetworkProbe:
 
     def __init__(self, champion: Champion, labels: Labels) -> None:
         self._champion = champion
-        self._wiring = _wiring_of(champion, labels)
+        self.wiring = _wiring_of(champion, labels)
+
+    def values(self, observation: np.ndarray, memory: np.ndarray | None = None) -> np.ndarray:
+        """Of each node."""
+        return self._champion.peek(observation, memory)[1][: len(self.wiring.places)]
 
     def look(self, observation: np.ndarray, title: str, memory: np.ndarray | None = None) -> Network:
         """The value of each node, and the controls that result. The champion's own memory stays as it is."""
         action, values = self._champion.peek(observation, memory)
-        action, values = np.ravel(action), values[: len(self._wiring.places)]
+        action, values = np.ravel(action), values[: len(self.wiring.places)]
         layout = self._champion.layout
         if layout.action == "discrete":
             controls = np.arange(len(layout.outputs)) + layout.low[0] == action
@@ -24,7 +36,22 @@ class NetworkProbe:
             controls = action > 0
         else:
             controls = action
-        return Network(title, self._wiring, values, controls, are_buttons=layout.action != "box")
+        return Network(title, self.wiring, values, controls, are_buttons=layout.action != "box")
+
+
+def _lay_out_inputs(labels: tuple[str, ...]) -> tuple[tuple[Ring, ...], np.ndarray, int]:
+    """The rings, how far down each input is, and how many rows they take."""
+    rays = [_RAY_LABEL.fullmatch(label) for label in labels]
+    heights, found = np.ones(len(labels)), []
+    for name, run in itertools.groupby(range(len(labels)), key=lambda node: (ray := rays[node]) and ray[1]):
+        nodes = np.array(list(run))
+        if name in _RING_NAMES and len(nodes) >= _LEAST_RING:
+            heights[nodes] = _RING_ROWS / len(nodes)
+            angles = np.radians([float(ray[2]) for node in nodes if (ray := rays[node])])
+            spread = np.linspace(angles.min(), angles.max(), len(nodes))[np.argsort(np.argsort(angles))]
+            found.append((_RING_NAMES[name], nodes, spread))
+    rings = tuple(Ring(*ring, _RING_ROWS / heights.sum()) for ring in found)
+    return rings, (np.cumsum(heights) - heights / 2) / heights.sum(), round(heights.sum())
 
 
 def _wiring_of(champion: Champion, labels: Labels) -> Wiring:
@@ -46,12 +73,16 @@ def _wiring_of(champion: Champion, labels: Labels) -> Wiring:
     rows = np.empty(len(columns))
     for column in range(columns.max() + 1):
         rows[columns == column] = np.arange((columns == column).sum())
+    downs = (rows + 0.5) / column_sizes
+    rings, downs[:inputs], column_sizes[:inputs] = _lay_out_inputs(input_labels)
     return Wiring(
-        places=np.column_stack([columns / columns.max(), (rows + 0.5) / column_sizes]),
+        places=np.column_stack([columns / columns.max(), downs]),
         column_sizes=column_sizes,
         sources=graph.sources,
         targets=inputs + graph.targets,
         weights=graph.weights,
+        biases=graph.biases,
+        rings=rings,
         input_labels=input_labels,
         output_labels=tuple(labels.actions),
     )

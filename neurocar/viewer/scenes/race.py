@@ -6,6 +6,9 @@ import numpy as np
 
 from neurocar.viewer import theme
 from neurocar.viewer.frames import Cars, Dots, Frame, NameTag, Rays, Stage, Standing
+from neurocar.viewer.scenes.descriptions import counts_of
+from neurocar.viewer.scenes.fleet import joined
+from neurocar.viewer.scenes.marks import Tracks
 from neurocar.viewer.scenes.racers import Racer
 from neurocar.viewer.scenes.scene import Scene
 from neurocar.viewer.view import View
@@ -20,6 +23,7 @@ class RaceScene(Scene):
     def __init__(self, racers: list[Racer]) -> None:
         super().__init__(racers[0].track)
         self.racers = racers
+        self._tracks = Tracks()
 
     @property
     def over(self) -> bool:
@@ -31,19 +35,19 @@ class RaceScene(Scene):
         for _ in range(steps):
             for racer in self.racers:
                 racer.step()
+        self._tracks.note(joined([racer.snapshot() for racer in self.racers]), np.arange(len(self.racers)))
 
     def restart(self) -> None:
         """Put everyone back at the start."""
         for racer in self.racers:
             racer.restart()
+        self._tracks = Tracks()
 
     def frame(self, view: View) -> Frame:
         """The cars, the standings, and the followed racer's figures and network."""
         racers = self.racers
         snapshots = [racer.snapshot() for racer in racers]
-        order = sorted(range(len(racers)), key=lambda index: _placing(snapshots[index]))
-        if racers[0].shares_the_road:
-            order.sort(key=lambda index: snapshots[index].position[0])
+        order = self.order(snapshots)
         # The camera stays with the drivers, whatever their opponents do.
         drivers = [index for index in order if racers[index].info]
         leader = next((index for index in drivers if racers[index].running), drivers[0])
@@ -57,7 +61,33 @@ class RaceScene(Scene):
             ),
             network=racers[followed].network() if view.panels else None,
             sight=racers[followed].sight() if view.panels else None,
+            place=racers[0].track.name,
+            note=self.verdict if len(racers) > 1 else None,
         )
+
+    def order(self, snapshots: list[Snapshot]) -> list[int]:
+        """The racers' numbers, from the leader back, given a snapshot of each."""
+        if self.racers[0].shares_the_road:
+            return np.argsort([now.position[0] for now in snapshots]).tolist()
+        return sorted(range(len(snapshots)), key=lambda index: _placing(snapshots[index]))
+
+    @property
+    def verdict(self) -> str:
+        """Who has won, and by how much; nothing before then."""
+        if len(self.racers) < 2 or all(racer.running for racer in self.racers):
+            return ""
+        snapshots = [racer.snapshot() for racer in self.racers]
+        order = self.order(snapshots)
+        first, second = (snapshots[index] for index in order[:2])
+        name = self.racers[order[0]].name
+        if not (first.finished[0] or (self.over and first.distance[0] > second.distance[0])):
+            return ""
+        if second.finished[0]:
+            margin = second.seconds[0] - first.seconds[0]
+            return f"{name} wins by {margin:.2f} s" if margin else f"{name} and {self.racers[order[1]].name} tie"
+        verb = "wins" if first.finished[0] else "gets farthest"
+        is_settled = not self.racers[order[1]].running
+        return f"{name} {verb} by {first.distance[0] - second.distance[0]:.0f} m" if is_settled else f"{name} wins"
 
     def _followed(self, leader: int) -> int:
         return leader if self.chosen is None else self.chosen
@@ -70,8 +100,8 @@ class RaceScene(Scene):
         }
         if now.rivals.size:
             figures = {"position": f"{now.position[0]}/{now.rivals.shape[1] + 1}", **figures}
-        if "cars_passed" in racer.info:
-            figures["passed"] = str(racer.info["cars_passed"])
+        config = self.racers[0].fleet.cores[0].config
+        figures |= counts_of(now, 0, config.reward, has_laps=config.laps != 1 and racer.track.closed)
         if now.laps[0]:
             figures["last lap"] = f"{now.lap_time[0]:.2f} s"
         return figures
@@ -98,6 +128,7 @@ class RaceScene(Scene):
                 Rays(poses[[index]], ends) for index in looking if (ends := racers[index].ray_ends()) is not None
             ),
             tags=tags if has_rivals else (),
+            marks=self._tracks.marks({index: racers[index].colour for index in shown if racers[index].running}),
         )
 
     def close(self) -> None:

@@ -17,8 +17,8 @@ def race_length(batch: Batch, cars: Cars) -> Lanes:
 
 @inlined
 def succeeded(batch: Batch, cars: Cars) -> Mask:
-    """Finished; or, in a race against the clock, lasted."""
-    return cars.outcome == (TIMED_OUT if batch.laps == math.inf else FINISHED)
+    """Finished; or lasted, if that is the goal."""
+    return (cars.outcome == FINISHED) | (cars.outcome == (TIMED_OUT if batch.lasting_succeeds else FINISHED))
 
 
 @inlined

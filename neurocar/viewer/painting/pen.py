@@ -1,0 +1,57 @@
+"""Text and plates at a size that suits the picture. Lengths are given as for a window of 1280 x 720."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pygame
+
+from neurocar.viewer import theme
+from neurocar_env import draw_text, text_image
+
+_USUAL_SIDES = (1280, 720)
+_LEAST_SCALE = 0.8
+
+
+def scale_for(size: tuple[int, int]) -> float:
+    """For a picture of this size, upright or not. It moves in steps, so that few sizes of type are loaded."""
+    fit = min(max(size) / _USUAL_SIDES[0], min(size) / _USUAL_SIDES[1])
+    return max(round(10 * fit) / 10, _LEAST_SCALE)
+
+
+@dataclass(frozen=True)
+class Pen:
+    """Draws on a surface. Places are in its pixels, and sizes of type are multiplied by `scale`."""
+
+    surface: pygame.Surface
+    scale: float
+
+    def px(self, length: float) -> int:
+        """A length in pixels."""
+        return round(length * self.scale)
+
+    def text(
+        self, text: str, size: int, colour: theme.Colour = theme.TEXT, bold: bool = False, **anchor: Sequence[float]
+    ) -> pygame.Rect:
+        """`anchor` is one attribute of a Rect, such as `topleft=(8, 8)`."""
+        return draw_text(self.surface, text, self.px(size), colour, bold, **anchor)
+
+    def width(self, text: str, size: int, bold: bool = False) -> int:
+        """In pixels."""
+        return text_image(text, self.px(size), bold=bold).get_width()
+
+    def shortened(self, text: str, size: int, width: float, bold: bool = False) -> str:
+        """`text`, cut to fit `width` pixels."""
+        while len(text) > 2 and self.width(text, size, bold) > width:
+            text = text[: len(text) * 7 // 8 - 1] + "\N{HORIZONTAL ELLIPSIS}"
+        return text
+
+    def paragraph(self, text: str, size: int, colour: theme.Colour, area: pygame.Rect) -> int:
+        """Fill lines of the area's width from its top, and return the y below the last."""
+        lines = [""]
+        for word in text.split():
+            if lines[-1] and self.width(f"{lines[-1]} {word}", size) > area.width:
+                lines.append("")
+            lines[-1] = f"{lines[-1]} {word}".strip()
+        for number, line in enumerate(lines):
+            self.text(line, size, colour, topleft=(area.x, area.y + number * self.px(1.45 * size)))
+        return area.y + len(lines) * self.px(1.45 * size)

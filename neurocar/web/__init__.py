@@ -1,0 +1,1 @@
+"""`neurocar replay`: recorded frames, and the page that plays them."""

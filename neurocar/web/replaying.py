@@ -1,0 +1,116 @@
+"""`neurocar.replay`."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+
+from neurocar.drivers import DriverLike, identified, load_field, run_folder_of
+from neurocar.experiments import EnvChoice, TrackLike, Wrappers, driving_core
+from neurocar.media.replaying import TIMELAPSE_GENERATIONS, generations_of
+from neurocar.viewer.frames import Charts, Words
+from neurocar.viewer.scenes.grid import racers_of
+from neurocar.viewer.scenes.race import RaceScene
+from neurocar.viewer.scenes.racers import as_entrants
+from neurocar.web.page import Chapter, page_html
+from neurocar.web.recording import record_generation, record_race
+from neurocar_base.errors import InputError
+from neurocar_base.files import PathLike, write_text, writing
+from neurocar_base.protocols import Options
+from neurocar_base.text import printable
+from trainers import RunFolder
+from trainers.environments.description import EnvLike
+from trainers.run.algorithm import WITH_POPULATIONS
+
+_GENERATIONS_BYTES = 2_400_000  # as text a third more, which leaves room for a race within 5 MB
+_FRAME_HEIGHT = 760  # pixels, in a notebook
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A page. A notebook shows it in place.
+
+    Attributes:
+        output: its file, if one was asked for.
+        html: its text.
+    """
+
+    output: Path | None
+    html: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        style = f"width:100%;height:{_FRAME_HEIGHT}px;border:0"
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{escape(self.html)}"></iframe>'
+
+
+def replay(
+    drivers: "DriverLike | Sequence[DriverLike]",
+    output: PathLike | None = None,
+    *,
+    env: "EnvLike | None" = None,
+    preset: PathLike | None = None,
+    algo: str | type | None = None,
+    track: TrackLike | None = None,
+    wrapper: Wrappers | None = None,
+    settings: Options | None = None,
+    title: str | None = None,
+) -> Replay:
+    """Record a run or a race as one web page that works offline. It needs no display.
+
+    Args:
+        drivers: one run gives up to ten of its generations, its charts, and the race of its hall of fame. Anything
+            else gives a race; see `load_driver`.
+        output: an .html file.
+        env: as for `load_driver`, and so are `preset`, `track`, `wrapper` and `settings`. Generations are shown as
+            they were, so with a `preset`, `track` or `settings` a run gives only its race.
+        algo: names the run's own optimiser again, if that is a `module:Class`.
+        title: the default names the run or the drivers, and the track.
+
+    Raises:
+        InputError: an option is wrong, the environment cannot be drawn, or the file cannot be written.
+    """
+    path = None if output is None else Path(output).expanduser()
+    _check_output(path)
+    entrants = as_entrants(drivers)
+    if not entrants:
+        raise InputError("name a run or some drivers to replay, such as racer")
+    choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
+    folder = run_folder_of(entrants[0]) if len(entrants) == 1 else None
+    chapters: list[Chapter] = []
+    charts = None
+    with contextlib.closing(RaceScene(racers_of(load_field(entrants, choice)))) as scene:
+        race = Chapter("Hall of fame" if folder else "Race", [record_race(scene)])
+        core = driving_core(scene.racers[0].env)
+    if folder and not (preset or track is not None or settings):
+        if algo is not None or RunFolder(folder).read_config().algo in WITH_POPULATIONS:
+            chapters, charts = _generations(entrants[0], choice, algo)
+        else:
+            words = Words("survivors" if core and core.goal == "survive" else "finishers", "", "")
+            charts = Charts(tuple(RunFolder(folder).read_metrics()), (), words, ())
+    elif algo is not None:
+        raise InputError("--algo has no effect on a race; it names the optimiser of a run whose generations are shown")
+    who = ", ".join(identified(entrant).name for entrant in entrants)
+    html = page_html(printable(title or f"{who} on {race.recordings[0].track.name}"), [*chapters, race], charts)
+    if path:
+        write_text(path, html)
+    return Replay(path, html)
+
+
+def _check_output(path: Path | None) -> None:
+    if path is None:
+        return
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"cannot write {path}: a replay is an .html file")
+    with writing(path):
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+
+
+def _generations(run: DriverLike, choice: EnvChoice, algo: str | type | None) -> tuple[list[Chapter], Charts]:
+    chapters = []
+    for scene in generations_of(run, choice, algo, None, timelapse=True):
+        number = scene.generation.number
+        recordings = record_generation(scene, scene.config, _GENERATIONS_BYTES // TIMELAPSE_GENERATIONS)
+        chapters.append(Chapter(f"Generation {number}", recordings, number))
+    return chapters, scene.charts
