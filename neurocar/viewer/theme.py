@@ -61,6 +61,7 @@ def widgets(type_size: int) -> dict[str, object]:
         "disabled_bg": "#1c2029",
         "dark_bg": "#1c2029",
         "normal_text": "#eceff4",
+        "selected_text": "#ffffff",
         "disabled_text": "#565e70",
     }
     shape = {

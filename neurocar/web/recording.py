@@ -126,7 +126,7 @@ def _takes_of(
         order = order[:1]
     spread = order[np.unique(np.linspace(0, len(order) - 1, _MOST_CARS).round().astype(int))]
     wanted = list(dict.fromkeys([*order[:_BEST_CARS].tolist(), *np.random.default_rng(0).permutation(spread).tolist()]))
-    chosen, takes = [], {}
+    takes: dict[int, Take] = {}
     for place in wanted[:_MOST_CARS]:
         member, own = int(heat.group.members[rows[place]]), moments[: lengths[place]]
         take = Take(
@@ -142,9 +142,8 @@ def _takes_of(
             take.wiring = probe.wiring
             take.values = np.array([probe.values(moment.observations[place], moment.memories[place]) for moment in own])
         most_bytes -= size_of(take)
-        if most_bytes < 0 and len(chosen) >= _LEAST_CARS:
+        if most_bytes < 0 and len(takes) >= _LEAST_CARS:
             break
-        chosen.append(place)
         takes[place] = take
     ranked = [takes[place] for place in order.tolist() if place in takes]
     return [*ranked, *_scenery([moment.now for moment in moments[: lengths[order[0]]]], order[0], with_rivals=True)]
@@ -191,7 +190,7 @@ def record_race(scene: RaceScene) -> Recording:
     )
 
 
-def _race_moment(scene: RaceScene) -> list[tuple]:  # type: ignore[type-arg]
+def _race_moment(scene: RaceScene) -> list[tuple]:
     snapshots = [racer.snapshot() for racer in scene.racers]
     places = np.argsort(scene.order(snapshots)) + 1
     return [

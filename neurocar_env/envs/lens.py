@@ -20,7 +20,7 @@ class Lens:
     def __init__(self, race: Driving, senses: Options) -> None:
         self._race = race
         options = {name: value for name, value in race.config if name in race.config.model_fields_set}
-        self.env = DrivingVectorEnv(race.config.cars, **{**options, **senses, "contact": "crash"})  # type: ignore[arg-type]
+        self.env = DrivingVectorEnv(race.config.cars, **{**options, **senses, "contact": "crash"})
 
     def observe(self, car: int) -> Observation:
         """What this car sees now."""

@@ -11,7 +11,7 @@ from neurocar.viewer.painting.painter import Painter
 from neurocar.viewer.scenes.race import RaceScene
 from neurocar.viewer.scenes.racers import line_up
 from neurocar.viewer.view import View
-from trainers import load_champion
+from trainers import RunFolder, load_champion
 from trainers.policies.champion import SHIPPED
 
 
@@ -56,6 +56,26 @@ def test_every_kind_of_video_moves(trained_run, tmp_path, options):
         and frames[0].shape == (360, 640, 3)
         and (np.abs(frames[0] - frames[9].astype(int)) > 60).any()
     )
+
+
+@pytest.mark.parametrize("size", [(320, 180), (180, 320)])
+def test_a_time_lapse_fits_its_seconds_and_reaches_the_last_generation(trained_run, tmp_path, monkeypatch, size):
+    captions, paint = [], Painter.paint
+    monkeypatch.setattr(Painter, "paint", lambda *given: (captions.append(given[2].caption), paint(*given)))
+    video(trained_run, tmp_path / "a.mp4", show="timelapse", seconds=1.5, size=size, panels=True, title="Mine")
+    frames, _ = decoded(tmp_path / "a.mp4")
+    assert len(frames) == 45 and frames[0].shape[1::-1] == size
+    last = len(RunFolder(trained_run).read_metrics())
+    assert (captions[0], captions[-1]) == ("Generation 1", f"Generation {last}")
+
+
+def test_side_by_side_has_two_different_halves(trained_run, tmp_path):
+    neurocar(
+        "video", trained_run, "--show", "side-by-side", "-o", tmp_path / "a.mp4", "--size", "644x180", "--speed", 30
+    )
+    frames, _ = decoded(tmp_path / "a.mp4")
+    difference = np.abs(frames[10][:, :320].astype(int) - frames[10][:, -320:])
+    assert np.median(difference) < 5 and (difference > 60).any()
 
 
 def test_a_failed_video_leaves_the_old_file(tmp_path):

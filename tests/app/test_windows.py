@@ -22,7 +22,6 @@ from neurocar.viewer.pages.editor import EditorPage
 from neurocar.viewer.pages.race import RacePage
 from neurocar.viewer.pages.watch import WatchPage
 from neurocar.viewer.pages.window import Window
-from neurocar.viewer.painting.stage import camera_on
 from neurocar.viewer.scenes.drive import Buttons, DriveScene
 from neurocar.viewer.scenes.race import RaceScene
 from neurocar.viewer.scenes.racers import line_up
@@ -141,9 +140,47 @@ def test_breeding_controls_take_effect_and_are_recorded(window, tmp_path, use):
         population = page.training.generation().population
         assert (settings["ga.mutation_rate"], settings["ga.mutation_strength"]) == (0.15, 0.5)
         assert (len(population), population.elite.sum()) == (30, 4)
-        use(window, "shift+r")
-        assert (page.training.generation().population.parents == -1).all() and page.training.generation().number == 2
-        assert len(trainers.RunFolder(tmp_path).read_config().changes) == 14
+        assert len(trainers.RunFolder(tmp_path).read_config().changes) == 13
+        marks = page.scene.frame(page.view).chart.marks
+        assert len(marks) == 13 and "mutation rate" in marks[0].text
+
+
+def test_starting_afresh_asks_and_keeps_the_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runs = []
+
+    def script(training):
+        runs.append(training)
+        post_later(*(["n", "shift+r", "n", "n", "shift+r", "y"] if len(runs) == 1 else ["n", "q"]))
+
+    result = watch(population=8, seed=3, on_start=script)
+    assert [(run.config.seed, len(run.history)) for run in runs] == [(3, 2), (4, 1)]
+    assert result.out == runs[1].folder.path != runs[0].folder.path and trainers.load_champion(runs[0].folder.path)
+
+
+def test_another_preset_track_and_seed_are_chosen_in_the_window(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    configs = []
+
+    def script(training):
+        configs.append(training.config)
+        post_later(*(["o", "right", "down", "=", "=", "return"] if len(configs) == 1 else ["n", "q"]))
+
+    watch(on_start=script)
+    first, second = configs
+    assert second.seed == first.seed + 2 and second.env.options["track"] and second.network != first.network
+
+
+def test_the_saved_best_is_there_for_the_next_run_of_its_preset(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def changes_after(keys, **options):
+        post_later(*keys)
+        return trainers.RunFolder(watch(population=8, **options).out).read_config().changes
+
+    changes_after("nbq")
+    assert any(change.start_from for change in changes_after("lnq"))
+    assert not any(change.start_from for change in changes_after("lnq", preset="highway"))
 
 
 def test_controls_that_an_algorithm_lacks_are_disabled(window, tmp_path):
@@ -190,8 +227,9 @@ def test_a_click_follows_a_car_and_the_wheel_zooms(window, tmp_path):
         page.scene.advance(60)
         window.frame(0)
         stage = page.scene.frame(page.view).stages[0]
-        camera = camera_on(stage, page.view, (1280 - 371, 720 - window.bar.height))  # beside the panel
-        pixels = camera.to_pixels(np.vstack([cars.poses[:, :2] for cars in (stage.wrecks, *stage.cars)]))
+        pane = page.painter.panes[0]
+        places = np.vstack([cars.poses[:, :2] for cars in (stage.wrecks, *stage.cars)])
+        pixels = pane.camera.to_pixels(places) + pane.area.topleft
         cars = np.concatenate([cars.numbers for cars in (stage.wrecks, *stage.cars)])
         click(window, pixels[pixels[:, 0].argmax()].round())
         post(pygame.MOUSEWHEEL, x=0, y=1)
@@ -252,7 +290,7 @@ def test_a_drawn_track_is_saved_only_when_wanted(window, tmp_path, use):
 def test_random_events_break_nothing(window, tmp_path, preset, algo):
     rng, keys = (
         random.Random(0),
-        [*"abcdfghlnprstuoxyz09[];',.-=", "space", "up", "down", "left", "shift+r", "escape", "f1"],
+        [*"abcdefghklnprstuoxyz09[];',.-=", "space", "up", "down", "left", "shift+r", "escape", "f1", "right"],
     )
     with (
         watching(window, tmp_path, preset=preset, algo=algo, population=8)

@@ -80,11 +80,10 @@ class IdSource(Source):
         self.defaults = self._spec.kwargs
         self.makes_singles = self._spec.entry_point is not None
         self.core_type = self._find_core_type()
-        self._parks = issubclass(self.core_type, HasTraits) and self.core_type.traits().parks_finished
+        traits = self.core_type.traits() if issubclass(self.core_type, HasTraits) else None
+        self._parks = bool(traits and traits.parks_finished)
         spec = self._spec
-        has_batch = (
-            self._parks and spec.vector_entry_point and self.core_type.traits().has_batch(self.defaults | options)
-        )  # type: ignore[attr-defined]
+        has_batch = traits and self._parks and spec.vector_entry_point and traits.has_batch(self.defaults | options)
         if not self.makes_singles or (has_batch and not spec.additional_wrappers):
             with self._explaining():
                 self.batch_creator = _creator(spec.vector_entry_point)

@@ -133,7 +133,7 @@ class Champion(Trained):
         layout = self.layout
         if isinstance(observations, Mapping):
             parts = {key: np.asarray(part) for key, part in observations.items()}
-            count = len(parts[PICTURE_KEY]) if np.ndim(parts.get(PICTURE_KEY)) > len(layout.picture) > 0 else None
+            count = len(parts[PICTURE_KEY]) if np.ndim(parts.get(PICTURE_KEY, 0)) > len(layout.picture) > 0 else None
             layout.check_shape({key: part.shape[count is not None :] for key, part in parts.items()})
             return (parts if count else {key: part[None] for key, part in parts.items()}), count
         array = np.asarray(observations, np.float32)

@@ -75,7 +75,8 @@ class Baseline(ABC):
         self.squashed = isinstance(env.single_action_space, spaces.Box) and self.squashes()
         outputs = "tanh" if self.squashed else "linear"
         shape: dict[str, Any] = {"hidden": self.settings.hidden, "activation": self.activation, "outputs": outputs}
-        observations, policy, extractor = env.single_observation_space, "MlpPolicy", {}
+        observations, policy = env.single_observation_space, "MlpPolicy"
+        extractor: dict[str, Any] = {}
         self._picture = pictures.picture_in(observations)
         if self._picture:
             if not self.takes_pictures:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pygame
 
-from neurocar.experiments import PRESETS, Experiment
+from neurocar.experiments import PRESETS, Experiment, TrackLike
 from neurocar.viewer import theme
 from neurocar.viewer.pages.controls import Control, Item, stepper
 from neurocar.viewer.pages.window import Page, Window
@@ -36,7 +36,9 @@ class NewRunPage(Page):
         self._present = present
         self._start = start
         self._presets = list(dict.fromkeys([present.preset or "figure8", *_watchable_presets()]))
-        self._tracks = [*_TRACKS] if present.track in _TRACKS else [*_TRACKS, present.track]
+        self._tracks: list[TrackLike | None] = [*_TRACKS]
+        if present.track not in self._tracks:
+            self._tracks.append(present.track)
         self._choices = {"preset": 0, "track": self._tracks.index(present.track), "seed": seed}
         self._renderer = Renderer()
         self._look()

@@ -84,11 +84,11 @@ def _draw_genes(pen: Pen, area: pygame.Rect, rows: tuple[Genes, ...]) -> None:
         for gene in range(count):
             left, width = edges[gene], max(edges[gene + 1] - edges[gene] - pen.px(2), 1)
             rise = 0.45 * height * row.values[gene] / largest
-            bar = pygame.Rect(left, middle - max(rise, 0), width, max(abs(rise), 2))
+            bar = pygame.Rect(left, middle - max(int(rise), 0), width, max(abs(int(rise)), 2))
             source = theme.ELITE if row.sources is None else theme.PARENTS[row.sources[gene]]
             if row.before is not None and row.before[gene] != row.values[gene]:
                 pen.surface.fill(theme.MUTATED, bar)
-                was = middle - 0.45 * height * np.clip(row.before[gene] / largest, -1, 1)
+                was = middle - 0.45 * height * float(np.clip(row.before[gene] / largest, -1, 1))
                 pygame.draw.line(pen.surface, source, (left, was), (left + width - 1, was), pen.px(2))
             else:
                 pen.surface.fill(source, bar)

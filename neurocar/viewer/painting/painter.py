@@ -95,18 +95,13 @@ class Painter:
         pen.surface.fill(theme.PANEL, area)
         inside = area.inflate(-pen.px(28), -pen.px(8))
         is_tall = area.height > pen.px(80)
-        caption = pen.text(
-            frame.caption,
-            34,
-            theme.BEST,
-            True,
-            **{"bottomleft" if is_tall else "midright": inside.bottomleft if is_tall else inside.midright},
-        )
-        width = inside.width if is_tall else caption.left - inside.x - pen.px(16)
-        title = pen.shortened(frame.title, 24, width, True)
-        pen.text(
-            title, 24, bold=True, **{"topleft" if is_tall else "midleft": inside.topleft if is_tall else inside.midleft}
-        )
+        if is_tall:
+            pen.text(frame.caption, 34, theme.BEST, True, bottomleft=inside.bottomleft)
+            pen.text(pen.shortened(frame.title, 24, inside.width, True), 24, bold=True, topleft=inside.topleft)
+        else:
+            caption = pen.text(frame.caption, 34, theme.BEST, True, midright=inside.midright)
+            width = caption.left - inside.x - pen.px(16)
+            pen.text(pen.shortened(frame.title, 24, width, True), 24, bold=True, midleft=inside.midleft)
 
     def car_at(self, pixel: tuple[int, int]) -> int | None:
         """The number of the nearest car in the last frame painted, if one is near this pixel."""

@@ -1,5 +1,7 @@
 """A track with its cars, seen through a camera."""
 
+from itertools import pairwise
+
 import numpy as np
 import pygame
 
@@ -11,8 +13,8 @@ from neurocar_env import Camera, Renderer, draw_plate
 
 _FAR_OFF_SCREEN = 1e4  # pixels; a Rect cannot hold every number
 _SWARM_OPACITY = 90
-_ROAD_SHARE = 0.5  # of the view's height, that a highway fills
-_LEAST_HIGHWAY = 13  # car lengths of it in view
+_ROAD_SHARE = 0.7  # of the view's height, that a highway fills
+_LEAST_HIGHWAY = 8  # car lengths of it in view
 _TRAIL_PARTS = 4  # each thinner than the last
 
 
@@ -74,7 +76,7 @@ def _draw_marks(surface: pygame.Surface, camera: Camera, stage: Stage, marks: Ma
     for trail in marks.trails:
         points = np.clip(camera.to_pixels(trail.points), -_FAR_OFF_SCREEN, _FAR_OFF_SCREEN)
         edges = np.linspace(0, len(points) - 1, _TRAIL_PARTS + 1).astype(int)
-        for part, (first, last) in enumerate(zip(edges, edges[1:], strict=False), 1):
+        for part, (first, last) in enumerate(pairwise(edges), 1):
             if last > first:
                 colour = pygame.Color(theme.ROAD).lerp(trail.colour, 0.8 * part / _TRAIL_PARTS)
                 thickness = max(round(0.3 * width * part / _TRAIL_PARTS), 2)

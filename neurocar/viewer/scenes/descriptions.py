@@ -34,9 +34,8 @@ def caption_of(heat: Heat, config: TrainConfig, number: int, resting_scores: dic
     group = heat.group
     parts = [f"{group.running[heat.shown].sum()} of {len(heat.shown)} alive", f"top score {group.returns.max():.0f}"]
     if resting := [resting_scores[member] for member in set(group.members.tolist()) & resting_scores.keys()]:
-        parts.append(
-            f"{len(resting)} elite{'s rest' if len(resting) > 1 else ' rests'} by the start, with up to {max(resting):.0f}"
-        )
+        elites = "1 elite rests" if len(resting) == 1 else f"{len(resting)} elites rest"
+        parts.append(f"{elites} by the start, with up to {max(resting):.0f}")
     return f"{name}: {', '.join(parts)}"
 
 
@@ -49,9 +48,8 @@ def biography_of(member: int, generation: GenerationView, heats: list[Heat]) -> 
         np.add.at(episodes, heat.group.members, 1)
     scores /= np.maximum(episodes, 1)
     scores[list(generation.resting_scores)] = list(generation.resting_scores.values())
-    parts = [
-        f"Car {population.ids[member] + 1}: rank {1 + (scores > scores[member]).sum()} of {len(population)}{' so far' * generation.begun}"
-    ]
+    rank = 1 + (scores > scores[member]).sum()
+    parts = [f"Car {population.ids[member] + 1}: rank {rank} of {len(population)}{' so far' * generation.begun}"]
     parents = [_named(parent, generation) for parent in population.parents[member].tolist() if parent >= 0]
     if population.elite[member]:
         parts.append("an elite")
@@ -69,7 +67,7 @@ def biography_of(member: int, generation: GenerationView, heats: list[Heat]) -> 
 
 def _named(parent: int, generation: GenerationView) -> str:
     breeding = generation.breeding
-    ranks = np.flatnonzero(breeding.parents.ids[breeding.order] == parent) if breeding else ()
+    ranks = np.flatnonzero(breeding.parents.ids[breeding.order] == parent).tolist() if breeding else []
     return f"car {parent + 1}" + (f" (rank {ranks[0] + 1} last time)" if len(ranks) else "")
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass, replace
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -49,7 +50,7 @@ class DriveScene(RaceScene):
         self.buttons = Buttons()
         self.best_lap: float | None = None
         # The player's car has the options found under `env`, whose wrappers and subclass expect other actions.
-        options = {"contact": "solid", **options_of(env), **_ENDLESS, **_KEYBOARD}
+        options: dict[str, Any] = {"contact": "solid", **options_of(env), **_ENDLESS, **_KEYBOARD}
         if meets_others(env):
             you = Driver("you", EnvDescription(DEFAULT_ID, {"actions": "buttons"}), self._press)
             racers = Grid([ghost, you] if ghost else [you], options).racers

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -56,9 +57,12 @@ class Grid:
                     f"{driver.name} needs its own code round its environment, so it races only as a ghost; "
                     "leave out env.contact, and set env.opponents=0"
                 )
-        shared = {name: value for name, value in options.items() if name not in (*SENSES, "sensor_noise")}
+        shared: dict[str, Any] = {
+            name: value for name, value in options.items() if name not in (*SENSES, "sensor_noise")
+        }
         has_reverse = any(Config.parse(options_of(driver.env)).has_reverse_gear for driver in drivers)
-        self.race = neurocar_env.parallel_env(**shared | {"cars": len(drivers), "reverse_gear": has_reverse})
+        shared |= {"cars": len(drivers), "reverse_gear": has_reverse}
+        self.race = neurocar_env.parallel_env(**shared)
         self.race.reset(seed=TEST_SEED)
         self._take_in({})
         cars = np.argsort(self.now.position[: len(drivers)]).tolist()

@@ -8,6 +8,7 @@ from neurocar.viewer.scenes.fleet import Fleet, held_back, only
 from neurocar.viewer.scenes.marks import Tracks
 from neurocar.viewer.view import View
 from neurocar_base.colours import hue_colours
+from neurocar_env import Snapshot
 from trainers import GroupView, Population, labels_of
 
 _MOST_DRAWN = 3000

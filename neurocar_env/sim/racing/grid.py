@@ -29,7 +29,7 @@ def lay_grids(track: Track, car: Car, size: int, random_start: bool) -> np.ndarr
     """`size` places, from pole to the back, for each start line that has room for them."""
     nodes = len(track.centerline)
     lines = np.arange(_RANDOM_STARTS) * nodes // _RANDOM_STARTS if random_start and track.closed else [0]
-    grids = [_grid_at(track, car, size, line) for line in lines]
+    grids = [_grid_at(track, car, size, int(line)) for line in lines]
     if not (whole := [grid for grid in grids if len(grid) == size]):
         most = max(count for count in range(size) if len(_grid_at(track, car, count, 0)) == count)
         raise InputError(f"the grid of {track.name} holds {most} such cars, not {size}; cars and opponents count alike")
