@@ -18,7 +18,7 @@ def test_each_child_shown_is_the_one_that_drives(tmp_path, preset):
         breeding, after = view.breeding, view.population
         ranking = breeding_frame(breeding, 0, 0)
         assert (np.diff(ranking.fitness) <= 0).all()
-        assert ranking.fitness[0] == pytest.approx(training.history[0].best)
+        assert ranking.fitness[0] == pytest.approx(training.history[0].best_return)
         ranked_ids = before.ids[breeding.order]
         elites = [ranked_ids[pick.rank] for pick in breeding_frame(breeding, 1, 0).picks]
         assert sorted(elites) == sorted(after.ids[after.elite])

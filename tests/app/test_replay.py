@@ -88,9 +88,11 @@ def test_every_control_changes_what_is_shown(visit, default_page, viewport):
 def test_a_race_shows_the_laps_that_eval_times(visit, tmp_path):
     page = visit(replay(["rule-based", "racer"], tmp_path / "race.html").output)
     slide(page, "#time", 1000)
-    rows = page.locator("#standings li").all_inner_texts()
-    for row, name in zip(rows, ["racer", "rule-based"], strict=True):
-        assert name in row and f"{evaluate(name, episodes=1).lap_time:.2f}" in row
+    names = page.locator("#standings li").all_inner_texts()
+    assert names == ["racer", "rule-based"]
+    for index, name in enumerate(names):
+        page.select_option("#car", index=index)
+        assert f"{evaluate(name, episodes=1).lap_time:.2f} s" in page.inner_text("#about")
 
 
 def test_names_stay_text(visit, tmp_path):
