@@ -62,11 +62,25 @@ def _distance(batch: Batch, cars: Cars, before: Lanes) -> Lanes:
     return cars.best - before
 
 
+@inlined
+def _share_behind(batch: Batch, cars: Cars) -> Lanes:
+    behind = batch.world_size - batch.race.rivalries[first_of(batch, cars) // WIDTH].position
+    return behind * (1.0 / (batch.world_size - 1))
+
+
 @reward("race")
 def _race(batch: Batch, cars: Cars, before: Lanes) -> Lanes:
     """As `lap`, and on success up to 100 more: for the share of the others that are behind."""
     earned = _lap(batch, cars, before)
     if batch.world_size == 1:
         return earned
-    behind = batch.world_size - batch.race.rivalries[first_of(batch, cars) // WIDTH].position
-    return earned + where(succeeded(batch, cars), behind * (100.0 / (batch.world_size - 1)), 0.0)
+    return earned + where(succeeded(batch, cars), 100.0 * _share_behind(batch, cars), 0.0)
+
+
+@reward("lead")
+def _lead(batch: Batch, cars: Cars, before: Lanes) -> Lanes:
+    """As `distance`, and up to as much again for the share that is behind: a pass pays at once."""
+    earned = _distance(batch, cars, before)
+    if batch.world_size == 1:
+        return earned
+    return earned * (1.0 + _share_behind(batch, cars))
