@@ -124,7 +124,7 @@ class Driving:
             place_option="track",
             place_details=("track_width", "track_scale", "track_start", "track_columns", "track_loop", "closed"),
             discrete_actions={"actions": "discrete"},
-            learner_options=("action_repeat", "crash_penalty", "stall_penalty"),
+            learner_options=("action_repeat", "crash_penalty", "stall_penalty", "random_start"),
             shows_pictures=_shows_pictures,
             has_batch=_has_batch,
             players_option="cars",

@@ -6,7 +6,7 @@ from pathlib import Path
 from trainers.policies.champion import CHAMPION_FILE, load_champion
 from trainers.run.config import TrainConfig
 
-_ADDED_TO_ALL = ("action_repeat", "crash_penalty", "stall_penalty")
+_ADDED_TO_ALL = ("action_repeat", "crash_penalty", "stall_penalty", "random_start")
 _ADDED_TO_RL = (*_ADDED_TO_ALL, "activation", "final_learning_rate")
 _ADDED = dict.fromkeys(("ga", "es", "cma", "neat"), _ADDED_TO_ALL) | dict.fromkeys(("ppo", "sac", "dqn"), _ADDED_TO_RL)
 

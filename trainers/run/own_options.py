@@ -24,6 +24,7 @@ class LearnerSettings(Settings):
     action_repeat: OrNone[Annotated[int, Field(ge=1)]] = None  # its champions keep this
     crash_penalty: OrNone[NotNegative] = None  # in training only
     stall_penalty: OrNone[NotNegative] = None  # likewise
+    random_start: OrNone[bool] = None  # likewise
 
 
 def own_options(config: TrainConfig, table: str | None) -> Options:
