@@ -12,12 +12,16 @@ TRIALS = {
     "figure8": (20, {"generations": 60, **UNTIL_A_LAP}),
     "checkpoints": (10, {"preset": "checkpoints"}),
     "highway": (10, {"preset": "highway"}),
+    "highway_early": (10, {"preset": "highway", "generations": 40}),
     "mirror": (10, {"preset": "mirror", **UNTIL_A_LAP}),
     "racer": (5, {"preset": "racer"}),
     **{algo: (10, {"algo": algo, "max_seconds": 30, **UNTIL_A_LAP}) for algo in ("es", "cma", "neat")},
-    "ppo": (5, {"algo": "ppo", "max_steps": 300_000, **UNTIL_A_LAP}),
-    "sac": (5, {"algo": "sac", "max_steps": 200_000, **UNTIL_A_LAP}),
-    "dqn": (5, {"algo": "dqn", "max_steps": 400_000, **UNTIL_A_LAP}),
+    "forgetful": (10, {"settings": {"env.observe": "distance"}, "generations": 300}),
+    "recurrent": (10, {"settings": {"env.observe": "distance", "network.recurrent": True}, "generations": 300}),
+    "ppo": (10, {"algo": "ppo", "max_steps": 300_000}),
+    "ppo_seconds": (10, {"algo": "ppo", "max_seconds": 20}),
+    "sac": (5, {"algo": "sac", "max_steps": 200_000}),
+    "dqn": (5, {"algo": "dqn", "max_steps": 400_000}),
 }
 
 if __name__ == "__main__":

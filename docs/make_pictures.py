@@ -1,7 +1,9 @@
 """Regenerate the pictures of the README and the docs. Run: python docs/make_pictures.py"""
 
 import contextlib
+import io
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -9,17 +11,15 @@ import gymnasium as gym
 import numpy as np
 import pygame
 from PIL import Image, ImageDraw, ImageOps
+from playwright.sync_api import sync_playwright
 
 import neurocar
 import neurocar_env
 from neurocar.experiments import Experiment
-from neurocar.media.encoder import canvas, frame_rate, video_writer
-from neurocar.viewer import theme
+from neurocar.viewer.pages.breeding import BreedingPage
 from neurocar.viewer.pages.watch import WatchPage
 from neurocar.viewer.pages.window import Window
-from neurocar.viewer.painting.painter import Painter
-from neurocar.viewer.scenes.population import PopulationScene
-from neurocar.viewer.view import View
+from neurocar.viewer.scenes.breeding import STEPS
 
 PICTURES = Path(__file__).parent / "pictures"
 SEED = 3
@@ -40,21 +40,24 @@ def save_small(pixels, name):
     )
 
 
-def evolution(side=480, height=350, steps_a_frame=5, seconds=9.5):
-    path = PICTURES / "evolution.gif"
-    view = View(panels=False)
-    painter = Painter()
-    surface = canvas((2 * side + 4, height))
-    surface.fill(theme.PANEL)
-    with training_at(1) as first, training_at(LATE_GENERATION) as late, video_writer(path, surface.size) as add:
-        scenes = [PopulationScene(first), PopulationScene(late)]
-        scenes[0].play_only(1)
-        scenes[1].play_only(LATE_GENERATION)
-        for _ in range(int(seconds * frame_rate(path))):
-            for place, scene in enumerate(scenes):
-                painter.paint(surface.subsurface(place * (side + 4), 0, side, height), scene.frame(view), view)
-                scene.advance(steps_a_frame)
-            add(surface)
+def evolution(folder):
+    run = neurocar.train(seed=SEED, generations=LATE_GENERATION, out=folder / "run")
+    neurocar.video(run, PICTURES / "evolution.gif", show="side-by-side", size="964x380", speed=3.4)
+    return run
+
+
+def page(run, folder):
+    with sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        tab.goto(neurocar.replay(run, folder / "run.html", title="Learning the figure-eight").output.as_uri())
+        tab.click("#play")
+        tab.fill("#chapter", "6")
+        tab.fill("#time", "9")
+        save_small(np.array(Image.open(io.BytesIO(tab.screenshot())).convert("RGB")), "replay.png")
+
+
+def overtaking():
+    neurocar.video("rival", PICTURES / "pass.gif", size="480x270", speed=1.5, seconds=7)
 
 
 def viewer():
@@ -64,16 +67,24 @@ def viewer():
         for _ in range(130):
             window.frame(0.1)
         save_small(pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1), "viewer.png")
+        window.open(breeding := BreedingPage(window, training.generation().breeding))
+        breeding.step = STEPS.index("Mutation")
+        window.frame(0)
+        save_small(pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1), "breeding.png")
 
 
 def environments():
-    for env_id, name in neurocar_env.IDS.items():
-        with gym.make(env_id, render_mode="rgb_array") as env:
+    seen = {}
+    for env_id in neurocar_env.IDS:
+        name = env_id.split("-")[1].lower()
+        with gym.make(env_id, render_mode="rgb_array", observe="pixels") as env:
             env.reset(seed=2)
             driver = neurocar_env.RuleBasedDriver(env)
-            for _ in range({"circuit": 480, "random": 560}.get(name, 200)):
-                env.step(driver())
+            for _ in range({"circuit": 480, "random": 560, "race": 100}.get(name, 200)):
+                seen[name] = env.step(driver())[0]
             save_small(env.render(), f"{name}.png")
+    views = [np.pad(seen[name], [(1, 1), (1, 1), (0, 0)]) for name in ("random", "highway", "race")]
+    save_small(np.hstack(views).repeat(2, axis=0).repeat(2, axis=1), "pixels.png")
 
 
 def painted():
@@ -99,7 +110,9 @@ def painted():
 if __name__ == "__main__":
     os.environ["SDL_VIDEODRIVER"] = "dummy"
     PICTURES.mkdir(exist_ok=True)
-    evolution()
+    with tempfile.TemporaryDirectory() as scratch:
+        page(evolution(Path(scratch)), Path(scratch))
+    overtaking()
     viewer()
     painted()
     environments()
