@@ -7,6 +7,7 @@ import trainers
 from neurocar.experiments import Experiment
 
 UNTIL_A_LAP = {"settings": {"stop_on_success": True}}
+LONG_CMA = {"algo": "cma", "max_steps": 80_000_000}
 # The number of seeds, and the run's options.
 TRIALS = {
     "figure8": (20, {"generations": 60, **UNTIL_A_LAP}),
@@ -16,8 +17,8 @@ TRIALS = {
     "mirror": (10, {"preset": "mirror", **UNTIL_A_LAP}),
     "racer": (5, {"preset": "racer"}),
     **{algo: (10, {"algo": algo, "max_seconds": 30, **UNTIL_A_LAP}) for algo in ("es", "cma", "neat")},
-    "forgetful": (10, {"settings": {"env.observe": "distance"}, "generations": 300}),
-    "recurrent": (10, {"settings": {"env.observe": "distance", "network.recurrent": True}, "generations": 300}),
+    "forgetful": (10, {"settings": {"env.observe": "distance"}, **LONG_CMA}),
+    "recurrent": (10, {"settings": {"env.observe": "distance", "network.recurrent": True}, **LONG_CMA}),
     "ppo": (10, {"algo": "ppo", "max_steps": 300_000}),
     "ppo_seconds": (10, {"algo": "ppo", "max_seconds": 20}),
     "sac": (5, {"algo": "sac", "max_steps": 200_000}),

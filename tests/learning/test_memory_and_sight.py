@@ -16,7 +16,7 @@ RECURRENT = {"network.recurrent": True, "population": 24}
 SMALL_PICTURES = {"env.observe": "pixels", "env.image_size": 12, "env.image_grey": True, "population": 24}
 
 
-def test_a_recurrent_champion_computes_an_elman_network(tmp_path):
+def test_a_recurrent_champion_feeds_back_running_averages(tmp_path):
     env, rng = gym.make(FIGURE8), np.random.default_rng(0)
     layout = trainers.Layout.for_spaces(env.observation_space, env.action_space, hidden=[5, 3], recurrent=True)
     layers = [(rng.normal(size=shape) / 2, rng.normal(size=shape[0])) for shape in [(5, 11), (3, 5), (2, 3)]]
@@ -27,7 +27,8 @@ def test_a_recurrent_champion_computes_an_elman_network(tmp_path):
             champion.reset(np.arange(20) < 9)
             memory[:9] = 0
         observations = rng.random((20, 6))
-        values = memory = np.tanh(np.hstack([observations, memory]) @ layers[0][0].T + layers[0][1])
+        values = np.tanh(np.hstack([observations, memory]) @ layers[0][0].T + layers[0][1])
+        memory += (values - memory) / 32
         for weights, biases in layers[1:]:
             values = np.tanh(values @ weights.T + biases)
         np.testing.assert_allclose(champion(observations), values, atol=1e-4)

@@ -12,6 +12,7 @@ from trainers.run.config import NetworkConfig
 from trainers.run.own_options import LearnerSettings
 
 _MOST_GAIN = 5  # an input that starts near zero, such as a speed, does not stay there
+_MEMORY_GAIN = 0.1  # a first generation should drive by what it sees
 
 
 class GASettings(LearnerSettings):
@@ -52,6 +53,8 @@ def first_weights(
         gains = np.ones(fan_in)
         if layer == 0 and config.init == "balanced" and observations is not None:
             gains[: layout.inputs] = _balancing_gains(layout, observations.reshape(-1, layout.inputs))
+        if layer == 0:
+            gains[layout.inputs :] = _MEMORY_GAIN
         limits.append(np.tile(limit * np.append(gains, config.init_bias), size))
     shape, normal = (count, layout.weight_count), config.init in ("normal", "balanced")
     draws = rng.standard_normal(shape, np.float32) if normal else 2 * rng.random(shape, np.float32) - 1

@@ -13,6 +13,8 @@ from trainers.policies.layout import ACTIVATIONS, MAX_NEURONS
 _TANH, _RELU, _SIGMOID, _THRESHOLD = (ACTIVATIONS.index(name) for name in ("tanh", "relu", "sigmoid", "threshold"))
 ACTION_KINDS = ("box", "discrete", "binary")
 _DISCRETE, _BINARY = map(ACTION_KINDS.index, ("discrete", "binary"))
+# Memory fades over about a second. Fed back whole, the last values make mutants chaotic, and laps slower.
+_MEMORY_RATE = np.float32(1 / 32)
 _SCRATCH = MAX_NEURONS * WIDTH
 
 
@@ -27,7 +29,7 @@ class Pass(Struct):
     shift: Floats32
     scale: Floats32
     clip: float
-    memory_size: int  # rows after the inputs: the first hidden layer's last values
+    memory_size: int  # rows after the inputs: running averages of the first hidden layer
     memories: Floats32  # pack by pack, each value for all sixteen
     hidden_activation: int
     outputs: int
@@ -108,6 +110,13 @@ def forget(job: Pass, lanes: int) -> None:
 def _copy_rows(source: Floats32, target: Floats32, count: int) -> None:
     for row in range(count):
         store(target, row * WIDTH, load(source, row * WIDTH), WIDTH)
+
+
+@inlined
+def _remember(hidden: Floats32, memory: Floats32, count: int) -> None:
+    for row in range(count):
+        old = load(memory, row * WIDTH)
+        store(memory, row * WIDTH, old + (load(hidden, row * WIDTH) - old) * _MEMORY_RATE, WIDTH)
 
 
 @inlined
@@ -216,7 +225,7 @@ def forward_kernel(address: int, first_pack: int, last_pack: int) -> None:
         memory = advanced(job.memories, first * job.memory_size)
         _copy_rows(memory, advanced(values, job.inputs * WIDTH), job.memory_size)
         row = _run_dense(job, pack, values) if job.layers else _run_graphs(job, first, values)
-        _copy_rows(advanced(values, job.sizes[0] * WIDTH), memory, job.memory_size)
+        _remember(advanced(values, job.sizes[0] * WIDTH), memory, job.memory_size)
         if job.traced and pack == 0:
             for index in range(row + job.outputs):
                 job.trace[index] = values[index * WIDTH]

@@ -39,7 +39,7 @@ class Layout(Settings):
     action_shape: tuple[int, ...]
     low: tuple[float, ...]  # of each output's action; for a discrete action, its first value
     high: tuple[float, ...]
-    recurrent: bool = False  # the first hidden layer also takes its own last values, after the inputs
+    recurrent: bool = False  # the first hidden layer also takes its own running averages, after the inputs
     picture: tuple[int, ...] = ()  # height, width and channels, if it sees one
     features: int = 0  # the first inputs, if convolutions make them of the picture; otherwise each pixel is one
 

@@ -36,7 +36,7 @@ class NetworkConfig(Settings):
     activation: Activation = "tanh"
     outputs: OrNone[Activation | tuple[Activation, ...]] = None  # default: to suit the action space
     centred: bool = False  # map bounded observations to [-1, 1]
-    recurrent: bool = False  # the first hidden layer also takes its own last values
+    recurrent: bool = False  # the first hidden layer also takes running averages of itself
     init: Literal["balanced", "normal", "uniform", "scaled"] = "balanced"
     init_scale: Positive = 1.0
     init_bias: NotNegative = 0.3  # first biases, relative to first weights
