@@ -14,6 +14,7 @@ def test_each_child_shown_is_the_one_that_drives(tmp_path, preset):
         old_weights = dict(zip(before.ids.tolist(), before.networks.weights.copy(), strict=True))
         while not training.history:
             training.advance(1000)
+        training.begin_generation()
         view = training.generation()
         breeding, after = view.breeding, view.population
         ranking = breeding_frame(breeding, 0, 0)

@@ -8,7 +8,9 @@ from support import REAL_TRACKS, fingerprint, neurocar, python
 
 import trainers
 from neurocar import describe_track
+from neurocar.experiments import PRESETS
 from neurocar_env import load_track
+from trainers.policies.champion import SHIPPED
 
 
 @pytest.fixture(autouse=True)
@@ -160,12 +162,13 @@ def test_one_mirror_champion_laps_both_tracks():
     assert (tested["episodes"], tested["success_rate"]) == (2, 1) and trainers.load_champion("run").layout.inputs == 93
 
 
-@pytest.mark.parametrize("preset", ["racer", "generalist"])
+@pytest.mark.parametrize("preset", SHIPPED)
 def test_the_presets_of_the_shipped_champions_fit_them(preset):
-    neurocar(
-        "train", "--preset", preset, "--generations", 1, "--population", 5, "--set", "env.pool_size=2", "--out", "run"
-    )
-    assert trainers.load_champion("run").layout == trainers.load_champion(preset).layout
+    config, champion = trainers.read_config(PRESETS[preset]), trainers.load_champion(preset)
+    assert config.algo == champion.about["algo"] and config.env.id == champion.env.id
+    assert tuple(config.tables.get("ppo", {}).get("hidden", config.network.hidden)) == champion.layout.hidden
+    with config.env.single() as env:
+        assert list(env.unwrapped.observation_labels) == list(champion.about["observation_labels"])
 
 
 def test_the_shipped_champions_drive_well():
@@ -175,6 +178,9 @@ def test_the_shipped_champions_drive_well():
         neurocar("eval", "generalist", "--episodes", 10, "--set", "env.pool_size=10", "--json").json["success_rate"]
         == 1
     )
+    overtaker, rival = (neurocar("eval", name, "--episodes", 10, "--json").json for name in ("overtaker", "rival"))
+    assert overtaker["success_rate"] >= 0.9 and overtaker["lap_time"] <= 1.1 * overtaker["reference_lap_time"]
+    assert rival["win_rate"] >= 0.9
 
 
 @pytest.mark.skipif(not (REAL_TRACKS / "tum").is_dir(), reason="no folder of real tracks; see NEUROCAR_TRACKS")

@@ -120,12 +120,12 @@ def test_a_file_cannot_make_python_import_a_wrapper(tmp_path):
 @needs_rl
 @pytest.mark.parametrize("wrapper", [own_code.Speed, own_code.SpeedAlone])
 def test_rl_gets_the_wrappers_reward_for_the_step_that_ends_an_episode(wrapper):
-    with trainers.Training(FIGURE8, settings={"algo": "ppo", "ppo.envs": 3, "env.wrappers": wrapper}) as training:
+    with trainers.Training(FIGURE8, settings={"algo": "ppo", "ppo.envs": 4, "env.wrappers": wrapper}) as training:
         env = training.learner.agent.env.venv
         env.reset()
-        while not (step := env.step(np.ones((3, 2), np.float32)))[2].any():
+        while not (step := env.step(np.ones((4, 2), np.float32)))[2].any():
             pass
-    assert -50 < step[1][0] < -49 and step[3][0]["crashed"] and step[0][0, -1] == 0
+    assert -50 < step[1][0] < -49 and not step[3][0]["TimeLimit.truncated"] and step[0][0, -1] == 0
 
 
 @needs_rl

@@ -141,8 +141,8 @@ def test_breeding_controls_take_effect_and_are_recorded(window, tmp_path, use):
         assert (settings["ga.mutation_rate"], settings["ga.mutation_strength"]) == (0.15, 0.5)
         assert (len(population), population.elite.sum()) == (30, 4)
         assert len(trainers.RunFolder(tmp_path).read_config().changes) == 13
-        marks = page.scene.frame(page.view).chart.marks
-        assert len(marks) == 13 and "mutation rate" in marks[0].text
+        marks = page.scene.frame(page.view).charts.changes
+        assert len(marks) == 13 and "mutation rate" in marks[0].what
 
 
 def test_starting_afresh_asks_and_keeps_the_run(tmp_path, monkeypatch):
@@ -188,7 +188,7 @@ def test_controls_that_an_algorithm_lacks_are_disabled(window, tmp_path):
         for use in (press, push_button):
             use(window, "]")
         assert (
-            sum(not button.is_enabled for button in window.bar.buttons) == 8
+            sum(not button.is_enabled for button in window.bar.buttons) == 10
             and not trainers.RunFolder(tmp_path).read_config().changes
         )
 
@@ -339,6 +339,7 @@ def test_a_users_task_is_watched_raced_and_driven(window, tmp_path, task):
         for name, kind in (("t", RacePage), ("g", DrivePage)):
             for key in (name, "up", "p", "s"):
                 press(window, key)
+                window.pages[-1].countdown = 0
                 window.frame(0.1)
             assert type(window.pages[-1]) is kind, window.notice
             assert all(racer.fleet.snapshot().seconds[0] > 0 for racer in window.pages[-1].scene.racers)

@@ -166,6 +166,8 @@ class EnvDescription:
 
     def alone(self) -> "EnvDescription":
         """For one player, with fixed opponents in place of the others."""
+        if self.factory:
+            return self
         traits = self.traits
         if self.players == 1 or not (traits.players_option and traits.opponents_option):
             return self
@@ -199,7 +201,7 @@ class EnvDescription:
 
     def single(self, split: Split = "train") -> SingleEnv:
         """One environment as `gym.make` builds it, under all the wrappers of either kind. See `alone`."""
-        if self.players > 1 and not self.factory and (alone := self.alone()) is not self:
+        if (alone := self.alone()) is not self:
             return alone.single(split)
         if not self._source.makes_singles:
             return SingleOfVector(self.vector(1, split))

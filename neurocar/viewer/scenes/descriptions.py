@@ -67,7 +67,9 @@ def biography_of(member: int, generation: GenerationView, heats: list[Heat]) -> 
 
 def _named(parent: int, generation: GenerationView) -> str:
     breeding = generation.breeding
-    ranks = np.flatnonzero(breeding.parents.ids[breeding.order] == parent).tolist() if breeding else []
+    ranks = []
+    if breeding and breeding.generation < generation.number:  # a finished generation has bred the next one
+        ranks = np.flatnonzero(breeding.parents.ids[breeding.order] == parent).tolist()
     return f"car {parent + 1}" + (f" (rank {ranks[0] + 1} last time)" if len(ranks) else "")
 
 
