@@ -50,7 +50,7 @@ def recorded_drive(env, cars):
     return actions, lambda: env.unwrapped.set_state(state)
 
 
-def driving(cars, env_id="NeuroCar-Figure8-v0", **options):
+def driving(cars, env_id="NeuroCar-Figure8-v0", /, **options):
     """Cars spread round the lap and being driven, through `gym.make_vec`; with `cars=None`, through `gym.make`."""
     options = {"random_start": True, **options}
     env = gym.make_vec(env_id, cars, **options) if cars else gym.make(env_id, **options)

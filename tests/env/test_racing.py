@@ -42,7 +42,14 @@ def test_pettingzoos_checkers_have_no_complaint(options):
     [
         {"cars": 4, "random_start": True},
         {"cars": 3, "opponents": 2, "track": "circuit", "observe": "distance,rivals", "reward": "race"},
-        {"cars": 5, "track": "highway", "action_delay": 2, "car_ranges": {"grip": [0.9, 1.3]}, "sensor_noise": 0.01},
+        {
+            "cars": 5,
+            "track": "highway",
+            "traffic": 0.3,
+            "action_delay": 2,
+            "car_ranges": {"grip": [0.9, 1.3]},
+            "sensor_noise": 0.01,
+        },
         {"cars": 16, "track": "oval", "car": {"width": 1.2, "top_speed": 50}},
     ],
 )

@@ -7,7 +7,7 @@ import pytest
 from support import FIGURE8, HIGHWAY, python
 
 import trainers
-from trainers import EnvDescription, TrainConfig, Training, train
+from trainers import Champion, EnvDescription, TrainConfig, Training, train
 from trainers.rl.envs import same_step_env
 from trainers.rl.settings import PPOSettings
 
@@ -127,11 +127,12 @@ def test_the_champion_gives_the_models_actions_without_torch(tmp_path, algo, act
     ) as training:
         training.run()
         agent = training.learner.agent
+        Champion(agent.network()).save(tmp_path / "last.npz")  # the run's champion may be from an earlier round
     assert (random.getstate(), np.random.get_state()[1].tolist()) == states
     observations = np.random.default_rng(0).random((200, 6), np.float32)
     np.save(tmp_path / "in.npy", observations)
     code = """import sys; sys.modules['torch'] = None
-import numpy as np, trainers; np.save('out.npy', trainers.load_champion('.')(np.load('in.npy')))"""
+import numpy as np, trainers; np.save('out.npy', trainers.load_champion('last.npz')(np.load('in.npy')))"""
     python(code, cwd=tmp_path)
     expected = agent.model.predict(agent.env.normalize_obs(observations), deterministic=True)[0]
     np.testing.assert_allclose(np.load(tmp_path / "out.npy"), expected, rtol=0, atol=1e-5)

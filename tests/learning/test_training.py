@@ -78,7 +78,7 @@ def test_resuming_changes_nothing(tmp_path, algo, env):
     train(env, settings, generations=10, out=tmp_path / "halves", threads=1)
     train(env, generations=20, resume=tmp_path / "halves", threads=2)
     assert fingerprint(tmp_path / "whole") == fingerprint(tmp_path / "halves")
-    assert list(RunFolder(tmp_path / "halves").hall_of_fame()) == [5, 10, 15, 20]
+    assert list(RunFolder(tmp_path / "halves").hall_of_fame()) == [1, 5, 10, 15, 20]
 
 
 def test_a_step_budget_is_kept_and_a_resume_repeats_the_cut_generation(tmp_path):

@@ -16,6 +16,7 @@ def undocumented(module):
         for member, value in vars(thing).items() if inspect.isclass(thing) else ():
             is_code = inspect.isfunction(value) or isinstance(value, property | classmethod)
             inherited = (getattr(getattr(base, member, None), "__doc__", None) for base in thing.__mro__)
+            is_code &= member not in getattr(thing, "__dataclass_fields__", ())
             if is_code and not member.startswith(("_", "model_")) and not any(inherited):
                 yield f"{module.__name__}.{name}.{member}"
 

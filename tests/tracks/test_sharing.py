@@ -12,7 +12,8 @@ from support import FIGURE8, RANDOM
 from neurocar_env import Track, load_track
 from neurocar_env.sharing import Shared
 from neurocar_env.sim import roads
-from neurocar_env.tracks import catalogue, layouts
+from neurocar_env.tracks import catalogue
+from neurocar_env.tracks.series import SERIES
 
 POINTS = [(0, 0), (120, 0), (120, 70), (0, 70)]
 
@@ -62,7 +63,8 @@ def test_a_pool_larger_than_the_caches_is_built_once_and_then_freed(monkeypatch,
         original = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *arguments: calls.update([name]) or original(*arguments))
 
-    count(layouts, "generated")
+    generate = SERIES["random"]
+    monkeypatch.setitem(SERIES, "random", lambda number: calls.update(["generated"]) or generate(number))
     count(roads, "index_walls")
     count(roads, "_line_tables")
     envs = [gym.make(RANDOM, pool_size=4, laps=laps, **options).unwrapped for laps in (1, 1, 2)]
