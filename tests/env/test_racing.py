@@ -55,7 +55,7 @@ def test_pettingzoos_checkers_have_no_complaint(options):
 )
 def test_the_engines_agree_on_motion_blame_and_ending(options):
     options = {"time_limit": 12, **options}
-    size, races, struck = options["cars"], sized(4, 250), 0
+    size, races, struck = options["cars"], sized(16, 250), 0
     batch, single = parked(FIGURE8, races * size, **options), parallel_env(**options)
     batch.reset(seed=0)
     drive, steps = jostling(batch, np.random.default_rng(0)), []
