@@ -208,7 +208,7 @@ def race(
     wrapper: o.Wrapper = None,
     settings: o.Set = None,
 ) -> None:
-    """Race one run's hall of fame, several drivers, or the shipped champions."""
+    """Race one run's hall of fame, several drivers, or the shipped racer and generalist."""
     from neurocar.cli.output import printing
 
     with printing():

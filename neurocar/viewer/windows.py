@@ -179,7 +179,7 @@ def race(
     """Race drivers in a window, on the first one's track. Each keeps its own sensors, car and wrappers.
 
     Args:
-        drivers: a list of them, or one run for its hall of fame. The default is the shipped champions.
+        drivers: a list of them, or one run for its hall of fame. The default is `racer` and `generalist`.
         env: as for `load_driver`, and so are `preset`, `track`, `wrapper` and `settings`.
 
     Raises:
