@@ -19,7 +19,7 @@ TRIALS = {
     **{algo: (10, {"algo": algo, "max_seconds": 30, **UNTIL_A_LAP}) for algo in ("es", "cma", "neat")},
     "forgetful": (10, {"settings": {"env.observe": "distance"}, **LONG_CMA}),
     "recurrent": (10, {"settings": {"env.observe": "distance", "network.recurrent": True}, **LONG_CMA}),
-    "ppo": (10, {"algo": "ppo", "max_steps": 300_000}),
+    "ppo": (30, {"algo": "ppo", "max_steps": 300_000}),
     "ppo_seconds": (10, {"algo": "ppo", "max_seconds": 20}),
     "sac": (5, {"algo": "sac", "max_steps": 200_000}),
     "dqn": (5, {"algo": "dqn", "max_steps": 400_000}),
