@@ -4,7 +4,7 @@ import pkgutil
 
 import pytest
 
-NEEDS_RL = ("trainers.rl.adapter", "trainers.rl.baselines")
+NEEDS_RL = ("trainers.rl.pictures", "trainers.rl.adapter", "trainers.rl.baselines")
 
 
 def undocumented(module):
