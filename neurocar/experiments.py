@@ -160,10 +160,15 @@ def driving_core(env: AnyEnv) -> Driving | None:
     return core if isinstance(core, Driving) else None
 
 
+def goal_is_survival(env: AnyEnv) -> bool:
+    """Whether lasting to the time limit counts as a success."""
+    core = driving_core(env)
+    return core is not None and core.goal == "survive"
+
+
 def success_word(env: AnyEnv) -> str:
     """What the episodes that count as successes did."""
-    core = driving_core(env)
-    return "survived" if core and core.goal == "survive" else "succeeded"
+    return "survived" if goal_is_survival(env) else "succeeded"
 
 
 def say_what_was_chosen(env: AnyEnv) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from rich.progress import BarColumn, Progress, TextColumn
 
 from neurocar.cli.output import command_name, console, printing, quoted, say, score_in_words
-from neurocar.experiments import driving_core, success_word
+from neurocar.experiments import driving_core, goal_is_survival, success_word
 from neurocar.training import Interrupted, TrainResult
 from trainers import Champion, Metrics, Training
 
@@ -45,7 +45,7 @@ class ProgressReport:
         if training.history and not training.algorithm.has_population:
             say("RL does not resume exactly: it keeps its networks, but not its replay buffer or optimiser.")
         self.drives = core is not None
-        self.first_word = "survivor" if core and core.goal == "survive" else "success"
+        self.first_word = "survivor" if goal_is_survival(training.envs.sample) else "success"
         self.trust = f" --env {quoted(config.env.id)}" if ":" in (config.env.id or "") else ""
         self.trust += f" --set {quoted(f'env.factory={config.env.factory}')}" if config.env.factory else ""
         self.trust += "".join(f" --wrapper {quoted(name)}" for name in config.env.wrappers)

@@ -10,6 +10,7 @@ import numpy as np
 
 from neurocar.viewer.frames import Frame
 from neurocar.viewer.scenes.population import PopulationScene
+from neurocar.viewer.scenes.sampling import sampled
 from neurocar.viewer.scenes.scene import Scene
 from neurocar.viewer.view import View
 
@@ -38,18 +39,11 @@ def _has_dwindled(scene: Scene) -> bool:
 
 
 def fitted(scene: Scene, view: View, count: int) -> list[Frame]:
-    """Exactly `count` frames, evenly spread over a generation but for its stragglers.
-
-    How long it lasts is not known beforehand, so every other frame is dropped whenever there are too many.
-    """
+    """Exactly `count` frames, evenly spread over a generation but for its stragglers."""
     if not count:
         return []
-    frames, stride = [scene.frame(view)], 1
-    while not (scene.over or _has_dwindled(scene)):
-        scene.advance(stride)
-        frames.append(scene.frame(view))
-        if len(frames) > _KEPT_FOR_EACH_SHOWN * count and len(frames) % 2:
-            frames, stride = frames[::2], 2 * stride
+    most = _KEPT_FOR_EACH_SHOWN * count
+    frames, _ = sampled(scene, lambda: scene.frame(view), 1, most, lambda: _has_dwindled(scene))
     return [frames[index] for index in np.linspace(0, len(frames) - 1, count).round().astype(int)]
 
 

@@ -11,9 +11,10 @@ from neurocar.viewer.scenes.heat import Heat
 from neurocar.viewer.scenes.network import NetworkProbe
 from neurocar.viewer.scenes.population import PopulationScene
 from neurocar.viewer.scenes.race import RaceScene
+from neurocar.viewer.scenes.sampling import sampled
 from neurocar_base.colours import hue_colours
 from neurocar_env import STEPS_PER_SECOND, Car, Snapshot, Track
-from trainers import Champion, TrainConfig
+from trainers import Champion
 
 STEPS_A_FRAME = 3
 _MOST_FRAMES = 1200  # of one recording; a longer one takes them less often
@@ -89,25 +90,17 @@ def _moment_of(heat: Heat, rows: np.ndarray) -> _Moment:
     return _Moment(heat.snapshot_of(rows), group.running[rows], lengths, observations, group.memories[rows])
 
 
-def record_generation(scene: PopulationScene, config: TrainConfig, most_bytes: int) -> list[Recording]:
+def record_generation(scene: PopulationScene, most_bytes: int) -> list[Recording]:
     """Play the scene to its end. Gives a recording for each group, with as many cars as `most_bytes` holds."""
-    heats = list(scene.heats)
-    followed = [heat.shown[:_MOST_FOLLOWED] for heat in heats]
+    heats = scene.heats
+    playing = [(number, heat, heat.shown[:_MOST_FOLLOWED]) for number, heat in enumerate(heats) if len(heat.shown)]
     repeat = max(heat.config.action_repeat for heat in heats)
     steps = -(-STEPS_A_FRAME // repeat) * repeat
-    moments = [[_moment_of(heat, rows) for heat, rows in zip(heats, followed, strict=True) if len(rows)]]
-    while not scene.over:
-        scene.advance(steps)
-        moments.append([_moment_of(heat, rows) for heat, rows in zip(heats, followed, strict=True) if len(rows)])
-        if len(moments) > _MOST_FRAMES and len(moments) % 2:
-            moments, steps = moments[::2], 2 * steps
+    moments, steps = sampled(scene, lambda: [_moment_of(heat, rows) for _, heat, rows in playing], steps, _MOST_FRAMES)
     recordings = []
-    playing = [
-        (number, heat, rows) for number, (heat, rows) in enumerate(zip(heats, followed, strict=True)) if len(rows)
-    ]
     for (number, heat, rows), own in zip(playing, zip(*moments, strict=True), strict=True):
         takes = _takes_of(scene, heat, rows, own, most_bytes // len(playing))
-        caption = group_name(heat, config, number) if len(heats) > 1 else ""
+        caption = group_name(heat, scene.config, number) if len(heats) > 1 else ""
         caption = ": ".join(
             filter(None, [caption, f"{sum(not take.is_scenery for take in takes)} of {len(heat.shown)} cars"])
         )
@@ -161,12 +154,7 @@ def size_of(take: Take) -> int:
 
 def record_race(scene: RaceScene) -> Recording:
     """Play the scene to its end."""
-    steps, moments = STEPS_A_FRAME, [_race_moment(scene)]
-    while not scene.over:
-        scene.advance(steps)
-        moments.append(_race_moment(scene))
-        if len(moments) > _MOST_FRAMES and len(moments) % 2:
-            moments, steps = moments[::2], 2 * steps
+    moments, steps = sampled(scene, lambda: _race_moment(scene), STEPS_A_FRAME, _MOST_FRAMES)
     takes = []
     for racer, own in zip(scene.racers, zip(*moments, strict=True), strict=True):
         snapshots, running, places, rays, networks = zip(*own, strict=True)

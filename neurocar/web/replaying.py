@@ -7,9 +7,10 @@ from html import escape
 from pathlib import Path
 
 from neurocar.drivers import DriverLike, identified, load_field, run_folder_of
-from neurocar.experiments import EnvChoice, TrackLike, Wrappers, driving_core
+from neurocar.experiments import EnvChoice, TrackLike, Wrappers
 from neurocar.media.replaying import TIMELAPSE_GENERATIONS, generations_of
 from neurocar.viewer.frames import Charts, Words
+from neurocar.viewer.scenes.descriptions import successes_name
 from neurocar.viewer.scenes.grid import racers_of
 from neurocar.viewer.scenes.race import RaceScene
 from neurocar.viewer.scenes.racers import as_entrants
@@ -81,12 +82,12 @@ def replay(
     charts = None
     with contextlib.closing(RaceScene(racers_of(load_field(entrants, choice)))) as scene:
         race = Chapter("Hall of fame" if folder else "Race", [record_race(scene)])
-        core = driving_core(scene.racers[0].env)
+        successes = successes_name(scene.racers[0].env)
     if folder and not (preset or track is not None or settings):
         if algo is not None or RunFolder(folder).read_config().algo in WITH_POPULATIONS:
             chapters, charts = _generations(entrants[0], choice, algo)
         else:
-            words = Words("survivors" if core and core.goal == "survive" else "finishers", "", "")
+            words = Words(successes, "", "")
             charts = Charts(tuple(RunFolder(folder).read_metrics()), (), words, ())
     elif algo is not None:
         raise InputError("--algo has no effect on a race; it names the optimiser of a run whose generations are shown")
@@ -111,6 +112,6 @@ def _generations(run: DriverLike, choice: EnvChoice, algo: str | type | None) ->
     chapters = []
     for scene in generations_of(run, choice, algo, None, timelapse=True):
         number = scene.generation.number
-        recordings = record_generation(scene, scene.config, _GENERATIONS_BYTES // TIMELAPSE_GENERATIONS)
+        recordings = record_generation(scene, _GENERATIONS_BYTES // TIMELAPSE_GENERATIONS)
         chapters.append(Chapter(f"Generation {number}", recordings, number))
     return chapters, scene.charts

@@ -24,7 +24,7 @@ from neurocar_env.sim.pixels.sight import Sight
 from neurocar_env.sim.results import extra_rows
 from neurocar_env.sim.roads import time_limit_on
 from neurocar_env.sim.simulation import CarIndex, Simulation
-from neurocar_env.sim.starts import Starts
+from neurocar_env.sim.starts import Starts, move_to
 from neurocar_env.sim.task.traffic import EMPTY
 from neurocar_env.sim.telemetry import Telemetry
 from neurocar_env.snapshot import Snapshot
@@ -100,6 +100,12 @@ class Driving:
 
     def _one_observation_space(self) -> Space[Observation]:
         return self._sight.space if self._sight else self._sim.observation_space
+
+    def _restart(self, chosen: np.ndarray, starts: Starts | None) -> None:
+        self._sim.restart(chosen)
+        if starts:
+            self._sim.begin_pending()
+            move_to(self._sim, starts)
 
     @contextlib.contextmanager
     def _undone_if_refused(self, starts: Starts | None) -> Iterator[None]:

@@ -18,7 +18,7 @@ from neurocar_env.envs.shared_road import Results, SharedRoad
 from neurocar_env.sim.car.controls import action_space
 from neurocar_env.sim.memory import RUNNING
 from neurocar_env.sim.simulation import Simulation
-from neurocar_env.sim.starts import move_to, read_starts
+from neurocar_env.sim.starts import read_starts
 
 Step: TypeAlias = tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Info]]
 
@@ -80,10 +80,7 @@ class DrivingParallelEnv(Driving, ParallelEnv[str, Observation, Action]):
                 self._sim.reseed([0], seed % 2**64)
             elif not self._sim.started:
                 self._draw_seeds()
-            self._sim.restart(everyone)
-            if starts:
-                self._sim.begin_pending()
-                move_to(self._sim, starts)
+            self._restart(everyone, starts)
         results = self._road.look()
         self._take_up_state()
         observations, *_, infos = self._by_agent(results)

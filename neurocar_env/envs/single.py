@@ -17,7 +17,7 @@ from neurocar_env.sim.entry_points import follow_one, push_one
 from neurocar_env.sim.memory import FOLLOW, JUDGE, OBSERVE_ONLY, RUNNING, STEP_SECONDS, TOUCHED
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS
 from neurocar_env.sim.simulation import Simulation
-from neurocar_env.sim.starts import START_OPTIONS, move_to, read_starts
+from neurocar_env.sim.starts import START_OPTIONS, read_starts
 
 _SPACES_KEPT = 8
 _NO_MOTION = (0.0,) * 6
@@ -90,10 +90,7 @@ class DrivingEnv(Driving, gymnasium.Env[Observation, Action]):
                 self._sim.reseed([0], seed % 2**64)
             elif not self._sim.started:
                 self._draw_seeds()
-            self._sim.restart(the_car)
-            if starts:
-                self._sim.begin_pending()
-                move_to(self._sim, starts)
+            self._restart(the_car, starts)
         observation, *_, info = self._look()
         self._place_bodies()
         if self._sight:

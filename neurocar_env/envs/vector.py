@@ -35,7 +35,7 @@ from neurocar_env.sim.results import (
     info_columns,
 )
 from neurocar_env.sim.simulation import Simulation
-from neurocar_env.sim.starts import START_OPTIONS, move_to, read_starts
+from neurocar_env.sim.starts import START_OPTIONS, read_starts
 
 _BOOL = np.dtype(bool)
 _RAYS_A_THREAD = 1250  # less work than this does not repay waking a thread
@@ -165,10 +165,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
             if not (self._sim.started or seeded.all()):
                 self._draw_seeds()
             self._sim.reseed(chosen & seeded, seeds[chosen & seeded])
-            self._sim.restart(chosen)
-            if starts:
-                self._sim.begin_pending()
-                move_to(self._sim, starts)
+            self._restart(chosen, starts)
         observations, info = self._look()
         if self.render_mode == "human":
             self.render()

@@ -2,10 +2,17 @@
 
 import numpy as np
 
+from neurocar.experiments import goal_is_survival
 from neurocar.viewer.frames import ChangeMark
 from neurocar.viewer.scenes.heat import Heat
+from neurocar_base.protocols import AnyEnv
 from neurocar_env import Snapshot
 from trainers import GenerationView, TrainConfig, Training
+
+
+def successes_name(env: AnyEnv) -> str:
+    """What the cars that succeed are called."""
+    return "survivors" if goal_is_survival(env) else "finishers"
 
 
 def counts_of(now: Snapshot, car: int, reward: str, has_laps: bool) -> dict[str, str]:

@@ -50,8 +50,9 @@ class DriveScene(RaceScene):
         self.buttons = Buttons()
         self.best_lap: float | None = None
         # The player's car has the options found under `env`, whose wrappers and subclass expect other actions.
-        options: dict[str, Any] = {"contact": "solid", **options_of(env), **_ENDLESS, **_KEYBOARD}
-        if meets_others(env):
+        given = options_of(env)
+        options: dict[str, Any] = {"contact": "solid", **given, **_ENDLESS, **_KEYBOARD}
+        if meets_others(given):
             you = Driver("you", EnvDescription(DEFAULT_ID, {"actions": "buttons"}), self._press)
             racers = Grid([ghost, you] if ghost else [you], options).racers
             self.player = racers[bool(ghost)]

@@ -26,9 +26,12 @@ def options_of(env: EnvDescription) -> Options:
     return {name: value for name, value in config if name in config.model_fields_set}
 
 
-def meets_others(env: EnvDescription) -> bool:
-    """Whether its options ask for a real race."""
-    options = options_of(env)
+def _has_own_code(env: EnvDescription) -> bool:
+    return bool(env.wrappers or env.factory) or env.core_type is not DrivingEnv
+
+
+def meets_others(options: Options) -> bool:
+    """Whether these options ask for a real race."""
     return "contact" in options or bool(options.get("opponents"))
 
 
@@ -36,10 +39,10 @@ def racers_of(drivers: Sequence[Driver]) -> list[Racer]:
     """On one grid if the first driver's environment has opponents or names a kind of contact, and else as ghosts."""
     check_field(drivers)
     first = drivers[0].env
-    is_own_code = first.wrappers or first.factory or first.core_type is not DrivingEnv
-    if not meets_others(first) or (is_own_code and len(drivers) == 1):
+    options = options_of(first)
+    if not meets_others(options) or (_has_own_code(first) and len(drivers) == 1):
         return line_up(drivers)
-    return Grid(drivers, options_of(first)).racers
+    return Grid(drivers, options).racers
 
 
 class Grid:
@@ -52,7 +55,7 @@ class Grid:
 
     def __init__(self, drivers: Sequence[Driver], options: Options) -> None:
         for driver in drivers:
-            if driver.env.wrappers or driver.env.factory or driver.env.core_type is not DrivingEnv:
+            if _has_own_code(driver.env):
                 raise InputError(
                     f"{driver.name} needs its own code round its environment, so it races only as a ghost; "
                     "leave out env.contact, and set env.opponents=0"
@@ -60,14 +63,15 @@ class Grid:
         shared: dict[str, Any] = {
             name: value for name, value in options.items() if name not in (*SENSES, "sensor_noise")
         }
-        has_reverse = any(Config.parse(options_of(driver.env)).has_reverse_gear for driver in drivers)
+        configs = [Config.parse(options_of(driver.env)) for driver in drivers]
+        has_reverse = any(config.has_reverse_gear for config in configs)
         shared |= {"cars": len(drivers), "reverse_gear": has_reverse}
         self.race = neurocar_env.parallel_env(**shared)
         self.race.reset(seed=TEST_SEED)
         self._take_in({})
         cars = np.argsort(self.now.position[: len(drivers)]).tolist()
         colours = itertools.cycle(theme.RACERS)
-        self._entrants = [_Entrant(self, *entry) for entry in zip(cars, colours, drivers, strict=False)]
+        self._entrants = [_Entrant(self, *entry) for entry in zip(cars, colours, drivers, configs, strict=False)]
         opponents = enumerate(range(len(drivers), self.race.config.world_size), 1)
         self.racers: list[Racer] = [
             *self._entrants,
@@ -156,10 +160,9 @@ class _OnGrid(Racer):
 
 
 class _Entrant(_OnGrid):
-    def __init__(self, grid: Grid, car: int, colour: theme.Colour, driver: Driver) -> None:
+    def __init__(self, grid: Grid, car: int, colour: theme.Colour, driver: Driver, own: Config) -> None:
         super().__init__(grid, car, colour, driver.name)
         self.agent = grid.race.possible_agents[car]
-        own = Config.parse(options_of(driver.env))
         self._lens = Lens(grid.race, {name: getattr(own, name) for name in (*SENSES, "sensor_noise")})
         self.env = self._lens.env  # type: ignore[assignment]
         self.fleet = Fleet(self._lens.env)

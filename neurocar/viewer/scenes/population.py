@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from neurocar.experiments import driving_core
 from neurocar.viewer.frames import Charts, Frame, Network, Sight, Words
-from neurocar.viewer.scenes.descriptions import biography_of, caption_of, change_marks, counts_of
+from neurocar.viewer.scenes.descriptions import biography_of, caption_of, change_marks, counts_of, successes_name
 from neurocar.viewer.scenes.fleet import require_drawable
 from neurocar.viewer.scenes.heat import Heat
 from neurocar.viewer.scenes.network import NetworkProbe
@@ -43,8 +42,6 @@ class PopulationScene(Scene):
         self._last_generation = math.inf
         self._steps_owed = 0
         self._best_lap = math.inf
-        core = driving_core(training.envs.sample)
-        self._survives = core is not None and core.goal == "survive"
         training.begin_generation()
         self._line_up(training.generation())
         super().__init__(self._heats[0].now.track_of(0))
@@ -106,7 +103,7 @@ class PopulationScene(Scene):
         training = self._training
         is_recorded = len(training.history) >= self._generation.number
         playing = [] if is_recorded else [self._generation.population.families()]
-        words = Words("survivors" if self._survives else "finishers", *self._generation.family_words)
+        words = Words(successes_name(training.envs.sample), *self._generation.family_words)
         changes = change_marks(training, self._generation.number)
         return Charts(tuple(training.history), (*training.lineage, *playing), words, changes)
 
