@@ -24,7 +24,7 @@ from neurocar_env.sim.pixels.sight import Sight
 from neurocar_env.sim.results import extra_rows
 from neurocar_env.sim.roads import time_limit_on
 from neurocar_env.sim.simulation import CarIndex, Simulation
-from neurocar_env.sim.starts import Starts, move_to
+from neurocar_env.sim.starts import Starts, move_to, read_starts
 from neurocar_env.sim.task.traffic import EMPTY
 from neurocar_env.sim.telemetry import Telemetry
 from neurocar_env.snapshot import Snapshot
@@ -106,6 +106,18 @@ class Driving:
         if starts:
             self._sim.begin_pending()
             move_to(self._sim, starts)
+
+    def _restart_world(self, seed: int | None, options: Options) -> None:
+        """The reset of an environment that is one world."""
+        everyone = np.ones(self._sim.count, bool)
+        starts = read_starts(options, everyone, self.config.car) if options else None
+        with self._undone_if_refused(starts):
+            if seed is not None:
+                self._np_random, self._np_random_seed = seeding.np_random(seed)
+                self._sim.reseed([0], seed % 2**64)
+            elif not self._sim.started:
+                self._draw_seeds()
+            self._restart(everyone, starts)
 
     @contextlib.contextmanager
     def _undone_if_refused(self, starts: Starts | None) -> Iterator[None]:

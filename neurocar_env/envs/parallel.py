@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.utils import seeding
 from pettingzoo import ParallelEnv
 
 from neurocar_base.errors import InputError
@@ -18,7 +17,6 @@ from neurocar_env.envs.shared_road import Results, SharedRoad
 from neurocar_env.sim.car.controls import action_space
 from neurocar_env.sim.memory import RUNNING
 from neurocar_env.sim.simulation import Simulation
-from neurocar_env.sim.starts import read_starts
 
 Step: TypeAlias = tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Info]]
 
@@ -72,15 +70,7 @@ class DrivingParallelEnv(Driving, ParallelEnv[str, Observation, Action]):
         self, seed: int | None = None, options: Options | None = None
     ) -> tuple[dict[str, Observation], dict[str, Info]]:
         """Start a race. `options` may give a `pose` and a `speed`, a row a car; PettingZoo asks that others pass."""
-        everyone = np.ones(self._sim.count, bool)
-        starts = read_starts(options or {}, everyone, self.config.car)
-        with self._undone_if_refused(starts):
-            if seed is not None:
-                self._np_random, self._np_random_seed = seeding.np_random(seed)
-                self._sim.reseed([0], seed % 2**64)
-            elif not self._sim.started:
-                self._draw_seeds()
-            self._restart(everyone, starts)
+        self._restart_world(seed, options or {})
         results = self._road.look()
         self._take_up_state()
         observations, *_, infos = self._by_agent(results)

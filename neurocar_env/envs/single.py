@@ -17,7 +17,7 @@ from neurocar_env.sim.entry_points import follow_one, push_one
 from neurocar_env.sim.memory import FOLLOW, JUDGE, OBSERVE_ONLY, RUNNING, STEP_SECONDS, TOUCHED
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS
 from neurocar_env.sim.simulation import Simulation
-from neurocar_env.sim.starts import START_OPTIONS, read_starts
+from neurocar_env.sim.starts import START_OPTIONS
 
 _SPACES_KEPT = 8
 _NO_MOTION = (0.0,) * 6
@@ -82,15 +82,7 @@ class DrivingEnv(Driving, gymnasium.Env[Observation, Action]):
         """Start the first episode of `seed`, or else the next one. `options` may give a `pose` and a `speed`."""
         if unknown := (options or {}).keys() - set(START_OPTIONS):
             raise InputError(f"reset's options are 'pose' and 'speed', and it got {', '.join(map(repr, unknown))}")
-        the_car = np.ones(1, bool)
-        starts = read_starts(options, the_car, self.config.car) if options else None
-        with self._undone_if_refused(starts):
-            super().reset(seed=seed)
-            if seed is not None:
-                self._sim.reseed([0], seed % 2**64)
-            elif not self._sim.started:
-                self._draw_seeds()
-            self._restart(the_car, starts)
+        self._restart_world(seed, options or {})
         observation, *_, info = self._look()
         self._place_bodies()
         if self._sight:
