@@ -13,7 +13,7 @@ from neat_library import as_ours, library_config
 
 from trainers import Layout, TrainConfig
 from trainers.evolution.neat_genes import gather, to_graphs
-from trainers.evolution.neat_genomes import Breeding, Genome, NEATSettings, genome_to_data
+from trainers.evolution.neat_genomes import BreedingRules, Genome, NEATSettings, genome_to_data
 from trainers.evolution.neat_species import speciate
 from trainers.policies.kinds.graphs import Graphs
 
@@ -31,8 +31,8 @@ def generations(settings, count, *, ours):
     species = neat.DefaultSpeciesSet(SimpleNamespace(compatibility_threshold=THRESHOLD), ReporterSet())
     config.genome_config.node_indexer = itertools.count(len(LAYOUT.outputs))
     if ours:
-        breeding = Breeding(LAYOUT, settings, NETWORK, len(LAYOUT.outputs), breeder.innovation_tracker)
-        config = SimpleNamespace(genome_type=Genome, genome_config=breeding)
+        rules = BreedingRules(LAYOUT, settings, NETWORK, len(LAYOUT.outputs), breeder.innovation_tracker)
+        config = SimpleNamespace(genome_type=Genome, genome_config=rules)
     random.seed(0)
     rng = np.random.default_rng(0)
     genomes = breeder.create_new(config.genome_type, config.genome_config, SIZE)

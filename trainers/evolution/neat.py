@@ -16,7 +16,7 @@ from neurocar_base.errors import InputError
 from trainers.archive import State
 from trainers.evolution.neat_genes import gather, to_graphs
 from trainers.evolution.neat_genomes import (
-    Breeding,
+    BreedingRules,
     Genome,
     NEATSettings,
     genome_from_data,
@@ -110,25 +110,25 @@ class NEAT(Optimiser):
         breeder = _Reproduction(shares, ReporterSet(), neat.DefaultStagnation(patience, ReporterSet()))
         breeder.genome_indexer = itertools.count(counters["genome"])
         breeder.innovation_tracker.global_counter = counters["innovation"]
-        breeding = Breeding(self.layout, settings, self.config.network, counters["node"], breeder.innovation_tracker)
+        rules = BreedingRules(self.layout, settings, self.config.network, counters["node"], breeder.innovation_tracker)
         with borrowed_generators(int(self.rng.integers(2**63))):
             if previous is not None:
                 self._make_room(elites)
-                library = SimpleNamespace(genome_type=Genome, genome_config=breeding)
+                library = SimpleNamespace(genome_type=Genome, genome_config=rules)
                 self._genomes = breeder.reproduce(library, self._species, self.size, self.generation)
             elif self.start is None:
-                self._genomes = breeder.create_new(Genome, breeding, self.size)
+                self._genomes = breeder.create_new(Genome, rules, self.size)
             else:
                 keys = itertools.islice(breeder.genome_indexer, self.size)
                 self._genomes = {key: genome_from_data({**seed, "key": key}) for key in keys}
                 for genome in list(self._genomes.values())[1:]:
-                    genome.mutate(breeding)
+                    genome.mutate(rules)
         genomes, species_keys = list(self._genomes.values()), itertools.count(counters["species"])
         genes = gather(genomes)
         species = speciate(self._species.species, genomes, genes, self._threshold, species_keys, self.generation)
         counters.update(
             genome=next(breeder.genome_indexer),
-            node=next(breeding.node_keys),
+            node=next(rules.node_keys),
             species=next(species_keys),
             innovation=breeder.innovation_tracker.global_counter,
         )

@@ -54,7 +54,7 @@ def _normals() -> Iterator[float]:
         yield math.sin(angle) * radius
 
 
-class Breeding:
+class BreedingRules:
     """What the genomes of one generation share: the library's `genome_config`."""
 
     def __init__(
@@ -108,11 +108,11 @@ class Genome:
         self.enabled.append(enabled)
         self.innovations.append(innovation)
 
-    def configure_new(self, breeding: Breeding) -> None:
+    def configure_new(self, rules: BreedingRules) -> None:
         """Join every input to every output."""
-        self.biases = {key: breeding.fresh_bias() for key in breeding.outputs}
-        for source, target in itertools.product(breeding.inputs, breeding.outputs):
-            self._connect(breeding, source, target, "initial_connection")
+        self.biases = {key: rules.fresh_bias() for key in rules.outputs}
+        for source, target in itertools.product(rules.inputs, rules.outputs):
+            self._connect(rules, source, target, "initial_connection")
 
     @functools.cached_property
     def _heritage(self) -> tuple[dict[int, tuple[int, float, bool]], set[int]]:
@@ -120,7 +120,7 @@ class Genome:
         edges = zip(self.links, self.weights, self.enabled, strict=True)
         return dict(zip(self.innovations, edges, strict=True)), set(self.innovations)
 
-    def configure_crossover(self, first: "Genome", second: "Genome", breeding: Breeding) -> None:
+    def configure_crossover(self, first: "Genome", second: "Genome", rules: BreedingRules) -> None:
         """Take the fitter parent's shape, so no cycle can arise, and each shared gene's values from either."""
         fitter, other = (first, second) if first.fitness > second.fitness else (second, first)
         (edges, numbers), (other_edges, other_numbers) = fitter._heritage, other._heritage
@@ -147,53 +147,53 @@ class Genome:
                     self.biases[key] = other.biases[key]
                 getrandbits(4 * _DRAW_BITS)
 
-    def mutate(self, breeding: Breeding) -> None:
+    def mutate(self, rules: BreedingRules) -> None:
         """Perhaps change the shape, then the weights and biases."""
-        settings = breeding.settings
+        settings = rules.settings
         if random() < settings.add_node_rate and self.links:
-            self._split_edge(breeding)
+            self._split_edge(rules)
         if random() < settings.delete_node_rate:
-            self._delete_node(breeding)
+            self._delete_node(rules)
         if random() < settings.add_edge_rate:
-            self._try_new_edge(breeding)
+            self._try_new_edge(rules)
         if random() < settings.delete_edge_rate and self.links:
             self._delete_edge(randrange(len(self.links)))
-        weights, rate, spread = self.weights, breeding.change_rate, breeding.weight_spread
+        weights, rate, spread = self.weights, rules.change_rate, rules.weight_spread
         for index in range(len(weights)):
             if (chance := random()) < rate:
-                weights[index] = breeding.changed(weights[index], spread, chance)
+                weights[index] = rules.changed(weights[index], spread, chance)
             if random() < _TOGGLE_RATE:
                 self.enabled[index] = random() < 0.5
         for key, bias in self.biases.items():
             if (chance := random()) < rate:
-                self.biases[key] = breeding.changed(bias, breeding.bias_spread, chance)
+                self.biases[key] = rules.changed(bias, rules.bias_spread, chance)
             getrandbits(2 * _DRAW_BITS)
 
-    def _connect(self, breeding: Breeding, source: int, target: int, cause: str) -> None:
-        innovation = breeding.innovation_tracker.get_innovation_number(source, target, cause)
-        self.add_edge(source, target, breeding.fresh(breeding.weight_spread), True, innovation)
+    def _connect(self, rules: BreedingRules, source: int, target: int, cause: str) -> None:
+        innovation = rules.innovation_tracker.get_innovation_number(source, target, cause)
+        self.add_edge(source, target, rules.fresh(rules.weight_spread), True, innovation)
 
-    def _split_edge(self, breeding: Breeding) -> None:
-        index, node = randrange(len(self.links)), next(breeding.node_keys)
+    def _split_edge(self, rules: BreedingRules) -> None:
+        index, node = randrange(len(self.links)), next(rules.node_keys)
         source, target = divmod(self.links[index], SPAN)
-        breeding.fresh_bias()  # the library draws these values, and then overwrites them
-        self._connect(breeding, source, node, "add_node_in")
-        self._connect(breeding, node, target, "add_node_out")
+        rules.fresh_bias()  # the library draws these values, and then overwrites them
+        self._connect(rules, source, node, "add_node_in")
+        self._connect(rules, node, target, "add_node_out")
         self.biases[node], self.weights[-2:], self.enabled[index] = 0.0, (1.0, self.weights[index]), False
 
-    def _delete_node(self, breeding: Breeding) -> None:
-        if hidden := [key for key in self.biases if key not in breeding.output_set]:
+    def _delete_node(self, rules: BreedingRules) -> None:
+        if hidden := [key for key in self.biases if key not in rules.output_set]:
             node = choice(hidden)
             del self.biases[node]
             for index in reversed(range(len(self.links))):
                 if node in divmod(self.links[index], SPAN):
                     self._delete_edge(index)
 
-    def _try_new_edge(self, breeding: Breeding) -> None:
+    def _try_new_edge(self, rules: BreedingRules) -> None:
         target = choice(list(self.biases))
-        source = choice(list((set(self.biases) - breeding.output_set) | breeding.input_set))
+        source = choice(list((set(self.biases) - rules.output_set) | rules.input_set))
         if source * SPAN + target not in self.links and (source < 0 or not self._leads(target, source)):
-            self._connect(breeding, source, target, "add_connection")
+            self._connect(rules, source, target, "add_connection")
 
     def _leads(self, start: int, end: int) -> bool:
         """Whether a path joins two neurons, disabled edges included."""
