@@ -60,6 +60,13 @@ def test_an_option_that_would_change_the_task_is_refused(env, more, cause):
         trainers.train(env, {**OWN, **more})
 
 
+@pytest.mark.parametrize("nothing", [None, "none"])
+def test_an_option_that_is_turned_off_leaves_the_task_its_own(nothing):
+    settings = {"env.action_repeat": 2, "population": 8, "generations": 2}
+    turned_off = trainers.train(FIGURE8, {**settings, "ga.action_repeat": nothing})
+    assert turned_off.best_return == trainers.train(FIGURE8, settings).best_return
+
+
 def test_validation_at_marks_costs_nothing(monkeypatch):
     validated = []
     validate = ChampionSelection.validate

@@ -29,8 +29,12 @@ class LearnerSettings(Settings):
 
 def own_options(config: TrainConfig, table: str | None) -> Options:
     """Those that an algorithm's table sets."""
-    given = config.tables.get(table or "", {})
-    return {key: given[key] for key in LearnerSettings.model_fields if given.get(key) is not None}
+    return _stated(config, table or "").model_dump(exclude_none=True)
+
+
+def _stated(config: TrainConfig, table: str) -> LearnerSettings:
+    given = config.tables.get(table, {})
+    return LearnerSettings.parse({key: given[key] for key in given.keys() & LearnerSettings.model_fields}, f"{table}.")
 
 
 def check_own_options(config: TrainConfig, table: str | None) -> None:
@@ -65,20 +69,24 @@ def tuned_settings(config: TrainConfig, table: str | None) -> Options:
     """What suits this algorithm and kind of budget, by dotted keys. Nothing was tuned for tasks other than driving."""
     if table not in _all_tuned() or not config.env.traits.learner_options:
         return {}
-    steps_are_cheap = config.max_seconds and not config.max_steps and config.env.has_batch_engine
-    kinds = _all_tuned()[table]
-    tuned = flattened(kinds["seconds" if steps_are_cheap else "steps"])
-    if steps_are_cheap and (config.max_seconds or 0) >= _MANY_SECONDS:
-        tuned |= flattened(kinds.get("many_seconds", {}))
-    if "pictures" in kinds and config.env.traits.shows_pictures(config.env.defaults | config.env.options):
-        tuned = flattened(kinds["pictures"])
-    tuned_repeat = tuned.get(f"{table}.action_repeat")
+    tuned = _for_the_budget(config, _all_tuned()[table])
+    tuned_repeat, gamma = tuned.get(f"{table}.action_repeat"), tuned.get(f"{table}.gamma")
     for key in LearnerSettings.model_fields:
         if _obstacle(config, key):
             tuned.pop(f"{table}.{key}", None)
-    table_now = {"action_repeat": tuned.get(f"{table}.action_repeat"), **config.tables.get(table, {})}
-    repeat = table_now["action_repeat"] or config.env.options.get("action_repeat", 1)
-    gamma = tuned.get(f"{table}.gamma")
+    stated = _stated(config, table).model_dump(exclude_unset=True)
+    own_repeat = stated.get("action_repeat", tuned.get(f"{table}.action_repeat"))
+    repeat = own_repeat or config.env.options.get("action_repeat", 1)
     if isinstance(gamma, float) and isinstance(repeat, int) and isinstance(tuned_repeat, int):
         tuned[f"{table}.gamma"] = round(gamma ** (repeat / tuned_repeat), 4)  # the same horizon in seconds
     return tuned
+
+
+def _for_the_budget(config: TrainConfig, kinds: dict[BudgetKind, Options]) -> Options:
+    env = config.env
+    if "pictures" in kinds and env.traits.shows_pictures(env.defaults | env.options):
+        return flattened(kinds["pictures"])
+    if not config.max_seconds or config.max_steps or not env.has_batch_engine:
+        return flattened(kinds["steps"])
+    longer = kinds.get("many_seconds", {}) if config.max_seconds >= _MANY_SECONDS else {}
+    return flattened(kinds["seconds"]) | flattened(longer)
