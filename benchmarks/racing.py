@@ -1,7 +1,7 @@
-"""What races give. Run: python benchmarks/racing.py blame|duel
+"""What races give. Run: python benchmarks/racing.py blame|duel [DRIVER ...]
 
 blame: evolve attackers that are paid only for putting opponents out, and count what they gain.
-duel: race `rival` against a `racer` that is trained alone on the same track, from both places of the grid.
+duel: race `rival`, or other drivers, against `racer`s that train alone on the same track, from both places of the grid.
 """
 
 import sys
@@ -34,7 +34,7 @@ def hunt(networks, seeds):
     return np.isnan(env.unwrapped.snapshot().rivals[..., 0]).sum(axis=1), ~info["crashed"]
 
 
-def blame(seeds=3, generations=100):
+def blame(*, seeds=3, generations=100):
     sample = gym.make(RACE, **HUNT)
     layout = trainers.Layout.for_spaces(sample.observation_space, sample.action_space, hidden=[8])
     print("seed | opponents out in a race | of those, with the attacker still in | attacker out")
@@ -49,23 +49,34 @@ def blame(seeds=3, generations=100):
         print(f"{seed} | {victims.mean():.2f} | {(victims * survived).mean():.2f} | {1 - survived.mean():.0%}")
 
 
-def duel(seeds=5):
-    rival = neurocar.load_driver("rival")
-    print("racer's seed | its lap alone | rival from pole | rival from behind")
-    for seed in range(seeds):
-        preset = trainers.read_config(PRESETS["racer"])
-        racer = neurocar.load_driver(trainers.train("NeuroCar-Circuit-v0", preset, seed=seed))
-        outcomes = []
-        for drivers in ([rival, racer], [racer, rival]):
-            grid = Grid(drivers, {"track": "circuit"})
-            while grid.race.agents:
-                grid.step()
-            ours, theirs = sorted(grid.racers, key=lambda one: one.name != "rival")
-            won = ours.info["is_success"] and ours.info["position"] == 1
-            statuses = "; ".join(one.status(one.snapshot()) for one in (ours, theirs))
-            outcomes.append(f"{'wins' if won else 'loses'} ({statuses})")
-        print(f"{seed} | {neurocar.evaluate(racer).lap_time:.2f} s | {' | '.join(outcomes)}", flush=True)
+def race(first, second):
+    """Each driver's last `info`, in the grid's order."""
+    grid = Grid([first, second], {"track": "circuit"})
+    while grid.race.agents:
+        grid.step()
+    return [racer.info for racer in grid.racers]
+
+
+def won(info):
+    return info["is_success"] and info["position"] == 1
+
+
+def duel(*names, seeds=20):
+    """Some racers crash unaided from the grid. The rule-based driver, which never gets near, shows which."""
+    preset = trainers.read_config(PRESETS["racer"])
+    racers = [neurocar.load_driver(trainers.train("NeuroCar-Circuit-v0", preset, seed=seed)) for seed in range(seeds)]
+    laps = [neurocar.evaluate(racer).lap_time for racer in racers]
+    is_sound = np.array([won(race(racer, neurocar.load_driver("rule-based"))[0]) for racer in racers])
+    print(f"{seeds} racers lap alone in {min(laps):.1f} to {max(laps):.1f} s; {is_sound.sum()} finish from pole")
+    print("driver | wins from pole | from behind | from behind those that finish | races that both finish")
+    for name in ("rule-based", *(names or ["rival"])):
+        driver = neurocar.load_driver(name)
+        ahead = [race(driver, racer) for racer in racers]
+        behind = [race(racer, driver)[::-1] for racer in racers]
+        from_pole, from_behind = (np.array([won(ours) for ours, _ in races]) for races in (ahead, behind))
+        both = sum(ours["is_success"] and theirs["is_success"] for ours, theirs in ahead + behind)
+        print(f"{name} | {from_pole.sum()} | {from_behind.sum()} | {from_behind[is_sound].sum()} | {both}", flush=True)
 
 
 if __name__ == "__main__":
-    {"blame": blame, "duel": duel}[sys.argv[1]]()
+    {"blame": blame, "duel": duel}[sys.argv[1]](*sys.argv[2:])
