@@ -57,7 +57,7 @@ def page(run, folder):
 
 
 def overtaking():
-    neurocar.video("rival", PICTURES / "pass.gif", size="480x270", speed=1.5, seconds=7)
+    neurocar.video("rival", PICTURES / "pass.gif", size="480x270", speed=1.5, seconds=8.5)
 
 
 def viewer():

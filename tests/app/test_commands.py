@@ -180,7 +180,7 @@ def test_the_shipped_champions_drive_well():
     )
     overtaker, rival = (neurocar("eval", name, "--episodes", 10, "--json").json for name in ("overtaker", "rival"))
     assert overtaker["success_rate"] >= 0.9 and overtaker["lap_time"] <= 1.1 * overtaker["reference_lap_time"]
-    assert rival["win_rate"] >= 0.9
+    assert rival["win_rate"] >= 0.9 and rival["lap_time"] <= 1.13 * rival["reference_lap_time"]
 
 
 @pytest.mark.skipif(not (REAL_TRACKS / "tum").is_dir(), reason="no folder of real tracks; see NEUROCAR_TRACKS")
