@@ -12,10 +12,10 @@ from neurocar.viewer import theme
 from neurocar.viewer.frames import Sight
 from neurocar.viewer.scenes.fleet import Fleet, only
 from neurocar.viewer.scenes.network import NetworkProbe
-from neurocar.viewer.scenes.racers import Held, Racer, check_field, line_up
+from neurocar.viewer.scenes.racers import Held, Racer, check_field, has_own_code, line_up
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Info, Options, Policy, Resets
-from neurocar_env import Config, DrivingEnv, Lens, Snapshot, Track
+from neurocar_env import Config, Lens, Snapshot, Track
 from trainers import TEST_SEED, EnvDescription, labels_of
 
 
@@ -24,10 +24,6 @@ def options_of(env: EnvDescription) -> Options:
     with env.single("test") as built:
         config = Fleet(built).cores[0].config
     return {name: value for name, value in config if name in config.model_fields_set}
-
-
-def _has_own_code(env: EnvDescription) -> bool:
-    return bool(env.wrappers or env.factory) or env.core_type is not DrivingEnv
 
 
 def meets_others(options: Options) -> bool:
@@ -40,7 +36,7 @@ def racers_of(drivers: Sequence[Driver]) -> list[Racer]:
     check_field(drivers)
     first = drivers[0].env
     options = options_of(first)
-    if not meets_others(options) or (_has_own_code(first) and len(drivers) == 1):
+    if not meets_others(options) or (has_own_code(first) and len(drivers) == 1):
         return line_up(drivers)
     return Grid(drivers, options).racers
 
@@ -55,7 +51,7 @@ class Grid:
 
     def __init__(self, drivers: Sequence[Driver], options: Options) -> None:
         for driver in drivers:
-            if _has_own_code(driver.env):
+            if has_own_code(driver.env):
                 raise InputError(
                     f"{driver.name} needs its own code round its environment, so it races only as a ghost; "
                     "leave out env.contact, and set env.opponents=0"

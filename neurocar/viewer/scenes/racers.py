@@ -15,9 +15,14 @@ from neurocar.viewer.scenes.network import NetworkProbe
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Action, Observation, Policy, Resets, SingleEnv
 from neurocar_env import STEPS_PER_SECOND, DrivingEnv, Snapshot, Track
-from trainers import TEST_SEED, Champion, labels_of
+from trainers import TEST_SEED, Champion, EnvDescription, labels_of
 
 MOST_RACERS = 40
+
+
+def has_own_code(env: EnvDescription) -> bool:
+    """Whether a user's wrapper, function or subclass sees its steps."""
+    return bool(env.wrappers or env.factory) or env.core_type is not DrivingEnv
 
 
 class Held:
@@ -68,8 +73,7 @@ class Racer:
         """A driver in its own environment."""
         described = driver.env
         repeat = described.options.get("action_repeat")
-        sees_steps = described.wrappers or described.factory or "max_episode_steps" in described.options
-        if sees_steps or described.core_type is not DrivingEnv or not isinstance(repeat, int):
+        if has_own_code(described) or "max_episode_steps" in described.options or not isinstance(repeat, int):
             env = described.single("test")
             return cls(driver.name, colour, env, driver.policy_for(env), driver.champion)
         # Holding the action here gives the same episode, and a picture of every step.
