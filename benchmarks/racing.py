@@ -57,6 +57,11 @@ def race(first, second):
     return [racer.info for racer in grid.racers]
 
 
+def duels_of(driver, racers):
+    """Its races from pole, and those from behind. In each, its own `info` comes first."""
+    return [race(driver, racer) for racer in racers], [race(racer, driver)[::-1] for racer in racers]
+
+
 def won(info):
     return info["is_success"] and info["position"] == 1
 
@@ -66,16 +71,15 @@ def duel(*names, seeds=20):
     preset = trainers.read_config(PRESETS["racer"])
     racers = [neurocar.load_driver(trainers.train("NeuroCar-Circuit-v0", preset, seed=seed)) for seed in range(seeds)]
     laps = [neurocar.evaluate(racer).lap_time for racer in racers]
-    is_sound = np.array([won(race(racer, neurocar.load_driver("rule-based"))[0]) for racer in racers])
+    duels = {name: duels_of(neurocar.load_driver(name), racers) for name in ("rule-based", *(names or ["rival"]))}
+    _, control = duels["rule-based"]
+    is_sound = np.array([won(theirs) for _, theirs in control])
     print(f"{seeds} racers lap alone in {min(laps):.1f} to {max(laps):.1f} s; {is_sound.sum()} finish from pole")
     print("driver | wins from pole | from behind | from behind those that finish | races that both finish")
-    for name in ("rule-based", *(names or ["rival"])):
-        driver = neurocar.load_driver(name)
-        ahead = [race(driver, racer) for racer in racers]
-        behind = [race(racer, driver)[::-1] for racer in racers]
+    for name, (ahead, behind) in duels.items():
         from_pole, from_behind = (np.array([won(ours) for ours, _ in races]) for races in (ahead, behind))
         both = sum(ours["is_success"] and theirs["is_success"] for ours, theirs in ahead + behind)
-        print(f"{name} | {from_pole.sum()} | {from_behind.sum()} | {from_behind[is_sound].sum()} | {both}", flush=True)
+        print(f"{name} | {from_pole.sum()} | {from_behind.sum()} | {from_behind[is_sound].sum()} | {both}")
 
 
 if __name__ == "__main__":
