@@ -12,7 +12,7 @@ import numpy as np
 import neurocar
 import trainers
 from neurocar.experiments import PRESETS
-from neurocar.viewer.scenes.grid import Grid
+from neurocar.scenes.grid import Grid
 
 RACE = "NeuroCar-Race-v0"
 HUNT = {"time_limit": 15, "laps": None, "stall_steps": None, "observe": "distance,velocity,steering,lookahead,rivals"}

@@ -16,10 +16,10 @@ from playwright.sync_api import sync_playwright
 import neurocar
 import neurocar_env
 from neurocar.experiments import Experiment
-from neurocar.viewer.pages.breeding import BreedingPage
+from neurocar.scenes.breeding_steps import STEPS
+from neurocar.viewer.pages.breeding_page import BreedingPage
 from neurocar.viewer.pages.watch import WatchPage
 from neurocar.viewer.pages.window import Window
-from neurocar.viewer.scenes.breeding import STEPS
 
 PICTURES = Path(__file__).parent / "pictures"
 SEED = 3

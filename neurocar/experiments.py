@@ -15,7 +15,7 @@ from neurocar_base.settings import merged, suggestion
 from neurocar_env import Driving, Track
 from trainers import Algorithm, Cluster, EnvDescription, RunFolder, TrainConfig, Training, configured, read_config
 from trainers.environments.description import EnvLike, env_table, wrapper_names
-from trainers.run.configure import default_preset
+from trainers.settings.configure import default_preset
 
 DEFAULT_ID = "NeuroCar-Figure8-v0"
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}

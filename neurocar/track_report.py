@@ -12,8 +12,8 @@ from neurocar_base.files import PathLike, replacing, writing
 from neurocar_base.protocols import Options
 from neurocar_env import Config, Track
 from neurocar_env.tracks.catalogue import track_changes, track_file
-from neurocar_env.tracks.formats.stamped import is_stamped
-from neurocar_env.tracks.reading import Reading, read_track
+from neurocar_env.tracks.importing.files.stamped import is_stamped
+from neurocar_env.tracks.importing.reading import Reading, read_track
 from trainers import EnvDescription
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from neurocar_env.rendering.text import draw_plate, draw_text, text_image
     from neurocar_env.snapshot import Snapshot
     from neurocar_env.tracks.catalogue import BUILT_IN_NAMES, is_built_in, load_track
-    from neurocar_env.tracks.reference import reference_lap, reference_lap_time
+    from neurocar_env.tracks.reference.lap import reference_lap, reference_lap_time
     from neurocar_env.tracks.track import Track
 
 __all__ = [
@@ -64,7 +64,7 @@ __getattr__ = lazy_names(
         "rendering.text": "draw_plate draw_text text_image",
         "snapshot": "Snapshot",
         "tracks.catalogue": "BUILT_IN_NAMES is_built_in load_track",
-        "tracks.reference": "reference_lap reference_lap_time",
+        "tracks.reference.lap": "reference_lap reference_lap_time",
         "tracks.track": "Track",
     },
 )

@@ -9,7 +9,7 @@ from neurocar_env.envs.base import Driving
 from neurocar_env.sim.car.controls import nearest_actions
 from neurocar_env.sim.task.traffic import SPEED_SHARE
 from neurocar_env.snapshot import Snapshot
-from neurocar_env.tracks.pursuit import AIM_SECONDS, PACE, PEDAL_SECONDS, plan_line, throttle_for, wheel_angle
+from neurocar_env.tracks.reference.pursuit import AIM_SECONDS, PACE, PEDAL_SECONDS, plan_line, throttle_for, wheel_angle
 from neurocar_env.tracks.track import Track
 
 _CLOSING_SPEED = 6.0  # m/s faster than the traffic

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import neat
 
-from trainers.evolution.neat_genomes import genome_from_data
+from trainers.evolution.neat.genomes import genome_from_data
 
 
 def library_config(layout, settings, network):

@@ -8,7 +8,7 @@ import numpy as np
 
 import neurocar_env
 import trainers
-from neurocar_env.tracks.shapes import Line
+from neurocar_env.tracks.importing.shapes import Line
 
 RANDOM = "NeuroCar-Random-v0"
 tracks_seen = set()  # by the recording wrappers, as (split, name)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from trainers.evolution.es import ES
     from trainers.evolution.ga import GA
     from trainers.evolution.generation import GenerationView, GroupView
-    from trainers.evolution.neat import NEAT
+    from trainers.evolution.neat.optimiser import NEAT
     from trainers.evolution.optimiser import Optimiser
     from trainers.evolution.population import Population
     from trainers.policies.champion import Champion, CodeChampion, Trained, load_champion
@@ -33,14 +33,14 @@ if TYPE_CHECKING:
     from trainers.rl.adapter import SB3VecEnv
     from trainers.rl.baselines import DQN, PPO, SAC
     from trainers.run.algorithm import find_algorithm
-    from trainers.run.config import TrainConfig
-    from trainers.run.config_file import read_config
-    from trainers.run.configure import configured
     from trainers.run.folder import RunFolder
     from trainers.run.learner import Algorithm
     from trainers.run.metrics import FirstSuccess, Metrics, Result
     from trainers.run.train import train
     from trainers.run.training import Training
+    from trainers.settings.config import TrainConfig
+    from trainers.settings.config_file import read_config
+    from trainers.settings.configure import configured
 
 __all__ = [
     "CMAES",
@@ -103,7 +103,7 @@ __getattr__ = lazy_names(
         "evolution.es": "ES",
         "evolution.ga": "GA",
         "evolution.generation": "GenerationView GroupView",
-        "evolution.neat": "NEAT",
+        "evolution.neat.optimiser": "NEAT",
         "evolution.optimiser": "Optimiser",
         "evolution.population": "Population",
         "policies.champion": "Champion CodeChampion Trained load_champion",
@@ -117,9 +117,9 @@ __getattr__ = lazy_names(
         "rl.adapter": "SB3VecEnv",
         "rl.baselines": "DQN PPO SAC",
         "run.algorithm": "find_algorithm",
-        "run.config": "Settings TrainConfig",
-        "run.config_file": "read_config",
-        "run.configure": "configured",
+        "settings.config": "Settings TrainConfig",
+        "settings.config_file": "read_config",
+        "settings.configure": "configured",
         "run.folder": "RunFolder",
         "run.learner": "Algorithm",
         "run.metrics": "FirstSuccess Metrics Result",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Options
 from neurocar_base.settings import merged
-from trainers.run.config_file import from_toml
+from trainers.settings.config_file import from_toml
 
 
 def parse_assignments(assignments: Sequence[str] | None) -> Options:

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from neurocar.comparison.contestants import Entrant, LineUp
 from neurocar.comparison.entries import Entry
 from neurocar.comparison.folder import ComparisonFolder
 from neurocar.comparison.jobs import Delivery, Job
-from neurocar.comparison.line_up import Entrant, LineUp
 from neurocar.comparison.plan import Plan
 from neurocar.comparison.publishing import publish
 from neurocar.comparison.summary import Comparison

@@ -13,7 +13,7 @@ from trainers import EnvDescription, RunFolder, configured, find_algorithm
 from trainers.archive import State
 from trainers.environments.for_run import RunEnvs
 from trainers.environments.sources import short_id
-from trainers.run.config_file import parse_config
+from trainers.settings.config_file import parse_config
 
 
 def upgraded_result(folder: Path, stored: State, plan: Plan) -> State:

@@ -4,8 +4,8 @@ import contextlib
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from neurocar.comparison.contestants import LineUp
 from neurocar.comparison.jobs import Job
-from neurocar.comparison.line_up import LineUp
 from neurocar.experiments import Experiment
 from neurocar_base.digests import code_digest, digest
 from neurocar_base.naming import load

@@ -87,7 +87,7 @@ class _Palette:
 
     def frame(self, pixels: np.ndarray) -> av.VideoFrame:
         indexed = Image.fromarray(pixels).quantize(palette=self._palette, dither=Image.Dither.NONE)
-        return av.VideoFrame.from_ndarray((np.asarray(indexed), self._colours), format="pal8")  # type: ignore[arg-type]
+        return av.VideoFrame.from_ndarray((np.asarray(indexed), self._colours), format="pal8")
 
 
 class _Converter:

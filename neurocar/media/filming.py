@@ -15,14 +15,14 @@ from neurocar.experiments import EnvChoice, TrackLike, Wrappers, say_what_was_ch
 from neurocar.media.encoder import canvas, frame_rate, video_writer
 from neurocar.media.replaying import generations_of, mostly_early, recorded_run
 from neurocar.media.shots import CameraMode, aim, fitted, played, shares_of, side_by_side, titled
+from neurocar.scenes.frames import Frame
+from neurocar.scenes.grid import racers_of
+from neurocar.scenes.race import RaceScene
+from neurocar.scenes.racers import as_entrants
+from neurocar.scenes.scene import Scene
+from neurocar.scenes.view import View
 from neurocar.viewer import theme
-from neurocar.viewer.frames import Frame
 from neurocar.viewer.painting.painter import Painter
-from neurocar.viewer.scenes.grid import racers_of
-from neurocar.viewer.scenes.race import RaceScene
-from neurocar.viewer.scenes.racers import as_entrants
-from neurocar.viewer.scenes.scene import Scene
-from neurocar.viewer.view import View
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike
 from neurocar_base.protocols import Options

@@ -9,7 +9,7 @@ import numpy as np
 
 from neurocar.drivers import DriverLike, run_folder_of
 from neurocar.experiments import EnvChoice, say_what_was_chosen
-from neurocar.viewer.scenes.population import PopulationScene, require_population
+from neurocar.scenes.population import PopulationScene, require_population
 from neurocar_base.errors import InputError
 from neurocar_base.naming import as_name
 from neurocar_base.protocols import Options

@@ -8,11 +8,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from neurocar.viewer.frames import Frame
-from neurocar.viewer.scenes.population import PopulationScene
-from neurocar.viewer.scenes.sampling import sampled
-from neurocar.viewer.scenes.scene import Scene
-from neurocar.viewer.view import View
+from neurocar.scenes.frames import Frame
+from neurocar.scenes.population import PopulationScene
+from neurocar.scenes.sampling import sampled
+from neurocar.scenes.scene import Scene
+from neurocar.scenes.view import View
 
 CameraMode: TypeAlias = Literal["follow", "whole"]
 

@@ -8,7 +8,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from neurocar_env import Track
-from neurocar_env.tracks.shapes import Edges, Line, Picture, Shape
+from neurocar_env.tracks.importing.shapes import Edges, Line, Picture, Shape
 
 SPEED_LABEL = "speed (km/h)"
 _SOURCE = (0.05, 0.55, 0.6)

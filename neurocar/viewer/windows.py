@@ -7,17 +7,17 @@ from pathlib import Path
 
 from neurocar.drivers import DriverLike, identified, load_field, placed
 from neurocar.experiments import EnvChoice, Experiment, TrackLike, Wrappers, say_what_was_chosen
+from neurocar.scenes.drive import DriveScene
+from neurocar.scenes.frames import Standing
+from neurocar.scenes.grid import racers_of
+from neurocar.scenes.population import require_population
+from neurocar.scenes.race import RaceScene
+from neurocar.scenes.racers import as_entrants
 from neurocar.training import TrainResult, concluded
-from neurocar.viewer.frames import Standing
 from neurocar.viewer.pages.drive import DrivePage
 from neurocar.viewer.pages.race import RacePage
 from neurocar.viewer.pages.watch import WatchPage
 from neurocar.viewer.pages.window import Window, require_display
-from neurocar.viewer.scenes.drive import DriveScene
-from neurocar.viewer.scenes.grid import racers_of
-from neurocar.viewer.scenes.population import require_population
-from neurocar.viewer.scenes.race import RaceScene
-from neurocar.viewer.scenes.racers import as_entrants
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike
 from neurocar_base.naming import as_name
@@ -25,7 +25,7 @@ from neurocar_base.protocols import Options
 from neurocar_env import Track, load_track
 from trainers import EnvDescription, RunFolder, Training
 from trainers.environments.description import EnvLike
-from trainers.run.config import BUDGETS
+from trainers.settings.config import BUDGETS
 
 _UNTIL_CLOSED = 999_999  # generations
 _SAVED = Path("runs", "saved")  # the best car that was saved with each preset

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from neurocar.viewer.frames import Charts, Wiring
+from neurocar.scenes.frames import Charts, Wiring
 from neurocar.web.recording import Recording, Take
 from neurocar_env import Track
 from trainers import lineage_image

@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from neurocar.scenes.descriptions import biography_of, group_name
+from neurocar.scenes.frames import Wiring
+from neurocar.scenes.heat import Heat
+from neurocar.scenes.network import NetworkProbe
+from neurocar.scenes.population import PopulationScene
+from neurocar.scenes.race import RaceScene
+from neurocar.scenes.sampling import sampled
 from neurocar.viewer import theme
-from neurocar.viewer.frames import Wiring
-from neurocar.viewer.scenes.descriptions import biography_of, group_name
-from neurocar.viewer.scenes.heat import Heat
-from neurocar.viewer.scenes.network import NetworkProbe
-from neurocar.viewer.scenes.population import PopulationScene
-from neurocar.viewer.scenes.race import RaceScene
-from neurocar.viewer.scenes.sampling import sampled
 from neurocar_base.colours import hue_colours
 from neurocar_env import STEPS_PER_SECOND, Car, Snapshot, Track
 from trainers import Champion

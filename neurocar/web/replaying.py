@@ -9,11 +9,11 @@ from pathlib import Path
 from neurocar.drivers import DriverLike, identified, load_field, run_folder_of
 from neurocar.experiments import EnvChoice, TrackLike, Wrappers
 from neurocar.media.replaying import TIMELAPSE_GENERATIONS, generations_of
-from neurocar.viewer.frames import Charts, Words
-from neurocar.viewer.scenes.descriptions import successes_name
-from neurocar.viewer.scenes.grid import racers_of
-from neurocar.viewer.scenes.race import RaceScene
-from neurocar.viewer.scenes.racers import as_entrants
+from neurocar.scenes.descriptions import successes_name
+from neurocar.scenes.frames import Charts, Words
+from neurocar.scenes.grid import racers_of
+from neurocar.scenes.race import RaceScene
+from neurocar.scenes.racers import as_entrants
 from neurocar.web.page import Chapter, page_html
 from neurocar.web.recording import record_generation, record_race
 from neurocar_base.errors import InputError

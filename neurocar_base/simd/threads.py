@@ -8,8 +8,8 @@ from time import perf_counter
 
 import numba
 
-from neurocar_base.simd.crew import Crew, KernelCall
 from neurocar_base.simd.kernels import call_kernel, compiled
+from neurocar_base.simd.thread_pool import Crew, KernelCall
 
 _LEAST_SECONDS = 12e-6  # a shorter call does not repay another thread
 _FIRST_YARDSTICK, _CALLS_A_YARDSTICK = 16, 1024  # each moves the work's memory between cores

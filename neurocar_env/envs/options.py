@@ -15,7 +15,7 @@ from neurocar_base.settings import suggestion
 from neurocar_env.car import Car
 from neurocar_env.config import Config
 from neurocar_env.tracks.catalogue import TrackEntry
-from neurocar_env.tracks.formats.stamped import exact_text
+from neurocar_env.tracks.importing.files.stamped import exact_text
 from neurocar_env.tracks.pool import with_files_read
 from neurocar_env.tracks.track import Track, content_key
 

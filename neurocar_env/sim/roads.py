@@ -8,9 +8,9 @@ import numpy as np
 
 from neurocar_base.simd.structs import Records
 from neurocar_env import STEPS_PER_SECOND
+from neurocar_env.cache import Shared
 from neurocar_env.car import GRAVITY
 from neurocar_env.config import Config
-from neurocar_env.sharing import Shared
 from neurocar_env.sim.memory import Node, Road, Turning
 from neurocar_env.sim.sensing.lookahead import STATIONS
 from neurocar_env.sim.sensing.wall_index import index_walls

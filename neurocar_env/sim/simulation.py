@@ -20,13 +20,13 @@ from neurocar_env.sim.car import controls
 from neurocar_env.sim.car.chassis import chassis_of, fill_builds, range_table, substeps_for
 from neurocar_env.sim.car.delay import CONTROLS_A_PACK
 from neurocar_env.sim.memory import OBSERVE_ONLY, PENDING, RUNNING, STEP_SECONDS, UNUSED, Batch, Builds, Cars, Maps
-from neurocar_env.sim.origin import check_origin, origin_of
 from neurocar_env.sim.places import track_maps
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS
 from neurocar_env.sim.roads import lay_out, row_gap, traffic_rows
 from neurocar_env.sim.sensing.fans import make_fans
 from neurocar_env.sim.sensing.noise import normal_table
 from neurocar_env.sim.sensing.observation import describe, sensor_fields
+from neurocar_env.sim.signature import check_origin, origin_of
 from neurocar_env.sim.step import step_kernel
 from neurocar_env.sim.task import traffic
 from neurocar_env.sim.task.rewards import REWARDS

@@ -9,18 +9,23 @@ from typing import TypeAlias, cast
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, read_bytes
 from neurocar_base.settings import suggestion
-from neurocar_env.sharing import Shared
-from neurocar_env.tracks import layouts
+from neurocar_env.cache import Shared
 from neurocar_env.tracks.format_1 import as_format_1_guessed
-from neurocar_env.tracks.formats import MAX_FILE_MB
-from neurocar_env.tracks.reading import read_track
-from neurocar_env.tracks.series import SERIES
-from neurocar_env.tracks.shapes import TrackFile
+from neurocar_env.tracks.generated import built_in
+from neurocar_env.tracks.generated.series import SERIES
+from neurocar_env.tracks.importing.files import MAX_FILE_MB
+from neurocar_env.tracks.importing.reading import read_track
+from neurocar_env.tracks.importing.shapes import TrackFile
 from neurocar_env.tracks.track import Track, TrackArguments, content_key
 
 TrackEntry: TypeAlias = PathLike | Track | dict[str, object]
 
-_LAYOUTS = {"figure8": layouts.figure8, "oval": layouts.oval, "circuit": layouts.circuit, "highway": layouts.highway}
+_LAYOUTS = {
+    "figure8": built_in.figure8,
+    "oval": built_in.oval,
+    "circuit": built_in.circuit,
+    "highway": built_in.highway,
+}
 BUILT_IN_NAMES = (*_LAYOUTS, *SERIES)
 _GENERATED = re.compile(rf"(?:{'|'.join(SERIES)})(?::\d{{1,15}})?")
 # What these give depends on a second file too, so their own content does not identify it.

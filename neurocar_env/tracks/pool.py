@@ -3,7 +3,7 @@
 from neurocar_base.errors import InputError
 from neurocar_env.config import MAX_TRACKS, Config
 from neurocar_env.tracks.catalogue import TrackEntry, is_built_in, load_track, shared_tracks
-from neurocar_env.tracks.series import SERIES
+from neurocar_env.tracks.generated.series import SERIES
 from neurocar_env.tracks.track import Track, content_key
 
 _FIRST_OF_POOL = {"train": 0, "validation": MAX_TRACKS, "test": 2 * MAX_TRACKS}

@@ -198,7 +198,7 @@ class Track:
     @cached_property
     def outlines(self) -> list[np.ndarray]:
         """The walls as rings, outer one first, with the road on their left and first corners repeated."""
-        from neurocar_env.tracks.outline import simplified  # Numba is slow to import
+        from neurocar_env.tracks.walls import simplified  # Numba is slow to import
 
         # Only drawing needs the surface again, so a pool does not keep it.
         edges = [shapely.get_coordinates(ring) for ring in shapely.get_rings(self._new_surface())]
@@ -268,7 +268,7 @@ class Track:
 
     def save(self, path: PathLike) -> None:
         """Write a CSV file, at full size, that loads as the same road."""
-        from neurocar_env.tracks.formats.stamped import full_size_text  # the formats import this module
+        from neurocar_env.tracks.importing.files.stamped import full_size_text  # the formats import this module
 
         write_text(path, full_size_text(*self._full_size(), self.closed))
 

@@ -25,7 +25,7 @@ from trainers.environments.description import EnvDescription, KeepFile
 from trainers.environments.labels import spaces_of
 
 if TYPE_CHECKING:
-    from trainers.run.config import TrainConfig
+    from trainers.settings.config import TrainConfig
 
 MakeVectorEnv: TypeAlias = Callable[[int], VectorEnv]
 

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 
-from trainers.run.config import Change
+from trainers.settings.config import Change
 
 
 class ChangeLog:

@@ -12,7 +12,7 @@ from trainers.archive import State
 from trainers.evolution.cma_update import cap_learning_rate, update
 from trainers.evolution.optimiser import Optimiser
 from trainers.evolution.population import Population
-from trainers.run.own_options import LearnerSettings
+from trainers.settings.own_options import LearnerSettings
 
 _MOST_WEIGHTS_FOR_FULL = 400
 _LEARNT = ("_mean", "_sigma", "_C", "_D", "_B", "_pc", "_p_sigma", "_g")  # the library's fields that change

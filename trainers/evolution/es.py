@@ -10,7 +10,7 @@ from trainers.archive import State
 from trainers.evolution.optimiser import Optimiser
 from trainers.evolution.population import Population
 from trainers.policies.kinds.dense import Dense
-from trainers.run.own_options import LearnerSettings
+from trainers.settings.own_options import LearnerSettings
 
 _BETAS = np.array([[0.9], [0.999]])
 

@@ -17,9 +17,9 @@ from trainers.evolution.optimiser import Optimiser
 from trainers.policies.champion import load_champion
 from trainers.policies.layout import Layout
 from trainers.policies.networks import Networks, networks_from_data
-from trainers.run.config import Change
 from trainers.run.learner import Report, Setup
 from trainers.run.provenance import changes_digest
+from trainers.settings.config import Change
 
 _STARTS_SAMPLED = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 8)  # seeds
 

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from neurocar_base.settings import NotNegative, Share
 from trainers.policies.layout import Layout
-from trainers.run.config import NetworkConfig
-from trainers.run.own_options import LearnerSettings
+from trainers.settings.config import NetworkConfig
+from trainers.settings.own_options import LearnerSettings
 
 _MOST_GAIN = 5  # an input that starts near zero, such as a speed, does not stay there
 _MEMORY_GAIN = 0.1  # a first generation should drive by what it sees

@@ -16,8 +16,8 @@ from trainers.evolution.population import Population
 from trainers.policies.kinds.dense import Dense
 from trainers.policies.layout import Layout
 from trainers.policies.networks import Networks
-from trainers.run.config import TrainConfig
 from trainers.run.learner import Algorithm
+from trainers.settings.config import TrainConfig
 
 _MAX_WEIGHTS = 2**29  # in a whole population: 2 GB
 

@@ -16,8 +16,8 @@ from trainers.policies.policy import as_policy
 from trainers.rl.envs import same_step_env
 from trainers.rl.metered import Meter, MeteredEnv
 from trainers.run.budget import BudgetSpent
-from trainers.run.config import TrainConfig
 from trainers.run.learner import Report, Setup
+from trainers.settings.config import TrainConfig
 
 # The general settings that only evolution acts on.
 EVOLUTION_ONLY = frozenset(

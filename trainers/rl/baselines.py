@@ -20,8 +20,8 @@ from trainers.rl.adapter import LeanVecEnv
 from trainers.rl.agent import EVOLUTION_ONLY, AgentLearner
 from trainers.rl.metered import MeteredEnv
 from trainers.rl.settings import DQNSettings, OffPolicySettings, PPOSettings, RLSettings, SACSettings
-from trainers.run.config import TrainConfig
 from trainers.run.learner import Algorithm
+from trainers.settings.config import TrainConfig
 
 # isort: split
 # The adapter's import has said what to do if these are missing.

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from neurocar_base.settings import Count, NotNegative, OrNone, Positive, Share
-from trainers.run.config import Layers
-from trainers.run.own_options import LearnerSettings
+from trainers.settings.config import Layers
+from trainers.settings.own_options import LearnerSettings
 
 
 class RLSettings(LearnerSettings):

@@ -16,7 +16,7 @@ BUILT_IN = {
     "ga": "trainers.evolution.ga:GA",
     "es": "trainers.evolution.es:ES",
     "cma": "trainers.evolution.cma:CMAES",
-    "neat": "trainers.evolution.neat:NEAT",
+    "neat": "trainers.evolution.neat.optimiser:NEAT",
     "ppo": "trainers.rl.baselines:PPO",
     "sac": "trainers.rl.baselines:SAC",
     "dqn": "trainers.rl.baselines:DQN",

@@ -14,10 +14,10 @@ from neurocar_base.files import PathLike, decode, free_path, read_bytes, remove_
 from neurocar_base.locking import locked
 from trainers.archive import State, load_archive, save_archive
 from trainers.policies.champion import CHAMPION_FILE, Champion, load_champion
-from trainers.run.config import TrainConfig
-from trainers.run.config_file import CONFIG_FILE, config_text, read_config, with_starts
 from trainers.run.metrics import Metrics
 from trainers.run.versions import package_versions
+from trainers.settings.config import TrainConfig
+from trainers.settings.config_file import CONFIG_FILE, config_text, read_config, with_starts
 
 _HALL_FILES = "generation-" + "[0-9]" * 6 + ".npz"
 _MOST_REPEATED = 16_000  # characters of options that each file of the hall of fame may hold for itself

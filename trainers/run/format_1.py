@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trainers.policies.champion import CHAMPION_FILE, load_champion
-from trainers.run.config import TrainConfig
+from trainers.settings.config import TrainConfig
 
 _ADDED_TO_ALL = ("action_repeat", "crash_penalty", "stall_penalty", "random_start")
 _ADDED_TO_RL = (*_ADDED_TO_ALL, "activation", "final_learning_rate")

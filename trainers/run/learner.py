@@ -12,8 +12,8 @@ from trainers.environments.for_run import RunEnvs
 from trainers.evaluation.cluster import Cluster
 from trainers.policies.networks import Networks
 from trainers.run.budget import Budget
-from trainers.run.config import TrainConfig
 from trainers.run.selection import ChampionSelection
+from trainers.settings.config import TrainConfig
 
 DEFAULT_GENERATIONS = 100
 

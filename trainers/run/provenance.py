@@ -10,8 +10,8 @@ from neurocar_base.settings import flattened
 from trainers.environments.for_run import RunEnvs
 from trainers.environments.sources import short_id
 from trainers.policies.champion import Champion, load_champion
-from trainers.run.config import BUDGETS, Change, TrainConfig
 from trainers.run.learner import Algorithm
+from trainers.settings.config import BUDGETS, Change, TrainConfig
 
 # Each fact by its dotted key, as JSON or as the digest of that.
 Provenance: TypeAlias = dict[str, str]

@@ -9,11 +9,11 @@ from trainers.archive import State
 from trainers.environments.for_run import RunEnvs
 from trainers.policies.champion import Champion, Trained, load_champion
 from trainers.reports.board import Board, require_tensorboard
-from trainers.run.config import TrainConfig
-from trainers.run.config_file import config_text, with_starts
 from trainers.run.folder import RunFolder
 from trainers.run.learner import Algorithm
 from trainers.run.metrics import Metrics
+from trainers.settings.config import TrainConfig
+from trainers.settings.config_file import config_text, with_starts
 
 HALL_OF_FAME_INTERVAL = 5
 

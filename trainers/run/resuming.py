@@ -15,11 +15,11 @@ from trainers.environments.for_run import RunEnvs
 from trainers.environments.sources import short_id
 from trainers.policies.champion import Champion, load_champion
 from trainers.run.algorithm import find_algorithm
-from trainers.run.config import BUDGETS, TrainConfig
-from trainers.run.configure import configured
 from trainers.run.folder import RunFolder
 from trainers.run.metrics import Metrics
 from trainers.run.provenance import FREE_ON_RESUME, Provenance, difference
+from trainers.settings.config import BUDGETS, TrainConfig
+from trainers.settings.configure import configured
 
 
 class Resumed(NamedTuple):

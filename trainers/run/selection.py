@@ -16,7 +16,7 @@ from trainers.evaluation.tasks import Task
 from trainers.policies.champion import About, Champion, CodeChampion, Results, Trained
 from trainers.policies.networks import Networks, networks_from_data
 from trainers.run.budget import Budget
-from trainers.run.config import TrainConfig
+from trainers.settings.config import TrainConfig
 
 _SHORT_LIST = 8
 _MARK_POWER = 3  # mark i of n lies at (i / n) cubed of the budget, since learners differ most at first

@@ -8,9 +8,9 @@ from neurocar_base.files import PathLike
 from neurocar_base.settings import merged
 from trainers.environments.description import EnvLike
 from trainers.evaluation.cluster import cluster_for
-from trainers.run.config import TrainConfig
 from trainers.run.metrics import Metrics, Result
 from trainers.run.training import Training
+from trainers.settings.config import TrainConfig
 
 
 def train(

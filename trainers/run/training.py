@@ -24,16 +24,16 @@ from trainers.evolution.learner import Evolution
 from trainers.policies.champion import Champion, Trained
 from trainers.run.algorithm import find_algorithm
 from trainers.run.budget import Budget
-from trainers.run.config import Change, TrainConfig
-from trainers.run.configure import configured
 from trainers.run.folder import RunFolder
 from trainers.run.learner import Report, Setup
 from trainers.run.metrics import FirstSuccess, Metrics, Result
-from trainers.run.own_options import own_options
 from trainers.run.provenance import check_against_champion, provenance
 from trainers.run.recorder import Recorder
 from trainers.run.resuming import Resumed, check_budget, check_folder, resumed
 from trainers.run.selection import ChampionSelection
+from trainers.settings.config import Change, TrainConfig
+from trainers.settings.configure import configured
+from trainers.settings.own_options import own_options
 
 _STEPS_BETWEEN_CHECKS = 128
 

@@ -2,11 +2,11 @@
 
 import pygame
 
+from neurocar.scenes.drive import Buttons, DriveScene
+from neurocar.scenes.view import View
 from neurocar.viewer.pages.controls import Control, Item, grouped
 from neurocar.viewer.pages.playback import Playback
 from neurocar.viewer.pages.window import Window
-from neurocar.viewer.scenes.drive import Buttons, DriveScene
-from neurocar.viewer.view import View
 
 _ARROWS = (pygame.K_UP, pygame.K_LEFT, pygame.K_RIGHT, pygame.K_DOWN)
 

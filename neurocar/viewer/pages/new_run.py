@@ -7,12 +7,12 @@ from dataclasses import replace
 import pygame
 
 from neurocar.experiments import PRESETS, Experiment, TrackLike
+from neurocar.scenes.fleet import Fleet
 from neurocar.viewer import theme
 from neurocar.viewer.pages.controls import Control, Item, stepper
 from neurocar.viewer.pages.window import Page, Window
 from neurocar.viewer.painting.cards import HEADER, draw_header
 from neurocar.viewer.painting.pen import Pen
-from neurocar.viewer.scenes.fleet import Fleet
 from neurocar_base.errors import InputError
 from neurocar_env import Camera, Renderer, Track
 from trainers import read_config

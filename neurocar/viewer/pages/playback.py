@@ -5,11 +5,11 @@ from typing import Generic, TypeVar
 import numpy as np
 import pygame
 
+from neurocar.scenes.scene import Scene
+from neurocar.scenes.view import View
 from neurocar.viewer.pages.controls import Control, Item, grouped, stepper, switch
 from neurocar.viewer.pages.window import Page, Window
 from neurocar.viewer.painting.painter import Painter
-from neurocar.viewer.scenes.scene import Scene
-from neurocar.viewer.view import View
 from neurocar_env import STEPS_PER_SECOND
 
 _FASTEST = 64

@@ -4,12 +4,12 @@ import math
 
 import pygame
 
+from neurocar.scenes.race import RaceScene
 from neurocar.viewer import theme
 from neurocar.viewer.pages.controls import Control, Item, grouped
 from neurocar.viewer.pages.playback import Playback
 from neurocar.viewer.pages.window import Window
 from neurocar.viewer.painting.pen import Pen
-from neurocar.viewer.scenes.race import RaceScene
 from neurocar_env import draw_plate
 
 _COUNTDOWN = 3.0  # s

@@ -8,17 +8,17 @@ import numpy as np
 
 from neurocar.drivers import Driver, hall_of_fame, identified
 from neurocar.experiments import Experiment
-from neurocar.viewer.pages.breeding import BreedingPage
+from neurocar.scenes.drive import DriveScene
+from neurocar.scenes.grid import racers_of
+from neurocar.scenes.population import PopulationScene
+from neurocar.scenes.race import RaceScene
+from neurocar.viewer.pages.breeding_page import BreedingPage
 from neurocar.viewer.pages.controls import Control, Item, grouped, stepper, switch
 from neurocar.viewer.pages.drive import DrivePage
 from neurocar.viewer.pages.new_run import NewRunPage
 from neurocar.viewer.pages.playback import Playback
 from neurocar.viewer.pages.race import RacePage
 from neurocar.viewer.pages.window import Window
-from neurocar.viewer.scenes.drive import DriveScene
-from neurocar.viewer.scenes.grid import racers_of
-from neurocar.viewer.scenes.population import PopulationScene
-from neurocar.viewer.scenes.race import RaceScene
 from neurocar_base.files import writing
 from trainers import Champion, Training
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pygame
 
+from neurocar.scenes.frames import Sight, Standing
 from neurocar.viewer import theme
-from neurocar.viewer.frames import Sight, Standing
 from neurocar.viewer.painting.pen import Pen
 
 GAP = 8  # round a card

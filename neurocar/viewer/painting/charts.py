@@ -3,8 +3,8 @@
 import numpy as np
 import pygame
 
+from neurocar.scenes.frames import Charts
 from neurocar.viewer import theme
-from neurocar.viewer.frames import Charts
 from neurocar.viewer.painting.cards import draw_card
 from neurocar.viewer.painting.pen import Pen
 from trainers import lineage_image

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pygame
 
+from neurocar.scenes.frames import Network, Wiring
 from neurocar.viewer import theme
-from neurocar.viewer.frames import Network, Wiring
 from neurocar.viewer.painting.cards import draw_card
 from neurocar.viewer.painting.pen import Pen
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pygame
 
+from neurocar.scenes.frames import Charts, Frame, Stage
+from neurocar.scenes.view import View
 from neurocar.viewer import theme
-from neurocar.viewer.frames import Charts, Frame, Stage
 from neurocar.viewer.painting.cards import (
     GAP,
     HEADER,
@@ -20,7 +21,6 @@ from neurocar.viewer.painting.charts import draw_learning_curve, draw_lineage
 from neurocar.viewer.painting.network_card import draw_network
 from neurocar.viewer.painting.pen import Pen, scale_for
 from neurocar.viewer.painting.stage import camera_on, draw_stage
-from neurocar.viewer.view import View
 from neurocar_env import Camera, Renderer
 
 _PICK_PIXELS = 30

@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 import pygame
 
+from neurocar.scenes.frames import Cars, Marks, Stage
+from neurocar.scenes.view import View
 from neurocar.viewer import theme
-from neurocar.viewer.frames import Cars, Marks, Stage
 from neurocar.viewer.painting.pen import Pen
-from neurocar.viewer.view import View
 from neurocar_env import Camera, Renderer, draw_plate
 
 _FAR_OFF_SCREEN = 1e4  # pixels; a Rect cannot hold every number

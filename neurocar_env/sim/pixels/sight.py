@@ -10,8 +10,8 @@ from neurocar_base.errors import InputError
 from neurocar_base.protocols import Observation
 from neurocar_base.simd.structs import Records
 from neurocar_base.simd.threads import Threaded, run_here
+from neurocar_env.cache import Shared
 from neurocar_env.config import Config
-from neurocar_env.sharing import Shared
 from neurocar_env.sim.pixels.ground import PALETTE, estimated_bytes, paint_ground
 from neurocar_env.sim.pixels.kernel import CELLS_A_DOT, Grounds, Painting, picture_kernel
 from neurocar_env.sim.simulation import Simulation

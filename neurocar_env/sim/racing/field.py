@@ -14,7 +14,7 @@ from neurocar_env.sim.racing.grid import lay_grids, line_up_kernel
 from neurocar_env.sim.racing.meeting import meet_kernel, rank_kernel
 from neurocar_env.sim.racing.opponents import steer_kernel
 from neurocar_env.sim.racing.seeing import see_kernel, sense_kernel
-from neurocar_env.tracks.pursuit import PACE, plan_line
+from neurocar_env.tracks.reference.pursuit import PACE, plan_line
 from neurocar_env.tracks.track import Track
 
 

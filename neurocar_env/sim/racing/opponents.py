@@ -12,7 +12,7 @@ from neurocar_env.sim.memory import BATCH_POINTER, Batch, Cars, Road
 from neurocar_env.sim.racing.worlds import lead_of, on_the_road
 from neurocar_env.sim.task.position import node_index
 from neurocar_env.sim.task.traffic import EMPTY, position_in_traffic
-from neurocar_env.tracks.pursuit import AIM_SECONDS, PACE, PEDAL_SECONDS, throttle_for, wheel_angle
+from neurocar_env.tracks.reference.pursuit import AIM_SECONDS, PACE, PEDAL_SECONDS, throttle_for, wheel_angle
 
 _LINE_SHARE = 0.3  # of the room beside a car on the centre line
 _MOST_OF_ROOM = 0.7

@@ -1,0 +1,48 @@
+"""What cars leave on the road: trails that fade, and skid marks."""
+
+from collections import deque
+from collections.abc import Mapping
+
+import numpy as np
+
+from neurocar.scenes.frames import Marks, Trail
+from neurocar.viewer.theme import Colour
+from neurocar_env import STEPS_PER_SECOND, Snapshot
+
+_TRAIL_SECONDS = 2.0
+_SLIDING = 2.5  # m/s sideways at the rear axle
+_MOST_SKIDS = 500
+_LONGEST_SKID = 3 / STEPS_PER_SECOND  # s; between snapshots that are farther apart, it is a dash
+
+
+class Tracks:
+    """Follows cars through their snapshots. A car is known by its row."""
+
+    def __init__(self) -> None:
+        self._seen: deque[Snapshot] = deque()
+        self._skids = np.zeros((0, 2, 2))
+
+    def note(self, now: Snapshot, cars: np.ndarray) -> None:
+        """Take in a moment. Only these rows leave skid marks."""
+        elapsed = now.seconds.max() - (self._seen[-1].seconds.max() if self._seen else 0.0)
+        if elapsed <= 0 and self._seen:
+            return
+        if self._seen:
+            self._note_skids(self._seen[-1], now, cars, min(_LONGEST_SKID / elapsed, 1.0))
+        self._seen.append(now)
+        while self._seen[0].seconds.max() < now.seconds.max() - _TRAIL_SECONDS:
+            self._seen.popleft()
+
+    def _note_skids(self, before: Snapshot, now: Snapshot, cars: np.ndarray, share: float) -> None:
+        cars = cars[now.running[cars] & (np.abs(now.slide[cars]) > _SLIDING)]
+        wheels = -now.car.wheelbase / 2 + 0.4j * now.car.width * np.array([[-1], [1]])
+        start, end = (
+            (one.pose[cars, :2] @ [1, 1j] + wheels * np.exp(1j * one.pose[cars, 2])).ravel() for one in (before, now)
+        )
+        new = np.column_stack([end + share * (start - end), end]).view(float).reshape(-1, 2, 2)
+        self._skids = np.concatenate([self._skids, new])[-_MOST_SKIDS:]
+
+    def marks(self, colours: Mapping[int, Colour]) -> Marks:
+        """The skid marks, and a trail for each of these cars."""
+        trails = (Trail(np.array([now.pose[car, :2] for now in self._seen]), colour) for car, colour in colours.items())
+        return Marks(tuple(trails) if self._seen else (), self._skids)

@@ -1,0 +1,1 @@
+"""The built-in tracks, and the endless series of generated circuits."""

@@ -1,0 +1,97 @@
+"""ROS occupancy maps: a YAML file that names an image, and gives its resolution and place."""
+
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+import yaml
+
+from neurocar_base.errors import InputError
+from neurocar_base.files import read_bytes
+from neurocar_env.tracks.importing.files import MAX_FILE_MB
+from neurocar_env.tracks.importing.files.painting import decoded
+from neurocar_env.tracks.importing.shapes import Picture, TrackFile
+
+MAX_YAML_KB = 64
+_DEFAULTS = {"origin": [0, 0, 0], "negate": 0, "free_thresh": 0.196, "occupied_thresh": 0.65}
+_UNKNOWN = 205  # the grey in which ROS saves space that it has not seen
+
+
+def read_map(file: TrackFile) -> Picture:
+    """The map's image in its own coordinates, with the pixels that are free."""
+    fields = _DEFAULTS | _fields(file.content)
+    resolution = _number(fields.get("resolution"), "resolution")
+    if resolution <= 0:
+        raise InputError(f"the map's resolution is metres per pixel, and must be above 0, not {resolution:g}")
+    origin = fields["origin"]
+    if not isinstance(origin, list) or len(origin) not in (2, 3):
+        raise InputError("the map's origin must be [x, y, yaw]")
+    x, y, *yaw = (_number(value, "origin") for value in origin)
+    pixels = decoded(read_bytes(_image_path(file.path, str(fields["image"])), MAX_FILE_MB))
+    return Picture(
+        kind="an occupancy map",
+        pixels=pixels,
+        pixel_size=resolution,
+        corner=(x, y),
+        free=_free(pixels, fields),
+        notes=("the yaw of its origin is left out, which turns the road and keeps its shape",) if any(yaw) else (),
+    )
+
+
+def map_beside(image: Path) -> TrackFile | None:
+    """The YAML file of the same stem that names this image, if there is one."""
+    for path in (image.with_suffix(".yaml"), image.with_suffix(".yml")):
+        if path.is_file():
+            content = read_bytes(path, MAX_FILE_MB)
+            # One that mentions the image and is faulty gets a message, since the scale would be lost without it.
+            if image.name.encode() in content and PureWindowsPath(_fields(content)["image"]).name == image.name:
+                return TrackFile(path, content)
+    return None
+
+
+def _fields(content: bytes) -> dict[str, Any]:
+    if len(content) > MAX_YAML_KB * 1000:
+        raise InputError(f"the map's YAML has {len(content) / 1000:.0f} kB; the limit is {MAX_YAML_KB} kB")
+    # Merge keys multiply a file's size at each level, and a map has no use for them.
+    try:
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(content)):
+            raise yaml.YAMLError("it has an alias; write the value out")
+        fields = yaml.safe_load(content)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"the map's YAML cannot be read: {' '.join(str(error).split())}") from None
+    if not isinstance(fields, dict) or not isinstance(fields.get("image"), str):
+        raise InputError("a YAML track is a ROS map, with `image` and `resolution`, and this one names no image")
+    return fields
+
+
+def _number(value: Any, name: str) -> float:
+    try:
+        number = float(value)  # YAML takes 5e-2 for text
+    except (TypeError, ValueError, OverflowError):
+        number = np.nan
+    if not np.isfinite(number):
+        raise InputError(f"the map's {name} " + ("is missing" if value is None else f"has {value!r}, not a number"))
+    return number
+
+
+def _image_path(described_in: Path, name: str) -> Path:
+    """ROS often saves the path that the image had on the robot, so it is also looked for beside the YAML."""
+    for path in (described_in.parent / name, described_in.parent / PureWindowsPath(name).name):
+        if path.is_file():
+            return path
+    raise InputError(f"the map's image {name!r} is not there; put it beside the YAML file")
+
+
+def _free(pixels: np.ndarray, fields: dict[str, Any]) -> np.ndarray:
+    negate, free, occupied = (_number(fields[name], name) for name in ("negate", "free_thresh", "occupied_thresh"))
+    if not 0 <= free <= occupied <= 1:
+        raise InputError("the map's thresholds must keep to 0 <= free_thresh <= occupied_thresh <= 1")
+    greys = np.arange(3 * 255 + 1) / 3
+    if fields.get("mode") == "raw":
+        is_free = greys / 100 < free
+    else:
+        is_free = (greys if negate else 255 - greys) / 255 <= free
+        # ROS 2 saves a free_thresh of 0.25, under which its own grey for unknown space would be free.
+        is_free[3 * _UNKNOWN] = False
+    sums = pixels[..., 0].astype(np.uint16) + pixels[..., 1] + pixels[..., 2]
+    return is_free[sums] & (pixels[..., 3] >= 128)

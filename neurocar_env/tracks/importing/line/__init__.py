@@ -1,0 +1,1 @@
+"""Cleaning a line: logs, degrees, and the pieces of a map."""

@@ -1,0 +1,1 @@
+"""Finding the road in a map, a painting or a vector drawing."""

@@ -1,0 +1,1 @@
+"""The reference lap, and the speeds and steering of rule-based drivers."""

@@ -1,0 +1,148 @@
+"""The compiled rollout, against the stepping one."""
+
+import concurrent.futures
+import functools
+from unittest import mock
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import FIGURE8, HIGHWAY, RANDOM, python
+
+import neurocar_env
+import trainers
+from trainers.evaluation.compiled import CompiledRollout
+from trainers.evaluation.local import LocalEvaluator
+from trainers.evaluation.rollout import Rollout
+from trainers.evaluation.tasks import Task
+from trainers.policies.kinds.dense import Dense
+
+WORLDS = [
+    (FIGURE8, {}),
+    (FIGURE8, {"actions": "discrete", "random_start": True}),
+    (FIGURE8, {"actions": "buttons", "max_episode_steps": 40}),
+    (FIGURE8, {"actions": "gas", "observe": "proximity,hit,velocity,lookahead", "rays": list(range(-90, 91, 15))}),
+    (FIGURE8, {"actions": "opposed", "car": {"width": 1, "top_speed": 80}}),
+    (HIGHWAY, {}),
+    (RANDOM, {"pool_size": 3}),
+    (HIGHWAY, {"action_repeat": 4, "crash_penalty": 3, "max_episode_steps": 50}),
+    (HIGHWAY, {"action_delay": 3, "sensor_noise": 0.1, "car_ranges": {"grip": [0.5, 1]}, "traffic": 2}),
+]
+
+
+@functools.cache
+def evaluators(world):
+    env_id, options = WORLDS[world]
+    make = functools.partial(gym.make_vec, env_id, autoreset_mode="Disabled", **options)
+    return make(1), LocalEvaluator([make], compiled=True), LocalEvaluator([make])
+
+
+def trained(*, stepping=False, env=FIGURE8, **settings):
+    with trainers.Training(env, settings=settings) as training:
+        while not training.done:
+            training.advance(128 if stepping else None)
+        result = training.finish()
+    rows = [row._replace(seconds=0) for row in result.history]
+    first = result.first_success and result.first_success._replace(seconds=0)
+    return rows, first, result.env_steps, [array.tolist() for array in result.champion.network.arrays().values()]
+
+
+@pytest.mark.parametrize("world", range(len(WORLDS)))
+@given(count=st.integers(1, 70), seed=st.integers(0, 99), threads=st.integers(1, 5), hidden=st.sampled_from([0, 5, 6]))
+def test_episodes_agree_bit_for_bit(world, count, seed, threads, hidden):
+    sample, compiled, stepping = evaluators(world)
+    rng = np.random.default_rng(seed)
+    spaces = sample.single_observation_space, sample.single_action_space
+    layout = trainers.Layout.for_spaces(*spaces, hidden=(hidden,) if hidden else (), recurrent=hidden == 6)
+    networks = Dense(layout, rng.normal(size=(count, layout.weight_count)))
+    task = Task(0, networks, rng.integers(2**31, size=count), rng.random(count) < 0.9)
+    # More players than this machine may have threads.
+    crew = mock.patch("trainers.evaluation.compiled.thread_count", lambda: threads)
+    with crew, mock.patch("neurocar_base.simd.threads._crew", five_threads):
+        for evaluator in (compiled, stepping):
+            evaluator.begin([task])
+            evaluator.finish()
+    assert compiled.runs_ahead and not stepping.runs_ahead and compiled.env_steps == stepping.env_steps
+    for ours, theirs in zip(compiled.outcomes()[0][:3], stepping.outcomes()[0][:3], strict=True):
+        assert ours.tobytes() == theirs.tobytes()
+
+
+@functools.cache
+def five_threads():
+    from neurocar_base.simd.thread_pool import Crew
+
+    return Crew(5)
+
+
+def test_a_small_fast_car_takes_substeps():
+    assert evaluators(4)[0]._sim.substeps > 1
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("algo", ["ga", "es", "cma", "neat"])
+@pytest.mark.parametrize("env", [FIGURE8, HIGHWAY])
+def test_runs_agree(algo, env, threads):
+    settings = {"env": env, "algo": algo, "population": 50, "generations": 6}
+    with mock.patch.object(Rollout, "advance", side_effect=AssertionError):
+        compiled = trained(threads=threads, **settings)
+    with mock.patch.object(Task, "can_be_compiled", False):
+        assert compiled == trained(**settings)
+
+
+@pytest.mark.parametrize("max_steps", [1, 3000, 70_000, 300_001])
+def test_a_budget_of_steps_ends_at_the_same_step(max_steps):
+    assert trained(max_steps=max_steps) == trained(max_steps=max_steps, stepping=True)
+
+
+def test_a_budget_that_a_generation_just_meets_keeps_it():
+    rows = trained(generations=3)[0]
+    assert trained(max_steps=rows[-1].env_steps)[0] == rows
+    assert trained(max_steps=rows[-1].env_steps - 1)[0] == rows[:-1]
+
+
+def test_a_generation_that_ran_ahead_can_be_looked_at():
+    with trainers.Training(FIGURE8) as training:
+        while not (row := training.advance()):
+            pass
+        view = training.generation()
+        assert view.groups[0].returns.max() == row.best_return and not view.groups[0].running.any()
+
+
+def test_endless_episodes_do_not_hold_up_a_budget_of_time():
+    endless = {"env.stall_steps": None, "env.time_limit": 1e6, "network.init_scale": 1e-9, "env.actions": "discrete"}
+    with trainers.Training(FIGURE8, settings={**endless, "max_seconds": 0.05}) as training:
+        assert training.run().generations == 1
+
+
+class Halved(neurocar_env.DrivingVectorEnv):
+    def step(self, actions):
+        observations, rewards, *rest = super().step(actions)
+        return observations, rewards / 2, *rest
+
+
+def test_a_subclass_or_a_wrapper_is_stepped(monkeypatch):
+    spec = gym.envs.registration.EnvSpec("Halved-v0", neurocar_env.DrivingEnv, vector_entry_point=Halved)
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    plain = trained(generations=1)[0][0].best_return
+    with mock.patch.object(CompiledRollout, "begin", side_effect=AssertionError):
+        assert trained(env=spec.id, generations=1)[0][0].best_return == plain / 2
+        assert trained(generations=1, **{"env.wrappers": ["own_code:Speed"]})[0][0].best_return != plain
+
+
+def test_runs_on_several_of_the_users_threads_agree():
+    with concurrent.futures.ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(lambda _: trained(generations=10), range(3)))
+    assert results == [trained(generations=10)] * 3
+
+
+def test_threads_end_when_there_is_no_work():
+    program = f"""
+import threading, neurocar_env, trainers
+trainers.train({FIGURE8!r}, generations=2)
+for thread in threading.enumerate()[1:]:
+    thread.join(20)
+print(threading.active_count())
+"""
+    assert python(program) == "1"

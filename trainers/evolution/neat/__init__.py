@@ -1,0 +1,1 @@
+"""NEAT: species of networks whose topology grows."""

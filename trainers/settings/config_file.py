@@ -1,0 +1,117 @@
+"""Presets and config.toml."""
+
+import tomllib
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from pathlib import Path
+
+import tomli_w
+
+from neurocar_base.errors import InputError
+from neurocar_base.files import PathLike, decode, read_bytes
+from neurocar_base.naming import FromFile
+from neurocar_base.protocols import Options
+from trainers.run.format_1 import upgraded_run, with_later_settings
+from trainers.settings.config import TrainConfig
+
+FORMAT_VERSION = 2
+CONFIG_FILE = "config.toml"
+
+# TOML has no null, so the word "none" stands for it. The word itself gains a backslash in front.
+_NONE = "none"
+
+
+def config_text(config: TrainConfig, without: Collection[str] = ()) -> str:
+    """The content of a file that `read_config` reads back as `config`, but for the dotted keys in `without`."""
+    table = {key: _for_toml(value) for key, value in config.as_table(without).items()}
+    try:
+        return tomli_w.dumps({"format": FORMAT_VERSION, **table})
+    except TypeError as error:
+        raise InputError(f"settings must be plain data, so that a run can record them: {error}") from None
+
+
+def _for_toml(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _for_toml(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_for_toml(item) for item in value]
+    return _NONE if value is None else f"\\{value}" if _spells_none(value) else value
+
+
+def _spells_none(value: object) -> bool:
+    return isinstance(value, str) and value.lstrip("\\") == _NONE
+
+
+def from_toml(value: object) -> object:
+    """With None for each "none"."""
+    if isinstance(value, dict):
+        return {key: from_toml(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [from_toml(item) for item in value]
+    return None if value == _NONE else str(value)[1:] if _spells_none(value) else value
+
+
+def parse_config(text: str, source: object) -> tuple[TrainConfig, int | None]:
+    """The settings in TOML text, and its format if it states one. `source` is for messages."""
+    try:
+        values = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{source} is not valid TOML: {error}") from None
+    version = values.pop("format", None)
+    if version not in (None, *range(1, FORMAT_VERSION + 1)):
+        raise InputError(f"{source} has format {version!r}, newer than this NeuroCar reads; upgrade NeuroCar")
+    # Before format 2, an agent's own values were passed on as they stood.
+    as_they_stand = ("agent",) if version != FORMAT_VERSION else ()
+    try:
+        config = TrainConfig.parse(
+            {key: item if key in as_they_stand else from_toml(item) for key, item in values.items()}
+        )
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    algo = FromFile(config.algo) if ":" in config.algo else config.algo
+    config = with_later_settings(config) if version else config
+    return config.model_copy(update={"algo": algo, "env": config.env.read_from_file()}), version
+
+
+def read_config(path: PathLike) -> TrainConfig:
+    """Read a preset or a run's config.toml, with its `[env]`.
+
+    Tracks and champions that it names are found beside it. Nothing is imported: an algorithm, id or wrapper of the
+    form `module:Name` is refused when it comes to be used, unless the caller has named it again by then.
+    """
+    path = Path(path)
+    config, version = parse_config(decode(read_bytes(path, limit_mb=64)), path)
+    if version == 1 and path.name == CONFIG_FILE:
+        config = upgraded_run(config, path.parent)
+
+    def located(name: str) -> str:
+        try:
+            return str(path.parent / name) if (path.parent / name).is_file() else name
+        except OSError:  # text that can be no file's name
+            return name
+
+    def beside(name: str) -> str:
+        return str(path.parent / name) if Path(name).suffix or (path.parent / name).exists() else name
+
+    return with_starts(_with_texts(config, located), beside)
+
+
+def _with_texts(config: TrainConfig, change: Callable[[str], str]) -> TrainConfig:
+    """With `change` applied to every option that is text, or a list of it."""
+
+    def one(value: object) -> object:
+        return [*map(one, value)] if isinstance(value, list) else change(value) if isinstance(value, str) else value
+
+    def table(options: Options) -> Options:
+        return {key: one(value) for key, value in options.items()}
+
+    env = replace(config.env, options=table(config.env.options))
+    return config.model_copy(update={"env": env, "groups": tuple(map(table, config.groups))})
+
+
+def with_starts(config: TrainConfig, change: Callable[[str], str]) -> TrainConfig:
+    """With `change` applied to the path of each champion that a population starts from."""
+    changes = tuple(
+        one.model_copy(update={"start_from": one.start_from and change(one.start_from)}) for one in config.changes
+    )
+    return config.model_copy(update={"start_from": config.start_from and change(config.start_from), "changes": changes})
