@@ -4,10 +4,20 @@ os.environ["SDL_VIDEODRIVER"] = "dummy"
 
 import pytest
 from hypothesis import settings
-from support import neurocar
+from support import QUICK, neurocar, sized
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=sized(8, 25, 100), database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: runs only with NEUROCAR_CI_TESTS=1 or NEUROCAR_FULL_TESTS=1")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if QUICK and item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.skip(reason="slow: NEUROCAR_CI_TESTS=1 runs it"))
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -19,14 +20,26 @@ from neurocar.cli import main
 
 ROOT = Path(__file__).parent.parent
 FIGURE8, HIGHWAY, RACE, RANDOM = (f"NeuroCar-{name}-v0" for name in ("Figure8", "Highway", "Race", "Random"))
-# NEUROCAR_FULL_TESTS=1 runs the full counts; the default is a seeded sample.
+# The suite has three sizes: a quick seeded sample by default, a larger one in CI, and the full counts.
 FULL = bool(os.environ.get("NEUROCAR_FULL_TESTS"))
+CI = bool(os.environ.get("NEUROCAR_CI_TESTS"))
+QUICK = not (CI or FULL)
 # Real track files are other people's data, so they are not part of the project.
 REAL_TRACKS = Path(os.environ.get("NEUROCAR_TRACKS", ROOT.parent / "shared" / "tracks"))
 
 
-def sized(sample, full):
-    return full if FULL else sample
+def sized(*values):
+    """Return the value for this run's size, from `(quick, ci, full)`, or from `(sample, full)` if CI needs no more."""
+    quick, ci, full = values if len(values) == 3 else (values[0], *values)
+    return full if FULL else ci if CI else quick
+
+
+def sampled(cases, quick):
+    """Return all the cases, or in a quick run a seeded sample of that many, in their order."""
+    cases = list(cases)
+    if not QUICK or quick >= len(cases):
+        return cases
+    return [cases[index] for index in sorted(random.Random(0).sample(range(len(cases)), quick))]
 
 
 def parked(env_id=FIGURE8, count=1, **options):
