@@ -1,43 +1,59 @@
-"""Running a range kernel on as many threads as are allowed, and as pay."""
+"""Running a range kernel on several threads, within the caller's limit and only where that is faster."""
 
+import contextlib
 import functools
 import math
 import os
 import sys
+from collections.abc import Iterator
+from contextvars import ContextVar
 from time import perf_counter
 
 import numba
 
 from neurocar_base.simd.kernels import call_kernel, compiled
-from neurocar_base.simd.thread_pool import Crew, KernelCall
+from neurocar_base.simd.thread_pool import KernelCall, ThreadPool
 
+_MOST_THREADS = int(numba.config.NUMBA_NUM_THREADS)
 _LEAST_SECONDS = 12e-6  # a shorter call does not repay another thread
-_FIRST_YARDSTICK, _CALLS_A_YARDSTICK = 16, 1024  # each moves the work's memory between cores
-_PATIENCE, _REST = 0.015, 0.5  # s
+# Call 16 of every 1,024 is timed on one thread. That is rare, since it moves the work's memory between cores.
+_TIMED_CALL, _CALLS_BETWEEN_TIMINGS = 16, 1024
+_MOST_SECONDS_LOST = 0.015  # by threads against one thread, before they are paused
+_PAUSE_SECONDS = 0.5
 
-_resting_until = 0.0
-_limit = int(numba.config.NUMBA_NUM_THREADS)
+_paused_until = 0.0
+_limit = ContextVar("thread_limit", default=_MOST_THREADS)
 
 
 @functools.cache
-def _crew() -> Crew:
-    return Crew(int(numba.config.NUMBA_NUM_THREADS))
+def _pool() -> ThreadPool:
+    return ThreadPool(_MOST_THREADS)
 
 
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_crew.cache_clear)  # a child has none of its parent's threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of its parent's threads
+
+
+@contextlib.contextmanager
+def thread_limit(count: int | None) -> Iterator[None]:
+    """Let kernels that this thread starts in the block use at most `count` threads. None keeps the present limit."""
+    token = _limit.set(min(count, _MOST_THREADS) if count else _limit.get())
+    try:
+        yield
+    finally:
+        _limit.reset(token)
 
 
 def set_threads(count: int) -> int:
-    """Use at most `count` threads from now on. Returns the limit that held before."""
-    global _limit
-    before, _limit = _limit, min(count, int(numba.config.NUMBA_NUM_THREADS))
+    """Set the calling thread's limit, and return the one that held before."""
+    before = _limit.get()
+    _limit.set(min(count, _MOST_THREADS))
     return before
 
 
 def thread_count() -> int:
-    """How many threads a kernel may use now."""
-    return _limit
+    """Return how many threads a kernel may use if the calling thread starts it now."""
+    return _limit.get()
 
 
 @compiled
@@ -47,43 +63,43 @@ def run_here(kernel: int, context: int, count: int) -> None:
 
 
 def share_out(kernel: int, context: int, count: int, shares: int) -> None:
-    """Run items 0 to `count` of a range kernel as so many contiguous shares, a thread each."""
+    """Run items 0 to `count` of a range kernel in `shares` contiguous parts, one for each thread."""
     if shares > 1:
-        _crew().run(kernel, context, count, shares)
+        _pool().run(kernel, context, count, shares)
     else:
         KernelCall(kernel)(context, 0, count)
 
 
 class Threaded:
-    """Runs items 0 to `count` of a range kernel over and over, on up to `shares` threads while that pays.
+    """Runs items 0 to `count` of a range kernel at each call, on up to `shares` threads while that is faster.
 
-    On a busy machine the threads wait for each other's turn on a core, which is many times slower than one
-    thread. So now and then a call runs alone, as a yardstick, and threads that fall behind it get a rest.
-    Results never depend on the choice.
+    On a busy machine, threads wait for their turn on a core, which is many times slower than one thread.
+    So now and then a call is timed on one thread, and threads that fall behind that time are paused.
+    Results never depend on the number of threads.
     """
 
     def __init__(self, kernel: int, context: int, count: int, shares: int) -> None:
         self._arguments = kernel, context, count
         self._shares = min(shares, count)
-        self._alone = math.inf  # s for the last call on one thread
+        self._seconds_alone = math.inf  # of the last call on one thread
         self._calls = 0
-        self._lost = 0.0  # s by which threads have fallen behind
+        self._seconds_lost = 0.0
 
     def __call__(self) -> None:
-        global _resting_until
+        global _paused_until
         start = perf_counter()
         self._calls += 1
-        is_yardstick = self._calls % _CALLS_A_YARDSTICK == _FIRST_YARDSTICK
-        worthwhile = self._alone > _LEAST_SECONDS and start > _resting_until and not is_yardstick
-        if not (worthwhile and (shares := min(self._shares, thread_count())) > 1):
+        is_timed = self._calls % _CALLS_BETWEEN_TIMINGS == _TIMED_CALL
+        worthwhile = self._seconds_alone > _LEAST_SECONDS and start > _paused_until and not is_timed
+        if not (worthwhile and (shares := min(self._shares, _limit.get())) > 1):
             run_here(*self._arguments)
-            self._alone = perf_counter() - start
+            self._seconds_alone = perf_counter() - start
             return
-        crew = _crew()
-        start = perf_counter()  # the first use loads the crew's code
-        crew.run(*self._arguments, shares)
+        pool = _pool()
+        start = perf_counter()  # the first use loads the pool's code
+        pool.run(*self._arguments, shares)
         end = perf_counter()
         # Time won earlier pays for a hiccup, up to a point.
-        self._lost = max(self._lost + end - start - self._alone, -_PATIENCE)
-        if self._lost > _PATIENCE:
-            _resting_until, self._lost = end + _REST, 0.0
+        self._seconds_lost = max(self._seconds_lost + end - start - self._seconds_alone, -_MOST_SECONDS_LOST)
+        if self._seconds_lost > _MOST_SECONDS_LOST:
+            _paused_until, self._seconds_lost = end + _PAUSE_SECONDS, 0.0

@@ -59,8 +59,8 @@ def test_episodes_agree_bit_for_bit(world, count, seed, threads, hidden):
     networks = Dense(layout, rng.normal(size=(count, layout.weight_count)))
     task = Task(0, networks, rng.integers(2**31, size=count), rng.random(count) < 0.9)
     # More players than this machine may have threads.
-    crew = mock.patch("trainers.evaluation.compiled.thread_count", lambda: threads)
-    with crew, mock.patch("neurocar_base.simd.threads._crew", five_threads):
+    limit = mock.patch("trainers.evaluation.compiled.thread_count", lambda: threads)
+    with limit, mock.patch("neurocar_base.simd.threads._pool", five_threads):
         for evaluator in (compiled, stepping):
             evaluator.begin([task])
             evaluator.finish()
@@ -71,9 +71,9 @@ def test_episodes_agree_bit_for_bit(world, count, seed, threads, hidden):
 
 @functools.cache
 def five_threads():
-    from neurocar_base.simd.thread_pool import Crew
+    from neurocar_base.simd.thread_pool import ThreadPool
 
-    return Crew(5)
+    return ThreadPool(5)
 
 
 def test_a_small_fast_car_takes_substeps():
