@@ -10,55 +10,29 @@ Example:
 docs/api.md lists every name.
 """
 
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from neurocar_base.errors import InputError
-from neurocar_base.imports import import_after, lazy_names
+from neurocar_base.errors import InputError as InputError
+from neurocar_base.imports import lazy_exports
 
 if TYPE_CHECKING:
-    from neurocar.comparison.comparing import compare
-    from neurocar.drivers import load_driver
-    from neurocar.evaluation import evaluate
-    from neurocar.media.filming import video
-    from neurocar.track_report import describe_track
-    from neurocar.training import train
-    from neurocar.viewer.windows import draw_track, drive, race, watch
-    from neurocar.web.replaying import replay
+    from neurocar.comparison.comparing import compare as compare
+    from neurocar.drivers import load_driver as load_driver
+    from neurocar.evaluation import evaluate as evaluate
+    from neurocar.media.filming import video as video
+    from neurocar.track_report import describe_track as describe_track
+    from neurocar.training import train as train
+    from neurocar.viewer.windows import draw_track as draw_track
+    from neurocar.viewer.windows import drive as drive
+    from neurocar.viewer.windows import race as race
+    from neurocar.viewer.windows import watch as watch
+    from neurocar.web.replaying import replay as replay
 
 __version__ = "0.2.0"
-__all__ = [
-    "InputError",
-    "__version__",
-    "compare",
-    "describe_track",
-    "draw_track",
-    "drive",
-    "evaluate",
-    "load_driver",
-    "race",
-    "replay",
-    "train",
-    "video",
-    "watch",
-]
-__getattr__ = lazy_names(
-    __name__,
-    {
-        "comparison.comparing": "compare",
-        "drivers": "load_driver",
-        "evaluation": "evaluate",
-        "media.filming": "video",
-        "track_report": "describe_track",
-        "training": "train",
-        "viewer.windows": "draw_track drive race watch",
-        "web.replaying": "replay",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_exports(__file__)
 
-
-def __dir__() -> list[str]:
-    return __all__
-
-
-# This registers the ids for `gym.make`, without making `neurocar --help` wait for Gymnasium.
-import_after("gymnasium", "neurocar_env")
+# Registering the ids imports Gymnasium, which would triple the time that `neurocar --help` takes.
+if not ({"-h", "--help", "--version"} & {*sys.argv} and __name__ in (Path(word).stem for word in sys.orig_argv)):
+    import neurocar_env  # noqa: F401

@@ -1,10 +1,9 @@
 """Putting off imports, so that `neurocar --help` and a first step stay quick."""
 
+import ast
 import importlib
-import sys
 from collections.abc import Callable
-from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
+from pathlib import Path
 
 
 def lazy_names(package: str, modules: dict[str, str]) -> Callable[[str], object]:
@@ -19,30 +18,26 @@ def lazy_names(package: str, modules: dict[str, str]) -> Callable[[str], object]
     return find
 
 
-def import_after(module: str, follower: str) -> None:
-    """Import `follower` as soon as the program has imported `module`."""
-    if module in sys.modules:
-        importlib.import_module(follower)
-    else:
-        sys.meta_path.insert(0, _Watch(module, follower))
+def lazy_exports(file: str) -> tuple[Callable[[str], object], Callable[[], list[str]], list[str]]:
+    """Return `__getattr__`, `__dir__` and `__all__` for the package whose `__init__.py` is `file`.
 
+    The package lists each public name once, as an import or an assignment at its top level. A name that it imports
+    under `if TYPE_CHECKING:` is imported when it is first used. Write imports as `from module import A as A`, which
+    tells type checkers that the name is public.
+    """
+    modules: dict[str, str] = {}
+    constants: list[str] = []
+    for statement in ast.parse(Path(file).read_bytes()).body:
+        for line in statement.body if isinstance(statement, ast.If) else [statement]:
+            if isinstance(line, ast.ImportFrom) and line.module:
+                modules |= {alias.name: line.module for alias in line.names if alias.asname == alias.name}
+            elif isinstance(line, ast.Assign):
+                constants += [target.id for target in line.targets if isinstance(target, ast.Name)]
+    public = sorted([*modules, *(name for name in constants if name.endswith("__") or not name.startswith("_"))])
 
-class _Watch:
-    """An import finder that lets a module load as usual, and then imports another."""
+    def find(name: str) -> object:
+        if name not in modules:
+            raise AttributeError(f"module {Path(file).parent.name!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(modules[name]), name)
 
-    def __init__(self, module: str, follower: str) -> None:
-        self._module = module
-        self._follower = follower
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name) if name == self._module else None
-        if spec is None or spec.loader is None:
-            return None
-        execute = spec.loader.exec_module
-
-        def execute_both(module: ModuleType) -> None:
-            execute(module)
-            importlib.import_module(self._follower)
-
-        spec.loader.exec_module = execute_both  # type: ignore[method-assign]
-        return spec
+    return find, public.copy, public

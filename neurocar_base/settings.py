@@ -1,4 +1,4 @@
-"""Frozen, validated settings whose errors are one readable line."""
+"""Frozen, validated settings whose errors are one readable line, and the nested tables that they are read from."""
 
 import difflib
 import os
@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Self, TypeVar
 import numpy as np
 import pydantic
 
-from neurocar_base.errors import InputError
+from neurocar_base.errors import OptionError
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
 _Value = TypeVar("_Value")
+
+_MOST_NAMES_LISTED = 11  # with more, an error names the nearest one, however far it is
+_LEAST_LIKENESS = 0.5  # on difflib's scale from 0 to 1
 
 
 def _none_from_text(value: object) -> object:
@@ -30,9 +33,10 @@ Count = Annotated[int, pydantic.Field(ge=1)]
 
 
 def suggestion(name: str, valid: Iterable[str]) -> str:
-    """The end of an error about an unknown name: the nearest valid one, or all of them."""
+    """Return the end of an error message about an unknown name: the nearest valid name, or all of them."""
     names = {known.lower(): known for known in valid}
-    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5 if len(names) < 12 else 0)
+    cutoff = _LEAST_LIKENESS if len(names) <= _MOST_NAMES_LISTED else 0
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=cutoff)
     return f"did you mean {names[nearest[0]]!r}?" if nearest else f"choose from {', '.join(names.values())}"
 
 
@@ -49,15 +53,25 @@ class Settings(pydantic.BaseModel):
         try:
             return cls.model_validate(dict(values))
         except pydantic.ValidationError as error:
-            raise InputError(cls._explain(error.errors()[0], prefix)) from None
+            fault = error.errors()[0]
+            key = prefix + ".".join(part for part in fault["loc"] if isinstance(part, str))
+            raise OptionError(cls._explain(fault, key, prefix), key) from None
+
+    def replaced(self, **changes: object) -> Self:
+        """Return a validated copy in which the named fields have new values. A table is replaced whole."""
+        return self.parse({**self.stated(), **changes})
+
+    def stated(self) -> dict[str, object]:
+        """Return the fields that were given a value, without those that were left at their defaults."""
+        return {name: value for name, value in self if name in self.model_fields_set}
 
     def idle_keys(self) -> set[str]:
-        """The options that have no effect, given the values of the others."""
+        """Return the options that have no effect, given the values of the others."""
         return set()
 
     @classmethod
     def dotted_keys(cls) -> list[str]:
-        """The key of every option, those in nested tables included."""
+        """Return the key of every option, including those in nested tables."""
         keys = []
         for name, field in cls.model_fields.items():
             keys.append(name)
@@ -66,8 +80,7 @@ class Settings(pydantic.BaseModel):
         return keys
 
     @classmethod
-    def _explain(cls, fault: "ErrorDetails", prefix: str) -> str:
-        key = prefix + ".".join(part for part in fault["loc"] if isinstance(part, str))
+    def _explain(cls, fault: "ErrorDetails", key: str, prefix: str) -> str:
         if fault["type"] == "extra_forbidden":
             return f"unknown option {key!r}; {suggestion(key, (prefix + known for known in cls.dotted_keys()))}"
         reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
@@ -76,22 +89,29 @@ class Settings(pydantic.BaseModel):
         return f"option {key!r} cannot be {reprlib.repr(fault['input'])}: {reason}"
 
 
+class Reset(dict[str, object]):
+    """A table that replaces the one below it in `merged`. An empty table becomes one, and may then be given keys."""
+
+
 def merged(base: Mapping[str, object], changes: Mapping[str, object]) -> dict[str, object]:
-    """`base` with `changes` laid over it, table by table. A key of `changes` may be dotted."""
-    result = dict(base)
+    """Return `base` with `changes` laid over it, table by table.
+
+    A key of `changes` may be dotted. An empty table in `changes` clears the table below it.
+    """
+    result = Reset(base) if isinstance(base, Reset) else dict(base)
     for key, value in changes.items():
         head, _, rest = key.partition(".")
         if rest:
             value = {rest: value}
         if isinstance(value, Mapping):
-            below = result.get(head)
+            below = Reset() if isinstance(value, Reset) or not value else result.get(head)
             value = merged(below if isinstance(below, Mapping) else {}, value)
         result[head] = value
     return result
 
 
 def flattened(table: Mapping[str, object], prefix: str = "") -> dict[str, object]:
-    """Nested tables as one, with dotted keys."""
+    """Return nested tables as one table with dotted keys. Empty tables leave no key."""
     flat: dict[str, object] = {}
     for key, value in table.items():
         flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
@@ -99,7 +119,7 @@ def flattened(table: Mapping[str, object], prefix: str = "") -> dict[str, object
 
 
 def plain(value: object) -> object:
-    """As a file would give it back: lists, dicts, text and Python's numbers. Other objects are left as they are."""
+    """Return a value as lists, dicts, text and Python's numbers. Any other object is left as it is."""
     if isinstance(value, pydantic.BaseModel):
         value = value.model_dump(exclude_unset=True)
     if isinstance(value, Mapping):
@@ -112,5 +132,5 @@ def plain(value: object) -> object:
 
 
 def plain_table(table: Mapping[str, object]) -> dict[str, object]:
-    """A table with `plain` values."""
+    """Return a copy of a table whose values are `plain`."""
     return {key: plain(value) for key, value in table.items()}

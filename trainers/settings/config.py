@@ -97,7 +97,8 @@ class TrainConfig(Settings):
         tables = {
             key: item for key, item in values.items() if key not in cls.model_fields and isinstance(item, Mapping)
         }
-        return merged({key: item for key, item in values.items() if key not in tables}, {"tables": tables})
+        others = {key: item for key, item in values.items() if key not in tables}
+        return merged(others, {"tables": tables}) if tables else others
 
     @field_validator("groups")
     @classmethod

@@ -1,10 +1,12 @@
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from support import REAL_TRACKS, fingerprint, neurocar, python
+from support import REAL_TRACKS, fingerprint, neurocar
 
 import trainers
 from neurocar import describe_track
@@ -139,10 +141,9 @@ def test_track_lists_describes_and_draws():
 
 
 def test_help_needs_no_heavy_import():
-    assert (
-        python("import sys, neurocar.cli; print({'numpy', 'gymnasium', 'numba', 'pydantic'} & set(sys.modules))")
-        == "set()"
-    )
+    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "neurocar", "--help"], capture_output=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
+    assert "typer" in imported and not imported & {"numpy", "gymnasium", "numba", "pydantic"}
 
 
 def test_the_checkpoints_preset_learns():
