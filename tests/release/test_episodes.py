@@ -1,24 +1,38 @@
-"""The episodes of release 0.1.0 are still the same."""
+"""The episodes of each release are still the same, but for the fixes in fixes.py."""
 
-import hashlib
-import json
-from pathlib import Path
-
-import llvmlite.binding
 import pytest
-from release.episodes import CASES, episodes
+from release.fingerprints import CASES, PROCESSOR, fingerprint, read
+from release.fixes import changed_parts
+from support import sampled
 
-RECORDED = json.loads(Path(__file__).with_name("fingerprints.json").read_text())
+RECORDED = {name: read(name) for name in (*CASES, "fixed")}
+_, FIXED = RECORDED["fixed"]
 
 
-def test_every_recorded_case_is_run():
-    assert sorted(CASES) == sorted(RECORDED["cases"])
+@pytest.mark.parametrize("release", CASES)
+def test_every_recorded_case_is_run(release):
+    assert CASES[release] == list(RECORDED[release][1])
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_an_episode_is_as_released(case):
-    rows, recorded = episodes(case), RECORDED["cases"][case]
-    assert rows.reshape(3, -1).sum(axis=1).tolist() == pytest.approx(recorded["sums"], rel=1e-5)
-    # Another processor may round differently, for one if it has no fused multiply-add.
-    if llvmlite.binding.get_host_cpu_name() == RECORDED["processor"]:
-        assert hashlib.sha256(rows.tobytes()).hexdigest() == recorded["sha256"]
+def test_only_what_a_fix_changed_is_pinned_anew():
+    for release, cases in CASES.items():
+        for case in cases:
+            released, fixed = RECORDED[release][1][case], FIXED.get(case, {})
+            assert fixed.keys() == changed_parts(case), case
+            assert [part for part in fixed if fixed[part][0] == released[part][0]] == [], case
+
+
+@pytest.mark.parametrize(
+    ("release", "case"),
+    [("0.1.0", case) for case in sampled(CASES["0.1.0"], quick=15)] + [("0.2.0", case) for case in CASES["0.2.0"]],
+)
+def test_an_episode_is_as_released(release, case):
+    found, wrong = fingerprint(release, case), {}
+    assert found.keys() == RECORDED[release][1][case].keys()
+    for part, (digest, *sums) in found.items():
+        processor, cases = RECORDED["fixed" if part in changed_parts(case) else release]
+        recorded_digest, *recorded_sums = cases[case][part]
+        # Another processor may round differently, for one if it has no fused multiply-add.
+        if sums != pytest.approx(recorded_sums, rel=1e-5) or (processor == PROCESSOR and digest != recorded_digest):
+            wrong[part] = sums, recorded_sums
+    assert wrong == {}
