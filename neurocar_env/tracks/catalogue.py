@@ -1,4 +1,4 @@
-"""Finding the track that a name, a path or a dict stands for. Equal content gives one shared `Track`."""
+"""`load_track`: finds the track that a name, a path or a dict stands for. Equal input gives one shared `Track`."""
 
 import hashlib
 import re
@@ -9,13 +9,14 @@ from typing import TypeAlias, cast
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, read_bytes
 from neurocar_base.settings import suggestion
-from neurocar_env.cache import Shared
-from neurocar_env.tracks.format_1 import as_format_1_guessed
+from neurocar_env.cache import WeakCache
+from neurocar_env.car import Car
+from neurocar_env.tracks import format_1
+from neurocar_env.tracks.fitting import CarSize
 from neurocar_env.tracks.generated import built_in
 from neurocar_env.tracks.generated.series import SERIES
-from neurocar_env.tracks.importing.files import MAX_FILE_MB
 from neurocar_env.tracks.importing.reading import read_track
-from neurocar_env.tracks.importing.shapes import TrackFile
+from neurocar_env.tracks.importing.shapes import MAX_FILE_MB, TrackFile
 from neurocar_env.tracks.track import Track, TrackArguments, content_key
 
 TrackEntry: TypeAlias = PathLike | Track | dict[str, object]
@@ -28,16 +29,16 @@ _LAYOUTS = {
 }
 BUILT_IN_NAMES = (*_LAYOUTS, *SERIES)
 _GENERATED = re.compile(rf"(?:{'|'.join(SERIES)})(?::\d{{1,15}})?")
-# What these give depends on a second file too, so their own content does not identify it.
+# A map is two files, so the content of one does not identify its road.
 _NAME_OTHER_FILES = (".yaml", ".yml", ".png", ".pgm")
-_MAY_BE_NONE = ("widths", "closed", "scale", "road_width")
-TRACKS_KEPT = 400  # when nothing uses them; enough for the three splits of the default pool
+_MAY_BE_NONE = ("widths", "closed", "scale", "road_width", "default_width")
+TRACKS_KEPT = 400  # in the cache when nothing uses them; enough for the three splits of the default pool
 
-shared_tracks: Shared[Track] = Shared(TRACKS_KEPT)
+track_cache: WeakCache[Track] = WeakCache(TRACKS_KEPT)
 
 
 def is_built_in(entry: object) -> bool:
-    """Whether this is the name of a built-in or generated track."""
+    """Return whether an entry of the `track` option names a built-in or generated track."""
     return isinstance(entry, str) and (entry.lower() in _LAYOUTS or bool(_GENERATED.fullmatch(entry.lower())))
 
 
@@ -51,13 +52,15 @@ def load_track(
     columns: Sequence[str] | None = None,
     loop: int | None = None,
     other_edge: PathLike | None = None,
+    car: Car | None = None,
 ) -> Track:
-    """A built-in track, a generated one such as `"random:7"`, a file (see docs/tracks.md), a `Track` or its dict.
+    """Return a built-in track, a generated one such as `"random:7"`, a file's road, or a `Track` or dict under options.
 
     Args:
-        name_or_path: the track.
+        name_or_path: the track. docs/tracks.md lists the kinds of file.
         width, scale, closed, start, columns, loop: the environments' options `track_width` and so on.
         other_edge: a second file. The road then lies between the two files' lines.
+        car: the car that will drive it, which decides a scale or a width that a file or dict leaves open.
     """
     changes = track_changes(width, scale, closed, start)
     if is_built_in(name_or_path) and (columns or loop):
@@ -65,28 +68,30 @@ def load_track(
     if other_edge is not None and (isinstance(name_or_path, dict | Track) or is_built_in(name_or_path)):
         raise InputError("another edge goes with a track file, and this track is none")
     if isinstance(name_or_path, dict):
-        return _from_dict(name_or_path, changes)
+        return _from_dict(name_or_path, changes, car)
     if isinstance(name_or_path, Track):
-        return _from_arguments(name_or_path.arguments | changes) if changes else name_or_path
+        arguments = name_or_path.arguments
+        is_unchanged = all(arguments.get(key) == value for key, value in changes.items())
+        return name_or_path if is_unchanged else _from_arguments(arguments | changes)
     if is_built_in(name_or_path):
         return load_track(_built_in(str(name_or_path).lower()), width=width, scale=scale, closed=closed, start=start)
     file = track_file(name_or_path, columns, loop, closed)
     other = None if other_edge is None else track_file(other_edge, columns, loop, closed)
     if other or file.path.suffix.lower() in _NAME_OTHER_FILES:
-        track = read_track(file, changes, other).track
-        return shared_tracks.get((content_key(track.arguments), track.notes), lambda: track)
+        track = read_track(file, changes, other, car).track
+        return track_cache.get((content_key(track.arguments), track.notes), lambda: track)
     key = hashlib.sha256(file.content).digest(), file.path.name, file.columns, loop, tuple(changes.items())
-    return shared_tracks.get(key, lambda: read_track(file, changes).track)
+    return track_cache.get((*key, CarSize.of(car)), lambda: read_track(file, changes, car=car).track)
 
 
 def track_changes(width: float | None, scale: float | None, closed: bool | None, start: float | None) -> TrackArguments:
-    """Those of a `Track`'s arguments that the user has set."""
+    """Return the arguments of `Track` that the user's options set."""
     given = {"road_width": width, "scale": scale, "closed": closed, "start": start}
     return cast(TrackArguments, {key: value for key, value in given.items() if value is not None})
 
 
 def track_file(name: PathLike, columns: Sequence[str] | None, loop: int | None, closed: bool | None) -> TrackFile:
-    """A file's content, with the options that say how to read it."""
+    """Return a file's content, with the options that say how to read it."""
     path = Path(name).expanduser()
     if not path.suffix and not path.exists():
         raise InputError(f"no track or file is named {str(path)!r}; {suggestion(path.name, BUILT_IN_NAMES)}")
@@ -97,26 +102,24 @@ def track_file(name: PathLike, columns: Sequence[str] | None, loop: int | None, 
 
 def _built_in(name: str) -> Track:
     if name in _LAYOUTS:
-        return shared_tracks.get(name, _LAYOUTS[name])
+        return track_cache.get(name, _LAYOUTS[name])
     series, _, number = name.partition(":")
-    return shared_tracks.get(name, lambda: SERIES[series](int(number or 0)))
+    return track_cache.get(name, lambda: SERIES[series](int(number or 0)))
 
 
-def _from_arguments(arguments: TrackArguments) -> Track:
-    return shared_tracks.get(content_key(arguments), lambda: Track(**arguments))
+def _from_arguments(arguments: TrackArguments, car: Car | None = None) -> Track:
+    return track_cache.get((content_key(arguments), CarSize.of(car)), lambda: Track(**arguments, car=car))
 
 
-def _from_dict(stored: dict[str, object], changes: TrackArguments) -> Track:
+def _from_dict(stored: dict[str, object], changes: TrackArguments, car: Car | None) -> Track:
     # TOML has no null, so the word "none" stands for it.
     nones = [key for key in _MAY_BE_NONE if isinstance(value := stored.get(key), str) and value.lower() == "none"]
     if "points" not in stored:
         raise InputError("a stored track is damaged: it has no points")
     try:
-        arguments = cast(TrackArguments, {**stored, **dict.fromkeys(nones), **changes})
-        # Format 1 left guesses open, and is told by the keys that it has and lacks.
-        return _from_arguments(
-            as_format_1_guessed(arguments) if "lanes" in stored and "adapt" not in stored else arguments
-        )
+        arguments = format_1.upgraded(cast(TrackArguments, {**stored, **dict.fromkeys(nones), **changes}))
+        is_settled = "adapt" in arguments and arguments.get("scale") is not None  # as `Track.to_dict` writes it
+        return _from_arguments(arguments, None if is_settled else car)
     except InputError:
         raise
     except (TypeError, ValueError) as error:

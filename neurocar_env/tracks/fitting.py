@@ -1,115 +1,170 @@
-"""What a bare list of points leaves open: whether it is a loop, its scale, and how wide the road can be."""
+"""Guesses for what a list of points leaves open: whether it is a loop, its scale, and the road's width.
+
+Limits in metres are those of the standard car. `CarSize` scales them to any other.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 
-from neurocar_env.tracks.geometry import arc_lengths, blur, headings, left_normals, resample, smooth_line, turns
+from neurocar_env.car import Car
+from neurocar_env.tracks import geometry
+from neurocar_env.tracks.geometry import arc_lengths, blur, turns
 
-DEFAULT_WIDTH = 10.5  # m
-_NARROWEST = 3.6  # m: two standard cars side by side
+DEFAULT_WIDTH = 10.5  # m: three lanes
+TURNING_RADIUS = 7.0  # m: the radius that the outer wall of a U-turn must have
+LONGEST_MODEL = 700.0  # m: a 1:10 model of the longest Grand Prix circuit
+
+# Loops
+LONGEST_CLOSING_STEP = 2.1  # times the line's longest step: the last point but one may be missing
+_LONGEST_CLOSING_SHARE = 0.51  # of the line's length: just over the half that closes an equilateral triangle
+_NEGLIGIBLE_GAP = 0.02  # of the line's length
+_SHARPEST_CLOSING_TURN = np.radians(125)  # just over that triangle's corner; a sharper turn doubles back
+
+# Cars
+_ABOUT_STANDARD = (0.85, 1.2)  # of the standard length or width: such cars share its roads, so their laps compare
+_MODEL_CAR = 0.25  # of the standard length: a shorter car is a model itself
+_MODEL_CAR_ROOM = 0.6  # of the room that its size calls for: model tracks are built that tight
+
+# Models. A line with no widths is a model if its tight bends have less than one of these radii.
+_NARROWEST = 3.6  # m: two cars side by side
+_TIGHTEST_LONG_LINE = 4.5  # m: about the car's own turning radius; a long line this tight may be a kart track
+_TIGHTEST_SHORT_LINE = 6.3  # m: 0.6 of the default width, so the inner edge would almost fold
+_TIGHTEST_DENSE_LINE = 9.0  # m: an optimised racing line rounds off a model's bends
+_DENSE_STEP = 0.45  # m between points: racing lines of models have shorter steps, and full-size lines have longer
+_TIGHT_SHARE = 0.03  # of the line's length, so that one stray point makes no tight bend
+_RADIUS_POINTS = 500  # at most, on which radii are measured
+_SMOOTHED_POINTS, _SMOOTHED_SIGMA = 1500, 5  # a blur of 1/300 of the line's length
+
+# Enlarged and default roads
+_MEAN_RADIUS = 100.0  # m of road for each radian of turning, as on a twisty full-size circuit
 _NARROWEST_DRAWN = 6.0  # m
-_TURNING_CIRCLE = 7.0  # m: the outer radius that the standard car needs
-_LEAST_SIDE = 0.25  # of the road's width, between the line and either edge
-_LEAST_GAP = 1.0  # m of ground between two stretches
-_MEAN_RADIUS = 100.0  # m of road for each radian of turning: a twisty full-size circuit
-_LONGEST_MODEL = 700.0  # m
-_JUDGED_POINTS, _JUDGED_BLUR = 1500, 5  # a line is judged with a blur of a three-hundredth of its length
-_HAIRPIN = 2.5  # points this many times farther apart along the line than across are on two stretches
+_LEAST_GAP = 1.0  # m of ground between two stretches of road
+_LEAST_SIDE = 0.25  # of the road's width, between the centre line and either edge
+_DETOUR = 2.5  # two points lie on separate stretches if the way along the line is this many times the direct one
+_TAPER_POINTS = 8  # on each side of a narrow part, over which the road widens again
+
+
+class CarSize(NamedTuple):
+    """A car's width and length as multiples of the standard car's. They set a road's width and its bends."""
+
+    width: float = 1.0
+    length: float = 1.0
+
+    @classmethod
+    def of(cls, car: Car | None) -> "CarSize":
+        """Return the size of a car. None stands for the standard car."""
+        if car is None:
+            return cls()
+        ratios = (getattr(car, name) / Car.model_fields[name].default for name in cls._fields)
+        return cls(*(1.0 if _ABOUT_STANDARD[0] <= ratio <= _ABOUT_STANDARD[1] else ratio for ratio in ratios))
 
 
 def looks_closed(points: np.ndarray, width: float) -> bool:
-    """A loop ends about one step from its start, and need not double back to get there."""
+    """Return whether a line is a loop: it ends about one step from its start, and need not double back to get there."""
     arcs = arc_lengths(points, closed=False)
-    gap = float(np.hypot(*(points[-1] - points[0])))
-    if len(points) < 3 or gap > 0.51 * arcs[-1]:
+    gap = geometry.end_gap(points)
+    if len(points) < 3 or gap > _LONGEST_CLOSING_SHARE * arcs[-1]:
         return False
-    if gap <= min(width, 0.02 * arcs[-1]):
+    if gap <= min(width, _NEGLIGIBLE_GAP * arcs[-1]):
         return True
     corners = turns(points, closed=True)[0][[0, -1]]
-    return bool(gap <= 2.1 * np.diff(arcs).max() and np.abs(corners).max() < np.radians(125))
+    return bool(gap <= LONGEST_CLOSING_STEP * np.diff(arcs).max() and np.abs(corners).max() < _SHARPEST_CLOSING_TURN)
+
+
+def usual_width(sides: np.ndarray | None) -> float:
+    """Return the median total of (n, 2) right and left widths, or the standard default width if there are none."""
+    return DEFAULT_WIDTH if sides is None else geometry.median_width(sides)
 
 
 def tight_radius(points: np.ndarray, closed: bool) -> float:
-    """The radius that the tightest 3% of the line's length stays under: one stray point does not count."""
+    """Return the radius that the tightest 3% of a line's length stays under."""
     arcs = arc_lengths(points, closed=False)
-    _, spaced_out = np.unique(np.floor(arcs * 500 / arcs[-1]), return_index=True)
+    _, spaced_out = np.unique(np.floor(arcs * _RADIUS_POINTS / arcs[-1]), return_index=True)
     angles, lengths = turns(points[spaced_out], closed)
     radii = lengths / np.maximum(np.abs(angles), 1e-9)
     order = np.argsort(radii)
-    return float(radii[order][np.searchsorted(np.cumsum(lengths[order]), 0.03 * lengths.sum())])
+    return float(radii[order][np.searchsorted(np.cumsum(lengths[order]), _TIGHT_SHARE * lengths.sum())])
 
 
-def _smoothed(points: np.ndarray, closed: bool) -> np.ndarray:
-    return blur(resample(points, closed, arc_lengths(points, closed)[-1] / _JUDGED_POINTS), closed, _JUDGED_BLUR)
-
-
-def _judged_radius(points: np.ndarray, closed: bool) -> float:
-    """Noise looks tight on the points themselves, and a polygon's corner on the smoothed line. A bend does on both."""
-    return max(tight_radius(points, closed), tight_radius(_smoothed(points, closed), closed))
-
-
-def fitting_scale(points: np.ndarray, sides: np.ndarray | None, closed: bool) -> float:
-    """1, or the enlargement that makes a model-scale track a road for the standard car."""
-    radius = _judged_radius(points, closed)
+def model_scale(points: np.ndarray, sides: np.ndarray | None, closed: bool, size: CarSize) -> float:
+    """Return 1 if a road in metres suits a car of this size, or else the enlargement that makes it suit."""
+    radius = _bend_radius(points, closed)
+    if not _is_too_small(arc_lengths(points, closed), sides, radius, size):
+        return 1.0
     if sides is None:
-        is_model = radius < _tightest_at_full_size(arc_lengths(points, closed))
-        return _rounded(max(_scale_for_line(points, closed, radius), 1)) if is_model else 1.0
-    usual = float(np.median(sides.sum(axis=1)))
-    is_model = usual < _NARROWEST or radius + usual / 2 < _TURNING_CIRCLE
-    return _rounded(_scale_for_road(usual, radius)) if is_model else 1.0
+        return rounded_scale(max(_scale_for_line(points, closed, radius, size), 1))
+    return rounded_scale(_scale_for_road(usual_width(sides), radius, size))
 
 
-def _tightest_at_full_size(arcs: np.ndarray) -> float:
-    """A kart track is tight too, but it is longer than a model; and a model's points lie close together."""
-    if arcs[-1] > _LONGEST_MODEL:
-        return 4.5
-    return 9.0 if np.median(np.diff(arcs)) < 0.45 else 6.3
-
-
-def drawing_scale(points: np.ndarray, widths: np.ndarray | None, closed: bool | None) -> float:
-    """Metres for each unit of a drawing, so that the standard car can drive it."""
-    points = np.asarray(points, float)
+def drawing_scale(points: np.ndarray, widths: np.ndarray | None, closed: bool, size: CarSize) -> float:
+    """Return the metres for each unit of a drawing at which it suits a car of this size."""
     if len(points) < 2 or not np.ptp(points, axis=0).any():
-        return 1.0  # `Track` says what is wrong with it
-    radius = _judged_radius(points, bool(closed))
+        return 1.0  # `Track` refuses it, with the cause
+    radius = _bend_radius(points, closed)
     if widths is None:
-        return _rounded(_scale_for_line(points, bool(closed), radius))
+        return rounded_scale(_scale_for_line(points, closed, radius, size))
     totals = widths.reshape(len(points), -1).sum(axis=1)
-    return _rounded(
-        max(_scale_for_road(float(np.median(totals)), radius), _NARROWEST_DRAWN / np.quantile(totals, 0.01))
-    )
+    for_narrowest = _NARROWEST_DRAWN * size.width / np.quantile(totals, 0.01)
+    return rounded_scale(max(_scale_for_road(float(np.median(totals)), radius, size), for_narrowest))
 
 
-def with_room_to_turn(scale: float, points: np.ndarray, sides: np.ndarray) -> float:
-    """The same scale, or a larger one if a loop's road is both narrow and tight in one place."""
-    rows = smooth_line(points, sides, closed=True)
+def with_room_to_turn(scale: float, points: np.ndarray, sides: np.ndarray, size: CarSize) -> float:
+    """Return the scale, raised if a loop's road is too narrow and tight in any one place for the car to turn."""
+    rows = geometry.smooth_line(points, sides, closed=True)
     angles, lengths = turns(rows[:, :2], closed=True)
     outer_radii = lengths / np.maximum(np.abs(angles), 1e-9) + rows[:, 2:].mean(axis=1)
-    return max(scale, _rounded(_TURNING_CIRCLE / outer_radii.min()))
+    return max(scale, rounded_scale(TURNING_RADIUS * size.length / outer_radii.min()))
 
 
-def _scale_for_road(width: float, radius: float) -> float:
-    return max(DEFAULT_WIDTH / width, _TURNING_CIRCLE / (radius + width / 2))
-
-
-def _scale_for_line(points: np.ndarray, closed: bool, radius: float) -> float:
-    """The mean radius leads, since it differs little between the centre line of a track and a racing line."""
-    line = _smoothed(points, closed)[::3]
-    angles, lengths = turns(line, closed)
-    scale = max(_MEAN_RADIUS * max(np.abs(angles).sum(), 1) / lengths.sum(), _TURNING_CIRCLE / radius)
-    room = DEFAULT_WIDTH + _LEAST_GAP
-    nearest = _clearances(line * scale, closed, room, overlap=room / 2).min()
-    return scale * room / nearest
-
-
-def _rounded(scale: float) -> float:
+def rounded_scale(scale: float) -> float:
+    """Return a scale with two significant digits, which a user can type again."""
     return float(f"{scale:.2g}")
 
 
-def _clearances(line: np.ndarray, closed: bool, reach: float, overlap: float) -> np.ndarray:
-    """For each of a line's evenly spaced points, how far it is to another stretch, up to `reach`.
+def _is_too_small(arcs: np.ndarray, sides: np.ndarray | None, radius: float, size: CarSize) -> bool:
+    is_long = arcs[-1] > LONGEST_MODEL
+    if size.length < _MODEL_CAR:
+        size = CarSize(*(_MODEL_CAR_ROOM * ratio for ratio in size))
+    elif is_long:  # a real circuit keeps its size for a lorry too
+        size = CarSize(*(min(ratio, 1.0) for ratio in size))
+    if sides is not None:
+        width = usual_width(sides)
+        return width < _NARROWEST * size.width or radius + width / 2 < TURNING_RADIUS * size.length
+    if is_long:
+        return radius < _TIGHTEST_LONG_LINE * size.length
+    is_dense = np.median(np.diff(arcs)) < _DENSE_STEP * size.length
+    return radius < (_TIGHTEST_DENSE_LINE if is_dense else _TIGHTEST_SHORT_LINE) * size.length
 
-    Stretches that come within `overlap` cross or join. They do not count for as long as they stay within reach.
+
+def _smoothed(points: np.ndarray, closed: bool) -> np.ndarray:
+    spacing = arc_lengths(points, closed)[-1] / _SMOOTHED_POINTS
+    return blur(geometry.resample(points, closed, spacing), closed, _SMOOTHED_SIGMA)
+
+
+def _bend_radius(points: np.ndarray, closed: bool) -> float:
+    """Return the radius of the tight bends. Noise is tight only before smoothing, and a polygon's corner only after."""
+    return max(tight_radius(points, closed), tight_radius(_smoothed(points, closed), closed))
+
+
+def _scale_for_road(width: float, radius: float, size: CarSize) -> float:
+    return max(DEFAULT_WIDTH * size.width / width, TURNING_RADIUS * size.length / (radius + width / 2))
+
+
+def _scale_for_line(points: np.ndarray, closed: bool, radius: float, size: CarSize) -> float:
+    """Return a scale that goes by the mean radius, which a track's centre line and its racing line nearly share."""
+    line = _smoothed(points, closed)[::3]
+    angles, lengths = turns(line, closed)
+    scale = size.length * max(_MEAN_RADIUS * max(np.abs(angles).sum(), 1) / lengths.sum(), TURNING_RADIUS / radius)
+    room = (DEFAULT_WIDTH + _LEAST_GAP) * size.width
+    return scale * room / _clearances(line * scale, closed, room, overlap=room / 2).min()
+
+
+def _clearances(line: np.ndarray, closed: bool, reach: float, overlap: float) -> np.ndarray:
+    """Return the distance from each of a line's evenly spaced points to another stretch of it, up to `reach`.
+
+    Stretches that come within `overlap` cross or join on purpose, so they are ignored while they stay within reach.
     """
     count = len(line)
     spacing = arc_lengths(line, closed)[-1] / (count - (not closed))
@@ -118,30 +173,31 @@ def _clearances(line: np.ndarray, closed: bool, reach: float, overlap: float) ->
     across = np.hypot(*(line[first] - line[second]).T)
     steps = np.abs(second - first)
     along = spacing * (np.minimum(steps, count - steps) if closed else steps)
-    apart = along > _HAIRPIN * across + 2 * spacing
+    apart = along > _DETOUR * across + 2 * spacing
     gaps = np.full(count, float(reach))
     np.minimum.at(gaps, first[apart], across[apart])
-    approaches = np.cumsum(gaps >= reach)  # the same number throughout each
+    approaches = np.cumsum(gaps >= reach)  # one label for each run of points within reach
     if closed:
         approaches[approaches == approaches[-1]] = 0
     return np.where(np.isin(approaches, approaches[gaps < max(overlap, spacing)]), reach, gaps)
 
 
-def kept_apart(points: np.ndarray, sides: np.ndarray, closed: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The same, or a denser line whose road of the default width narrows wherever two stretches would merge."""
-    line = smooth_line(points, sides, closed)[:, :2]
-    gaps = _clearances(line, closed, DEFAULT_WIDTH + _LEAST_GAP, overlap=_NARROWEST + _LEAST_GAP)
-    if gaps.min() > DEFAULT_WIDTH + _LEAST_GAP / 4:
+def kept_apart(points: np.ndarray, width: float, closed: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return the points and sides of a road of this width, narrowed wherever two of its stretches would merge."""
+    sides, ratio = np.full(points.shape, width / 2), width / DEFAULT_WIDTH
+    line, least_gap = geometry.smooth_line(points, sides, closed)[:, :2], _LEAST_GAP * ratio
+    gaps = _clearances(line, closed, width + least_gap, overlap=_NARROWEST * ratio + least_gap)
+    if gaps.min() > width + least_gap / 4:
         return points, sides
-    # Widening the narrow parts along the road first keeps the blur from widening the road there.
-    padded = np.pad(gaps - _LEAST_GAP, 8, "wrap" if closed else "edge")
-    widths = blur(np.lib.stride_tricks.sliding_window_view(padded, 17).min(axis=1)[:, None], closed, 3.0)
-    return line, np.tile(widths / 2, 2)
+    # The narrow parts are first made longer, or the blur would widen them again.
+    padded = np.pad(gaps - least_gap, _TAPER_POINTS, "wrap" if closed else "edge")
+    narrowest_nearby = np.lib.stride_tricks.sliding_window_view(padded, 2 * _TAPER_POINTS + 1).min(axis=1)
+    return line, np.tile(blur(narrowest_nearby[:, None], closed, 3.0) / 2, 2)
 
 
 def keep_off_the_edges(points: np.ndarray, sides: np.ndarray, closed: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The same road about a line with room on both sides, since cars start on the line."""
+    """Return the points and sides of the same road, with its line moved away from the edges: cars start on it."""
     widths, right = sides.sum(axis=1), sides[:, 0]
     shift = np.clip(right, _LEAST_SIDE * widths, (1 - _LEAST_SIDE) * widths) - right
-    moved = points + shift[:, None] * left_normals(headings(points, closed))
+    moved = points + shift[:, None] * geometry.left_normals(geometry.headings(points, closed))
     return moved, sides + shift[:, None] * [1, -1]

@@ -1,35 +1,33 @@
-"""Tracks in the champions and runs of format 1. They do not record their scale, so its guess must never change."""
+"""Converts the track dicts in runs and champions of format 1. Their scale is left to a guess, kept here."""
 
 import numpy as np
 
-from neurocar_env.tracks.fitting import DEFAULT_WIDTH, looks_closed, tight_radius
+from neurocar_env.tracks import fitting, geometry
 from neurocar_env.tracks.track import TrackArguments, checked_points
 
-_NARROWEST = 3.6  # m
-_TURNING_CIRCLE = 7.0  # m
+# The limits of that guess, in metres.
+_NARROWEST, _DEFAULT_WIDTH, _TURNING_RADIUS = 3.6, 10.5, 7.0
 
 
-def as_format_1_guessed(stored: TrackArguments) -> TrackArguments:
-    """The arguments of the very road that was trained on."""
+def upgraded(stored: TrackArguments) -> TrackArguments:
+    """Return the arguments of the road that a dict of format 1 was trained on. Any other dict is returned as it is."""
+    if "lanes" not in stored or "adapt" in stored:  # the format has no number, and is told by its keys
+        return stored
     if stored.get("scale") is not None:
         return {**stored, "adapt": False}
     points, sides = checked_points(stored["points"], stored.get("widths"), stored.get("name", "track"))
     closed = stored.get("closed")
     if closed is None:
-        closed = looks_closed(points, DEFAULT_WIDTH if sides is None else float(np.median(sides.sum(axis=1))))
-    if closed and np.hypot(*(points[-1] - points[0])) < 1e-9 * np.ptp(points, axis=0).max():
+        closed = fitting.looks_closed(points, fitting.usual_width(sides))
+    if closed and geometry.repeats_first(points):
         points, sides = points[:-1], None if sides is None else sides[:-1]
-    return {**stored, "scale": _scale(points, sides, closed), "adapt": False}
+    return {**stored, "scale": _guessed_scale(fitting.tight_radius(points, closed), sides), "adapt": False}
 
 
-def _scale(points: np.ndarray, sides: np.ndarray | None, closed: bool) -> float:
-    """1, or the enlargement that makes a model-scale track a road for the standard car."""
-    radius = tight_radius(points, closed)
+def _guessed_scale(radius: float, sides: np.ndarray | None) -> float:
     if sides is None:
-        scale = 2 * DEFAULT_WIDTH / radius if radius < 0.6 * DEFAULT_WIDTH else 1.0
-    else:
-        widths = sides.sum(axis=1)
-        usual = float(np.median(widths))
-        too_small = usual < _NARROWEST or radius + usual / 2 < _TURNING_CIRCLE
-        scale = max(DEFAULT_WIDTH / usual, _TURNING_CIRCLE / (radius + usual / 2)) if too_small else 1.0
-    return float(f"{scale:.2g}")
+        return fitting.rounded_scale(2 * _DEFAULT_WIDTH / radius) if radius < 0.6 * _DEFAULT_WIDTH else 1.0
+    width = fitting.usual_width(sides)
+    if width >= _NARROWEST and radius + width / 2 >= _TURNING_RADIUS:
+        return 1.0
+    return fitting.rounded_scale(max(_DEFAULT_WIDTH / width, _TURNING_RADIUS / (radius + width / 2)))

@@ -1,29 +1,64 @@
-"""From a user's points to a smooth centre line, and from that to the road's surface."""
+"""Geometry of lines and roads. *Rows* hold x, y and any other columns; *sides* are widths to the right and left."""
 
 import numpy as np
 import shapely
 
-_NODES_PER_WIDTH = 8
-_STRIP_NODES = 128
+_NODES_PER_WIDTH = 8  # points of the centre line in one road width of length
+_STRIP_NODES = 128  # at most, in one polygon of the surface
 
 
 def arc_lengths(points: np.ndarray, closed: bool) -> np.ndarray:
-    """Distance along the line to each point; if closed, one more entry for the return to the first."""
+    """Return the distance along a line to each point. A loop has one more entry, for the return to its start."""
     steps = np.diff(points[:, :2], axis=0, append=points[:1, :2]) if closed else np.diff(points[:, :2], axis=0)
     return np.concatenate([[0.0], np.cumsum(np.hypot(*steps.T))])
 
 
+def end_gap(rows: np.ndarray) -> float:
+    """Return the distance between a line's first and last points."""
+    return float(np.hypot(*(rows[-1, :2] - rows[0, :2])))
+
+
+def extent(rows: np.ndarray) -> float:
+    """Return the diagonal of the box round a line's points."""
+    return float(np.hypot(*np.ptp(rows[:, :2], axis=0)))
+
+
+def repeats_first(points: np.ndarray) -> bool:
+    """Return whether a line's last point is its first again, but for rounding."""
+    return bool(end_gap(points) < 1e-9 * np.ptp(points, axis=0).max())
+
+
+def is_new(points: np.ndarray) -> np.ndarray:
+    """Return a mask of the points that differ from the one before."""
+    return np.diff(points, axis=0, prepend=np.inf).any(axis=1)
+
+
+def median_width(sides: np.ndarray) -> float:
+    """Return the median total of (n, 2) right and left widths."""
+    return float(np.median(sides.sum(axis=1)))
+
+
+def distances_to(points: np.ndarray, line: np.ndarray) -> np.ndarray:
+    """Return the distance from each point to the nearest segment of a line."""
+    segments = shapely.STRtree(shapely.linestrings(np.stack([line[:-1], line[1:]], axis=1)))
+    return segments.query_nearest(shapely.points(points), return_distance=True, all_matches=False)[1]
+
+
+def interpolate(rows: np.ndarray, places: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Return rows at the `wanted` places, from rows that lie at the increasing `places`."""
+    return np.column_stack([np.interp(wanted, places, column) for column in rows.T])
+
+
 def resample(rows: np.ndarray, closed: bool, spacing: float) -> np.ndarray:
-    """Rows of x, y and anything else, interpolated at equal steps of about `spacing`."""
+    """Return a line's rows interpolated at equal steps of about `spacing`."""
     arcs = arc_lengths(rows, closed)
     steps = max(round(arcs[-1] / spacing), 8)
     wanted = np.linspace(0, arcs[-1], steps + 1)[: steps if closed else None]
-    rows = np.vstack([rows, rows[:1]]) if closed else rows
-    return np.column_stack([np.interp(wanted, arcs, column) for column in rows.T])
+    return interpolate(np.vstack([rows, rows[:1]]) if closed else rows, arcs, wanted)
 
 
 def starting_at(rows: np.ndarray, share: float) -> np.ndarray:
-    """A loop's rows, beginning with a new one that share of the way round."""
+    """Return a loop's rows, beginning with a new one at that share of the way round."""
     arcs = arc_lengths(rows, closed=True)
     before = min(int(np.searchsorted(arcs, share * arcs[-1], "right")) - 1, len(rows) - 1)
     part = (share * arcs[-1] - arcs[before]) / (arcs[before + 1] - arcs[before])
@@ -33,7 +68,7 @@ def starting_at(rows: np.ndarray, share: float) -> np.ndarray:
 
 
 def blur(rows: np.ndarray, closed: bool, sigma: float) -> np.ndarray:
-    """Gaussian smoothing along the rows; `sigma` is in rows. An open line keeps its ends."""
+    """Return rows smoothed with a Gaussian of `sigma` rows. An open line keeps its ends."""
     reach = int(4 * sigma) + 1
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
     margin = ((reach, reach), (0, 0))
@@ -41,40 +76,44 @@ def blur(rows: np.ndarray, closed: bool, sigma: float) -> np.ndarray:
     return np.column_stack([np.convolve(column, kernel / kernel.sum(), "valid") for column in padded.T])
 
 
-def smooth_line(points: np.ndarray, sides: np.ndarray, closed: bool) -> np.ndarray:
-    """Evenly spaced rows of x, y, right width, left width.
+def blur_keeping_bends(points: np.ndarray, closed: bool, sigma: float) -> np.ndarray:
+    """Return a blurred line with its blurred residual added back, so that its bends do not shrink."""
+    blurred = blur(points, closed, sigma)
+    return blurred + blur(points - blurred, closed, sigma)
 
-    A filter, unlike a spline, cannot overshoot between distant points. Adding back the blurred residue
-    keeps it from shrinking the bends.
+
+def smooth_line(points: np.ndarray, sides: np.ndarray, closed: bool) -> np.ndarray:
+    """Return evenly spaced, smooth rows of x, y, right width and left width.
+
+    It uses a filter, because a spline would overshoot between distant points.
     """
-    width = float(np.median(sides.sum(axis=1)))
+    width = median_width(sides)
     spacing = width / _NODES_PER_WIDTH
     typical_gap = float(np.median(np.diff(arc_lengths(points, closed))))
     sigma = float(np.clip(0.6 * typical_gap, 0.2 * width, 0.5 * width)) / spacing
     rows = resample(np.hstack([points, sides]), closed, spacing)
-    blurred = blur(rows[:, :2], closed, sigma)
-    rows[:, :2] = blurred + blur(rows[:, :2] - blurred, closed, sigma)
+    rows[:, :2] = blur_keeping_bends(rows[:, :2], closed, sigma)
     return resample(rows, closed, spacing)
 
 
 def headings(points: np.ndarray, closed: bool) -> np.ndarray:
-    """Direction of the line at each point, unwrapped."""
+    """Return a line's direction at each point, in radians, unwrapped."""
     along = np.roll(points, -1, axis=0) - np.roll(points, 1, axis=0) if closed else np.gradient(points, axis=0)
     return np.unwrap(np.arctan2(along[:, 1], along[:, 0]))
 
 
 def left_normals(heading: np.ndarray) -> np.ndarray:
-    """(n, 2) unit vectors to the left of each heading."""
+    """Return (n, 2) unit vectors to the left of each heading."""
     return np.column_stack([-np.sin(heading), np.cos(heading)])
 
 
 def wrap_angle(angle: np.ndarray) -> np.ndarray:
-    """The same directions, from -pi to pi."""
+    """Return the same directions as angles from -pi to pi."""
     return (angle + np.pi) % (2 * np.pi) - np.pi
 
 
 def turns(points: np.ndarray, closed: bool) -> tuple[np.ndarray, np.ndarray]:
-    """At each point, the angle turned and the length of line that belongs to it. Open ends do not turn."""
+    """Return the angle that a line turns at each point, and the length that belongs to that point."""
     steps = np.diff(points, axis=0, append=points[:1])
     lengths, directions = np.hypot(*steps.T), np.arctan2(steps[:, 1], steps[:, 0])
     angles = wrap_angle(directions - np.roll(directions, 1))
@@ -84,8 +123,8 @@ def turns(points: np.ndarray, closed: bool) -> tuple[np.ndarray, np.ndarray]:
 
 
 def road_surface(rows: np.ndarray, heading: np.ndarray, closed: bool, run_off: float) -> shapely.Polygon:
-    """The union of the road's cross-sections. An open road goes on for `run_off` metres past each end."""
-    width = float(np.median(rows[:, 2] + rows[:, 3]))
+    """Return the road as one polygon. An open road goes on for `run_off` metres past each end."""
+    width = median_width(rows[:, 2:])
     if closed:
         rows, heading = np.vstack([rows, rows[:1]]), np.append(heading, heading[0])
     else:
@@ -102,7 +141,7 @@ def road_surface(rows: np.ndarray, heading: np.ndarray, closed: bool, run_off: f
 
 
 def _road_pieces(right: np.ndarray, left: np.ndarray) -> list[shapely.Geometry]:
-    """Valid polygons that cover the road: long strips, split down to single cells only where they fold."""
+    """Return valid polygons that cover the road: long strips, split down to single cells only where they fold."""
     strip = shapely.Polygon(np.vstack([right, left[::-1]]))
     if len(right) <= _STRIP_NODES and strip.is_valid:
         return [strip]

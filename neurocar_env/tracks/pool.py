@@ -1,12 +1,16 @@
-"""The tracks that an environment's options stand for."""
+"""Turns an environment's options into the tracks that its episodes are on."""
 
 from neurocar_base.errors import InputError
+from neurocar_base.files import PathLike
 from neurocar_env.config import MAX_TRACKS, Config
-from neurocar_env.tracks.catalogue import TrackEntry, is_built_in, load_track, shared_tracks
+from neurocar_env.tracks.catalogue import TrackEntry, is_built_in, load_track, track_cache, track_changes, track_file
 from neurocar_env.tracks.generated.series import SERIES
+from neurocar_env.tracks.importing.reading import Reading, read_track
 from neurocar_env.tracks.track import Track, content_key
 
-_FIRST_OF_POOL = {"train": 0, "validation": MAX_TRACKS, "test": 2 * MAX_TRACKS}
+HELD_OUT_SIZE = 100  # tracks of each series in the validation pool, and in the test pool
+_FIRST_NUMBER = {"train": 0, "validation": MAX_TRACKS, "test": 2 * MAX_TRACKS}
+_LEAST_ROOM = 1.15  # car widths for each lane, where the road is narrowest
 
 
 def _load_as_configured(entry: TrackEntry, config: Config) -> Track:
@@ -19,28 +23,36 @@ def _load_as_configured(entry: TrackEntry, config: Config) -> Track:
         start=config.track_start,
         columns=config.track_columns if is_file else None,
         loop=config.track_loop if is_file else None,
+        car=config.car,
     )
+
+
+def read_as_configured(path: PathLike, config: Config, other_edge: PathLike | None = None) -> Reading:
+    """Return the road that an environment with these options takes from a file, and the shape that it came from."""
+    how = config.track_columns, config.track_loop, config.closed
+    changes = track_changes(config.track_width, config.track_scale, config.closed, config.track_start)
+    other = None if other_edge is None else track_file(other_edge, *how)
+    return read_track(track_file(path, *how), changes, other, config.car)
 
 
 def with_files_read(config: Config) -> Config:
-    """The same options with a `Track` for each path, so that they outlive the files."""
+    """Return the options with a `Track` in place of each path, so that they outlive the files."""
     if (config.track_columns or config.track_loop) and all(map(is_built_in, config.track_entries)):
         raise InputError("track_columns and track_loop say how to read a file, and no track is one")
-    entries = tuple(
-        entry if is_built_in(entry) else _load_as_configured(entry, config) for entry in config.track_entries
-    )
-    return config.model_copy(update={"track": entries if isinstance(config.track, tuple) else entries[0]})
+    entries = [entry if is_built_in(entry) else _load_as_configured(entry, config) for entry in config.track_entries]
+    given = {name: getattr(config, name) for name in config.model_fields_set}
+    return Config.parse({**given, "track": entries if isinstance(config.track, tuple) else entries[0]})
 
 
 def load_pool(config: Config) -> tuple[Track, ...]:
-    """Every track that an episode may be on."""
-    first = _FIRST_OF_POOL[config.split]
+    """Return every track that an episode of the configured split may be on."""
+    first, size = _FIRST_NUMBER[config.split], config.pool_size if config.split == "train" else HELD_OUT_SIZE
     entries: list[TrackEntry] = []
     for entry in config.track_entries:
         whole_pool = isinstance(entry, str) and entry.lower() in SERIES
-        entries += [f"{entry}:{first + i}" for i in range(config.pool_size)] if whole_pool else [entry]
+        entries += [f"{entry}:{first + i}" for i in range(size)] if whole_pool else [entry]
     mirrors = (False, True) if config.mirror == "both" else (bool(config.mirror),)
-    tracks = [_version(entry, config, config.reverse, mirror) for entry in entries for mirror in mirrors]
+    tracks = [_variant(entry, config, config.reverse, mirror) for entry in entries for mirror in mirrors]
     for track in tracks:
         _check_fit(track, config)
     if config.laps is None and len({track.closed for track in tracks}) > 1:
@@ -50,12 +62,12 @@ def load_pool(config: Config) -> tuple[Track, ...]:
     return tuple(tracks)
 
 
-def _version(entry: TrackEntry, config: Config, reverse: bool, mirror: bool) -> Track:
-    """The entry resized, reversed and mirrored. It is found by its recipe, since the steps between are not kept."""
+def _variant(entry: TrackEntry, config: Config, reverse: bool, mirror: bool) -> Track:
+    """Return the entry's track resized, reversed and mirrored. It is cached by its source and those options."""
 
     def build() -> Track:
         if mirror:
-            return _version(entry, config, reverse, False).mirrored()
+            return _variant(entry, config, reverse, False).mirrored()
         track = _load_as_configured(entry, config)
         return track.reversed() if reverse else track
 
@@ -66,7 +78,7 @@ def _version(entry: TrackEntry, config: Config, reverse: bool, mirror: bool) -> 
         source = content_key((entry if isinstance(entry, Track) else _load_as_configured(entry, config)).arguments)
     else:
         return build()
-    return shared_tracks.get(
+    return track_cache.get(
         (source, config.track_width, config.track_scale, config.closed, config.track_start, reverse, mirror), build
     )
 
@@ -74,7 +86,7 @@ def _version(entry: TrackEntry, config: Config, reverse: bool, mirror: bool) -> 
 def _check_fit(track: Track, config: Config) -> None:
     if not track.closed and (config.laps or 1) > 1:
         raise InputError(f"option 'laps' cannot be {config.laps}: {track.name} is an open track")
-    needed = 1.15 * config.car.width * max(len(track.lanes), 1)
+    needed = _LEAST_ROOM * config.car.width * max(len(track.lanes), 1)
     narrowest = 2 * float(track.sides.min())
     if narrowest < needed:
         raise InputError(

@@ -1,4 +1,4 @@
-"""A road: a centre line with a width on each side."""
+"""`Track`: a road, as a centre line with a width on each side."""
 
 import hashlib
 from functools import cached_property
@@ -11,15 +11,17 @@ from numpy.typing import ArrayLike
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, write_text
 from neurocar_base.text import printable
-from neurocar_env.tracks import fitting, geometry
+from neurocar_env.car import Car
+from neurocar_env.tracks import fitting, geometry, saving
 
 MAX_POINTS = 1_000_000
 MAX_LENGTH = 200_000.0  # m
 _MAX_WIDTHS_LONG = 50_000  # length over width, which sets the number of nodes
 _WIDTH_RANGE = (0.2, 200.0)  # m
 _WALL_TOLERANCE = 1 / 200  # of the road's width
-_FINER_WALLS = np.array([1, 3, 10, 100, 10_000])
+_FINER_WALLS = np.array([1, 3, 10, 100, 10_000])  # divisors of that tolerance, tried until no walls cross
 _FARTHEST = 1e8  # m from the origin
+ENLARGED = "it is at model scale, so it is enlarged {:g} times; track_scale changes that"
 
 
 class TrackArguments(TypedDict, total=False):
@@ -30,6 +32,7 @@ class TrackArguments(TypedDict, total=False):
     closed: bool | None
     scale: float | None
     road_width: float | None
+    default_width: float | None
     start: float
     adapt: bool
     name: str
@@ -42,10 +45,12 @@ class Track:
     Args:
         points: (n, 2) positions along the middle of the road.
         widths: in the points' unit. One total width, (n,) total widths, or (n, 2) widths to the right and
-            left. Without them the road is 10.5 m wide.
+            left. Without them the road has the default width.
         closed: whether it is a loop. Guessed if None.
-        scale: multiplies points and widths. If None, a scale model is enlarged to fit the standard car.
+        scale: multiplies points and widths. If None, a road that is too small for `car` is enlarged.
         road_width: a total width in metres, after scaling, that replaces `widths`.
+        default_width: the width in metres if no other is given. If None it suits `car`: 10.5 m for the standard car.
+        car: the car for which a missing scale and default width are chosen; the standard car if None.
         start: where on a loop the start line is, as a share of the way round from the first point.
         adapt: where stretches come close, narrow the default width and make the walls finer; and allow more time
             where corners are tight.
@@ -54,7 +59,7 @@ class Track:
     Attributes:
         length: in metres, along the centre line.
         closed, scale: as given or guessed.
-        notes: a sentence for each thing that was chosen for it.
+        notes: a sentence for each guess, with the option that changes it.
     """
 
     def __init__(
@@ -65,6 +70,8 @@ class Track:
         closed: bool | None = None,
         scale: float | None = None,
         road_width: float | None = None,
+        default_width: float | None = None,
+        car: Car | None = None,
         start: float = 0.0,
         adapt: bool = True,
         name: str = "track",
@@ -77,34 +84,35 @@ class Track:
         self._given_sides = None if sides is None else _read_only(sides)
         self.adapt = bool(adapt)
         self.notes: tuple[str, ...] = ()
-        usual_width = fitting.DEFAULT_WIDTH if sides is None else float(np.median(sides.sum(axis=1)))
-        self.closed = fitting.looks_closed(given, usual_width) if closed is None else bool(closed)
-        if self.closed and np.hypot(*(given[-1] - given[0])) < 1e-9 * np.ptp(given, axis=0).max():
+        self.closed = fitting.looks_closed(given, fitting.usual_width(sides)) if closed is None else bool(closed)
+        if self.closed and geometry.repeats_first(given):
             given, sides = given[:-1], None if sides is None else sides[:-1]
         self._point_count = len(given)
         if self.closed and len(given) < 3:
             raise InputError(f"{name}: too few points: a loop needs 3 different ones, and has {len(given)}")
-        self.scale = fitting.fitting_scale(given, sides, self.closed) if scale is None else float(scale)
+        size = fitting.CarSize.of(car)
+        self.scale = fitting.model_scale(given, sides, self.closed, size) if scale is None else float(scale)
         if scale is None and self.scale != 1:
-            self.notes += (f"it is at model scale, so it is enlarged {self.scale:g} times; track_scale changes that",)
+            self.notes += (ENLARGED.format(self.scale),)
+        if default_width is None:
+            default_width = fitting.DEFAULT_WIDTH * (size.width if sides is None else 1)
+        self._default_width = float(default_width)
         if not (0 <= start < 1 and (self.closed or start == 0)):
             raise InputError(
                 f"{name}: the start is a share of a loop, from 0 up to 1; an open road starts at its first point"
             )
-        # What was guessed is kept as found, so that a stored track does not depend on how a later release guesses.
+        # Guesses are kept as they came out, so a stored track depends on neither a later release nor another car.
         self._given: TrackArguments = {
             "closed": self.closed,
             "scale": self.scale,
-            "road_width": road_width,
+            "road_width": None if road_width is None else float(road_width),
             "start": float(start),
             "adapt": self.adapt,
         }
+        if default_width != fitting.DEFAULT_WIDTH:
+            self._given["default_width"] = self._default_width
         full_size = self._full_size()
-        if (
-            self._given_sides is None
-            and road_width is None
-            and (narrowest := 2 * full_size[1].min()) < fitting.DEFAULT_WIDTH
-        ):
+        if sides is None and road_width is None and (narrowest := 2 * full_size[1].min()) < default_width:
             self.notes += (
                 f"the road narrows to {narrowest:.1f} m where stretches come close; track_width changes that",
             )
@@ -114,17 +122,17 @@ class Track:
         self.length = float(geometry.arc_lengths(self._rows, self.closed)[-1])
 
     def _full_size(self) -> tuple[np.ndarray, np.ndarray]:
-        """The points, and their right and left widths, in metres."""
+        """Return the points and their right and left widths, in metres."""
         points = self._given_points[: self._point_count] * self.scale
         if (road_width := self._given["road_width"]) is not None:
             sides = np.full(points.shape, road_width / 2)
         elif self._given_sides is not None:
             sides = self._given_sides[: self._point_count] * self.scale
         else:
-            sides = np.full(points.shape, fitting.DEFAULT_WIDTH / 2)
+            sides = np.full(points.shape, self._default_width / 2)
             if self.adapt and not self.lanes:
                 self._check_size(points, sides)
-                points, sides = fitting.kept_apart(points, sides, self.closed)
+                points, sides = fitting.kept_apart(points, self._default_width, self.closed)
         if self._given["start"]:
             points, sides = np.hsplit(geometry.starting_at(np.hstack([points, sides]), self._given["start"]), 2)
         return points, sides
@@ -148,42 +156,42 @@ class Track:
 
     @property
     def centerline(self) -> np.ndarray:
-        """(n, 2) evenly spaced points. A loop does not repeat its first."""
+        """The (n, 2) evenly spaced points of the centre line. A loop does not repeat its first."""
         return self._rows[:, :2]
 
     @property
     def sides(self) -> np.ndarray:
-        """(n, 2) distances from the centre line to the right and left edges."""
+        """The (n, 2) distances from the centre line to the right and left edges."""
         return self._rows[:, 2:]
 
     @property
     def widths(self) -> np.ndarray:
-        """(n,) total widths."""
+        """The road's (n,) total widths, in metres."""
         return self.sides.sum(axis=1)
 
     @cached_property
     def width(self) -> float:
-        """The median width."""
-        return float(np.median(self.widths))
+        """The road's median width, in metres."""
+        return geometry.median_width(self.sides)
 
     @property
     def spacing(self) -> float:
-        """Metres between points of the centre line."""
+        """The distance between points of the centre line, in metres."""
         return self.length / (len(self._rows) - (not self.closed))
 
     @property
     def run_off(self) -> float:
-        """Metres of road beyond each end of an open track. With traffic the end stays out of sight."""
+        """The metres of road beyond each end of an open track. With traffic, the end stays out of sight."""
         return 80.0 if self.lanes else 10.0
 
     @cached_property
     def headings(self) -> np.ndarray:
-        """Radians at each point of the centre line, not wrapped."""
+        """The centre line's direction at each point, in radians, unwrapped."""
         return _read_only(geometry.headings(self.centerline, self.closed))
 
     @cached_property
     def curvature(self) -> np.ndarray:
-        """1/m at each point of the centre line; positive bends left."""
+        """The centre line's curvature at each point, in 1/m. It is positive in a left turn."""
         angles, lengths = geometry.turns(self.centerline, self.closed)
         return _read_only(angles / lengths)
 
@@ -211,17 +219,17 @@ class Track:
 
     @cached_property
     def origin(self) -> np.ndarray:
-        """A point amid the track. Measured from it, every wall corner is exact in single precision."""
+        """A point amid the track, from which every wall corner is exact in single precision."""
         return np.round((self.centerline.min(axis=0) + self.centerline.max(axis=0)) / 2)
 
     @cached_property
     def walls(self) -> np.ndarray:
-        """(m, 4) segments: x0, y0, x1, y1."""
+        """The walls as (m, 4) segments: x0, y0, x1, y1."""
         return _read_only(np.vstack([np.hstack([ring[:-1], ring[1:]]) for ring in self.outlines]))
 
     @property
     def arguments(self) -> TrackArguments:
-        """What builds this track again. The widths are None, or have shape (n, 2)."""
+        """The arguments that build this track again. The widths are None, or have shape (n, 2)."""
         return {
             **self._given,
             "points": self._given_points,
@@ -231,13 +239,13 @@ class Track:
         }
 
     def replace(self, **changes: Unpack[TrackArguments]) -> "Track":
-        """A copy with other constructor arguments."""
+        """Return a copy of the track with other constructor arguments."""
         track = Track(**(self.arguments | changes))
         track.notes = self.notes
         return track
 
     def mirrored(self) -> "Track":
-        """The mirror image: y is negated, and left turns become right turns."""
+        """Return the track's mirror image: y is negated, and left turns become right turns."""
         sides = self._given_sides
         return self.replace(
             points=self._given_points * [1, -1],
@@ -247,7 +255,7 @@ class Track:
         )
 
     def reversed(self) -> "Track":
-        """The same road driven the other way. A loop keeps its start line."""
+        """Return the same road driven the other way. A loop keeps its start line."""
         if self.lanes:
             return self  # a straight road is the same from either end
         order = np.arange(self._point_count)[::-1]
@@ -261,20 +269,24 @@ class Track:
         )
 
     def to_dict(self) -> dict[str, object]:
-        """Plain data that the `track` option accepts in place of this track."""
+        """Return plain data that the `track` option accepts in place of this track."""
         numbers = {"points": self._given_points, "widths": self._given_sides, **self._given}
         plain = {key: np.asarray(value).tolist() for key, value in numbers.items()}
         return {**plain, "name": self.name, "lanes": list(self.lanes)}
 
     def save(self, path: PathLike) -> None:
-        """Write a CSV file, at full size, that loads as the same road."""
-        from neurocar_env.tracks.importing.files.stamped import full_size_text  # the formats import this module
+        """Write a CSV file, in metres, that loads as the same road for any car."""
+        write_text(path, saving.stamped_text(*self._full_size(), self.closed))
 
-        write_text(path, full_size_text(*self._full_size(), self.closed))
+    def exact_text(self) -> str:
+        """Return the text of a CSV file that loads as this very track, and takes options as its source would."""
+        details = {key: value for key, value in self._given.items() if key != "closed"}
+        ordered = {"scale": None, "road_width": None, "lanes": self.lanes, "name": self.name} | details
+        return saving.stamped_text(self._given_points, self._given_sides, self.closed, ordered)
 
     @cached_property
     def digest(self) -> bytes:
-        """Equal for equal roads, whatever their names and however they were given."""
+        """A hash that is equal for equal roads, whatever their names and however they were given."""
         return hashlib.sha256(self._rows.tobytes() + repr((self.closed, self.lanes)).encode()).digest()
 
     def __eq__(self, other: object) -> bool:
@@ -291,7 +303,7 @@ class Track:
 
 
 def content_key(arguments: TrackArguments) -> bytes:
-    """A digest that is equal for arguments that build the same track, and far cheaper than building it."""
+    """Return a hash that is equal for equal arguments of `Track`. It is far cheaper than building one."""
     points, sides = checked_points(arguments["points"], arguments.get("widths"), arguments.get("name", "track"))
     others = sorted(item for item in arguments.items() if item[0] not in ("points", "widths"))
     numbers = points if sides is None else np.hstack([points, sides])
@@ -304,7 +316,7 @@ def _read_only(array: np.ndarray) -> np.ndarray:
 
 
 def checked_points(points: ArrayLike, widths: ArrayLike | None, name: str) -> tuple[np.ndarray, np.ndarray | None]:
-    """The points without immediate repeats, and their right and left widths."""
+    """Return the points without immediate repeats, and their right and left widths. Bad ones raise InputError."""
     try:
         line = np.array(points, dtype=float)
         sides = None if widths is None else np.array(widths, dtype=float)
@@ -323,7 +335,7 @@ def checked_points(points: ArrayLike, widths: ArrayLike | None, name: str) -> tu
         usable = np.isfinite(sides).all(axis=1) & (sides >= 0).all(axis=1) & (sides > 0).any(axis=1)
         if not usable.all():
             raise InputError(f"{name}: the width at point {np.argmin(usable) + 1} is not a positive number")
-    fresh = np.diff(line, axis=0, prepend=np.full((1, 2), np.inf)).any(axis=1)
+    fresh = geometry.is_new(line)
     if fresh.sum() < 2:
         raise InputError(f"{name}: too few points: a track needs 2 different ones, and has {fresh.sum()}")
     return line[fresh], None if sides is None else sides[fresh]

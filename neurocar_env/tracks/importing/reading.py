@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from neurocar_base.errors import InputError
+from neurocar_env.car import Car
 from neurocar_env.tracks import fitting
 from neurocar_env.tracks.importing.files import read_shape
 from neurocar_env.tracks.importing.line.degrees import to_metres
 from neurocar_env.tracks.importing.shapes import Edges, Line, Picture, Shape, TrackFile
-from neurocar_env.tracks.track import Track, TrackArguments
+from neurocar_env.tracks.track import ENLARGED, Track, TrackArguments
 
 
 @dataclass(frozen=True)
@@ -28,35 +29,47 @@ class Reading:
     source: Shape
 
 
-def read_track(file: TrackFile, changes: TrackArguments, other_edge: TrackFile | None = None) -> Reading:
-    """The road in a file, or between the lines of two, with `changes` laid over what they say."""
+def read_track(
+    file: TrackFile, changes: TrackArguments, other_edge: TrackFile | None = None, car: Car | None = None
+) -> Reading:
+    """Return the road in a file, or between the lines of two files.
+
+    `changes` override what the files say. A scale or a width that is still open is chosen to suit `car`.
+    """
     with _naming(file.path):
         shape = read_shape(file)
         if other_edge:
             with _naming(other_edge.path):
                 shape = _between(shape, read_shape(other_edge))
-        unit = shape.unit
-        source = _in_metres(shape) if unit == "degrees" else shape
+        source = _in_metres(shape) if shape.unit == "degrees" else shape
         line = _line_of(source if file.closed is None else replace(source, closed=file.closed))
         arguments: TrackArguments = {"points": line.points, "widths": line.widths, "closed": line.closed}
         arguments |= {"name": file.path.stem, **(line.exact or {}), **changes}
         notes = line.notes
-        if "scale" not in arguments and unit != "metres":
-            arguments["scale"] = (
-                1.0 if unit == "degrees" else fitting.drawing_scale(line.points, line.widths, line.closed)
-            )
-        if isinstance(shape, Picture) and "scale" not in changes:
-            assert line.widths is not None
-            scale = arguments.get("scale") or fitting.fitting_scale(line.points, line.widths, closed=True)
-            if unit == "drawing" or scale != 1:
-                arguments["scale"] = scale = fitting.with_room_to_turn(scale, line.points, line.widths)
-            if unit == "metres" and scale != 1:
-                notes += (f"it is at model scale, so it is enlarged {scale:g} times; track_scale changes that",)
-        if unit == "drawing" and "scale" not in changes:
-            notes += (f"it has no scale, so a unit is taken as {arguments['scale']:g} m; track_scale changes that",)
-        track = Track(**arguments)
+        if "scale" not in arguments:
+            arguments["scale"] = scale = _scale_of(shape, line, fitting.CarSize.of(car))
+            if shape.unit == "drawing":
+                notes += (f"it has no scale, so a unit is taken as {scale:g} m; track_scale changes that",)
+            elif scale not in (None, 1):
+                notes += (ENLARGED.format(scale),)
+        track = Track(**arguments, car=car)
     track.notes = (*notes, *track.notes)
     return Reading(track, source)
+
+
+def _scale_of(shape: Shape, line: Line, size: fitting.CarSize) -> float | None:
+    """Return the scale for the line that a file's shape gave, or None to let `Track` guess it."""
+    if shape.unit == "degrees":
+        return 1.0
+    if shape.unit == "drawing":
+        scale = fitting.drawing_scale(line.points, line.widths, bool(line.closed), size)
+    elif not isinstance(shape, Picture):
+        return None
+    elif (scale := fitting.model_scale(line.points, line.widths, True, size)) == 1:
+        return scale
+    if isinstance(shape, Picture) and line.widths is not None:
+        return fitting.with_room_to_turn(scale, line.points, line.widths, size)
+    return scale
 
 
 @contextlib.contextmanager

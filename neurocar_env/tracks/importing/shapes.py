@@ -8,6 +8,7 @@ import numpy as np
 
 from neurocar_env.tracks.track import TrackArguments
 
+MAX_FILE_MB = 64
 # What the coordinates are. Metres may be those of a scale model, and a drawing has no size at all.
 Unit: TypeAlias = Literal["metres", "degrees", "drawing"]
 

@@ -37,7 +37,7 @@ def reference_lap_time(track: TrackEntry, car: Car | None = None) -> float:
 
 def reference_lap(track: TrackEntry, car: Car | None = None) -> Lap:
     """The line and speeds behind `reference_lap_time`."""
-    return _optimised(load_track(track), car or Car())
+    return _optimised(load_track(track, car=car), car or Car())
 
 
 def lap_along(line: np.ndarray, car: Car | None = None, closed: bool = True) -> Lap:

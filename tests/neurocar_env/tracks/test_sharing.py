@@ -10,7 +10,7 @@ import pytest
 from support import FIGURE8, RANDOM
 
 from neurocar_env import Track, load_track
-from neurocar_env.cache import Shared
+from neurocar_env.cache import WeakCache
 from neurocar_env.sim import roads
 from neurocar_env.tracks import catalogue
 from neurocar_env.tracks.generated.series import SERIES
@@ -43,7 +43,7 @@ def test_equal_roads_keep_their_own_names(tmp_path):
 
 
 def test_only_what_is_held_or_recent_is_kept():
-    shared = Shared(2)
+    shared = WeakCache(2)
     held = shared.get("held", lambda: Track(POINTS))
     others = [weakref.ref(shared.get(key, lambda: Track(POINTS))) for key in range(4)]
     assert [other() is not None for other in others] == [False, False, True, True]
@@ -54,8 +54,8 @@ def test_only_what_is_held_or_recent_is_kept():
     "options", [{}, {"mirror": True}, {"mirror": "both", "reverse": True}, {"track_width": 12, "reverse": True}]
 )
 def test_a_pool_larger_than_the_caches_is_built_once_and_then_freed(monkeypatch, options):
-    for shared in (catalogue.shared_tracks, roads._shared_tables, roads._shared_roads):
-        for name, value in vars(Shared(0)).items():
+    for shared in (catalogue.track_cache, roads._shared_tables, roads._shared_roads):
+        for name, value in vars(WeakCache(0)).items():
             monkeypatch.setattr(shared, name, value)
     calls = Counter()
 

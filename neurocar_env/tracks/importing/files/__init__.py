@@ -6,8 +6,6 @@ from typing import NamedTuple
 from neurocar_base.errors import InputError
 from neurocar_env.tracks.importing.shapes import Shape, TrackFile
 
-MAX_FILE_MB = 64
-
 
 class Format(NamedTuple):
     """A kind of file."""

@@ -26,12 +26,14 @@ def from_unnamed(table: np.ndarray) -> Line:
     return _line(points, widths, unit, notes)
 
 
-def from_columns(columns: Columns, values: dict[str, np.ndarray], tags: list[str] | None, *, sure: bool) -> Shape:
+def from_columns(
+    columns: Columns, values: dict[str, np.ndarray], tags: list[str] | None, *, are_lengths: bool
+) -> Shape:
     """From the values of each role, which are NaN where a row has none.
 
     Args:
         tags: for a table of cones, each row's kind of cone.
-        sure: x and y are known to be lengths.
+        are_lengths: x and y are known to be lengths.
     """
     values = {role: column * _unit(columns, role)[1] for role, column in values.items()}
     has_widths = bool(values.keys() & set(WIDTHS))
@@ -41,7 +43,7 @@ def from_columns(columns: Columns, values: dict[str, np.ndarray], tags: list[str
     bases = {"deg"} if roles == DEGREES else {_unit(columns, role)[0] for role in roles} - {""}
     if len(bases) > 1:
         raise InputError(f"the positions mix {' and '.join(sorted(bases))}; give their unit with track_columns")
-    base = bases.pop() if bases else "m" * sure
+    base = bases.pop() if bases else "m" * are_lengths
     known = np.isfinite(points).all(axis=1)
     if roles == DEGREES and known.any() and np.ptp(points[known], axis=0).max() > _LARGEST_IN_DEGREES:
         known &= points.any(axis=1)  # loggers write 0, 0 until they have a fix

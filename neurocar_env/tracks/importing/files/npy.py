@@ -31,7 +31,7 @@ def read_npy(file: TrackFile) -> Shape:
     if file.columns:
         columns = chosen_columns(file.columns, table.shape[1])
         return from_columns(
-            columns, {role: table[:, column.position] for role, column in columns.items()}, None, sure=True
+            columns, {role: table[:, column.position] for role, column in columns.items()}, None, are_lengths=True
         )
     if table.shape[1] in UNNAMED_COLUMNS:
         return from_unnamed(table)

@@ -8,9 +8,8 @@ import yaml
 
 from neurocar_base.errors import InputError
 from neurocar_base.files import read_bytes
-from neurocar_env.tracks.importing.files import MAX_FILE_MB
 from neurocar_env.tracks.importing.files.painting import decoded
-from neurocar_env.tracks.importing.shapes import Picture, TrackFile
+from neurocar_env.tracks.importing.shapes import MAX_FILE_MB, Picture, TrackFile
 
 MAX_YAML_KB = 64
 _DEFAULTS = {"origin": [0, 0, 0], "negate": 0, "free_thresh": 0.196, "occupied_thresh": 0.65}

@@ -22,13 +22,13 @@ _PAIRS = (("x", "y"), DEGREES, BORDERS[:2], BORDERS[2:])
 _ASK = "say what they hold with track_columns, such as x,y,width or -,lat,lon"
 
 
-def read_table(text: str, source: str, chosen: Sequence[str] | None = None, *, sure: bool = False) -> Shape:
+def read_table(text: str, source: str, chosen: Sequence[str] | None = None, *, are_lengths: bool = False) -> Shape:
     """The shape in delimited text.
 
     Args:
         source: the file's name, for messages.
         chosen: the option `track_columns`.
-        sure: x and y are known to be lengths.
+        are_lengths: x and y are known to be lengths.
     """
     everything, delimiter = read_rows(text, source)
     header, above, rows = _parts(everything, source, strict=not chosen)
@@ -56,7 +56,7 @@ def read_table(text: str, source: str, chosen: Sequence[str] | None = None, *, s
     if "circuit" in columns:
         _check_one_circuit(rows, columns["circuit"].position, source)
     columns = _needed(columns)
-    return from_columns(columns, _numbers(rows, columns, source), tags, sure=sure or bool(chosen))
+    return from_columns(columns, _numbers(rows, columns, source), tags, are_lengths=are_lengths or bool(chosen))
 
 
 def _parts(rows: list[Row], source: str, strict: bool) -> tuple[Row | None, list[Row], list[Row]]:

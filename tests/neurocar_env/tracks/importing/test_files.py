@@ -168,7 +168,7 @@ def test_format_1_is_at_full_size_and_named_after_its_file(tmp_path):
 
 def test_format_2_keeps_its_road_when_the_guess_changes(tmp_path, monkeypatch):
     model = Track(ROWS[:, :2] / 20, 0.5)
-    monkeypatch.setattr(fitting, "fitting_scale", lambda *_: 30.0)
+    monkeypatch.setattr(fitting, "model_scale", lambda *_: 30.0)
     assert load_track(written(tmp_path, exact_text(model))) == model
 
 
