@@ -1,0 +1,216 @@
+"""`Race`, and building one from the drivers that a user names."""
+
+import itertools
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from neurocar.drivers import Driver, DriverLike, load_field, run_folder_of
+from neurocar.experiments import EnvChoice
+from neurocar.racing.env_cars import require_cars, select_cars
+from neurocar.racing.racers import Ending, Racer, Standing
+from neurocar.racing.rules import asks_for_contact, options_of, under_rules_of
+from neurocar.racing.worlds import OwnWorld, SharedWorld, World
+from neurocar_base.errors import InputError
+from neurocar_base.protocols import Options, Resets
+from neurocar_env import Config, Snapshot, Track
+from trainers import TEST_SEED
+
+MOST_DRIVERS = 40  # a large school class
+
+_log = logging.getLogger("neurocar")
+
+
+class Race:
+    """Drivers on the first one's track, under its rules. A new race is already reset.
+
+    On a shared road the cars can touch, and all are the first driver's model. Ghosts each drive in an environment of
+    their own, with their own car and wrappers. Either way, each driver keeps its sensors and actions.
+
+    Example:
+        race = Race([neurocar.load_driver("racer"), neurocar.load_driver("rule-based")], shared=True)
+        while not race.over:
+            race.step()
+        print(race.standings[0].name)
+
+    Args:
+        drivers: see `neurocar.load_driver`.
+        shared: whether several drivers share the road. By default they do if the first one's environment has
+            opponents or sets `contact`.
+        in_order: whether the drivers take their places on a shared grid in their order. Otherwise the seed decides.
+        rules: options for all drivers. If they are given, ghosts take over nothing else from the first driver.
+
+    Attributes:
+        racers: the drivers in their order, and then the opponents that they share the road with.
+        shared: whether the racers are in one world, where they can meet.
+
+    Raises:
+        InputError: the drivers cannot race together, or the grid is too small.
+    """
+
+    def __init__(
+        self,
+        drivers: Sequence[Driver],
+        *,
+        shared: bool | None = None,
+        in_order: bool = True,
+        rules: Options | None = None,
+    ) -> None:
+        _check_drivers(drivers)
+        if shared is None:
+            shared = len(drivers) > 1 and asks_for_contact({**options_of(drivers[0].env), **(rules or {})})
+        self._worlds: Sequence[World] = (
+            [SharedWorld(drivers, rules or {}, in_order)] if shared else _ghost_worlds(drivers, rules)
+        )
+        self.racers = [racer for world in self._worlds for racer in world.racers]
+        opponents = range(len(drivers), self.config.world_size if len(self._worlds) == 1 else 0)
+        self._opponents = [Racer(f"opponent {number}", car=car) for number, car in enumerate(opponents, 1)]
+        self.racers += self._opponents
+        self.shared = len(self._worlds) == 1 and len(self.racers) > 1
+        self.reset()
+
+    @property
+    def config(self) -> Config:
+        """The options of the first driver's world."""
+        return self._worlds[0].core.config
+
+    @property
+    def track(self) -> Track:
+        """The track of the present race."""
+        return self._worlds[0].core.track
+
+    @property
+    def over(self) -> bool:
+        """Whether every driver's episode has ended. Opponents do not race on alone."""
+        return not any(racer.running for world in self._worlds for racer in world.racers)
+
+    def reset(self, seed: int = TEST_SEED, options: Options | None = None) -> None:
+        """Put everyone back at the start.
+
+        Args:
+            seed: chooses the scenario. The default is the first one that `evaluate` plays.
+            options: may give a `pose` and a `speed`, each with a row for each driver.
+        """
+        for index, world in enumerate(self._worlds):
+            rows = slice(index, index + len(world.racers))
+            world.reset(seed, {name: np.asarray(values)[rows] for name, values in (options or {}).items()})
+            if world.core.track != self.track:
+                raise InputError(
+                    f"{world.racers[0].name} cannot race on {self.track.name}: its environment's code chooses "
+                    f"{world.core.track.name}; name it first, and the others will go there"
+                )
+        self._note_change()
+
+    def step(self) -> None:
+        """Let one simulation step pass. A driver with `action_repeat` holds each action for that many steps."""
+        for world in self._worlds:
+            for racer in world.racers:
+                racer.reward = 0.0
+            if any(racer.running for racer in world.racers):
+                world.step()
+        self._note_change()
+
+    def _note_change(self) -> None:
+        self._snapshots: list[Snapshot] | None = None
+        if self._opponents:
+            running, is_over = self._worlds[0].snapshot().running, self.over
+            for opponent in self._opponents:
+                opponent.running = bool(running[opponent.car]) and not is_over
+
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        """A snapshot of one car for each of `racers`."""
+        if self._snapshots is None:
+            worlds = [world.snapshot() for world in self._worlds]
+            self._snapshots = [
+                select_cars(now, racer.car) for racer, now in zip(self.racers, itertools.cycle(worlds), strict=False)
+            ]
+        return self._snapshots
+
+    @property
+    def poses(self) -> np.ndarray:
+        """x, y and heading, with a row for each of `racers`."""
+        return np.vstack([now.pose for now in self.snapshots])
+
+    @property
+    def standings(self) -> tuple[Standing, ...]:
+        """Every racer's result so far, the leader first.
+
+        A shared road ranks as `info["position"]` does. Ghosts that finish rank by time, and the others by distance.
+        """
+        snapshots = self.snapshots
+
+        def rank(index: int) -> tuple[float, ...]:
+            now = snapshots[index]
+            if self.shared:
+                return (now.position[0],)
+            return now.seconds[0] if now.finished[0] else math.inf, -now.distance[0]
+
+        order = sorted(range(len(snapshots)), key=rank)
+        return tuple(self._standing(index, position) for position, index in enumerate(order, 1))
+
+    def _standing(self, index: int, position: int) -> Standing:
+        racer, now = self.racers[index], self.snapshots[index]
+        finished, time, distance = bool(now.finished[0]), float(now.seconds[0]), float(now.distance[0])
+        return Standing(racer.name, position, finished, time, distance, _ending(racer, now), index)
+
+    def close(self) -> None:
+        """Close the race's environments."""
+        for world in self._worlds:
+            world.close()
+
+
+def _ending(racer: Racer, now: Snapshot) -> Ending:
+    if now.finished[0]:
+        return "finished"
+    if racer.running:
+        return "racing"
+    if racer.info.get("crashed", not now.running[0]):
+        return "crashed"
+    return "survived" if racer.truncated and racer.info.get("is_success") else "stopped"
+
+
+def _ghost_worlds(drivers: Sequence[Driver], rules: Options | None) -> list[OwnWorld]:
+    host = drivers[0].env
+    envs = [under_rules_of(host, driver.env) if rules is None else driver.env.changed(rules) for driver in drivers]
+    return [OwnWorld(replace(driver, env=env)) for driver, env in zip(drivers, envs, strict=True)]
+
+
+def _check_drivers(drivers: Sequence[Driver]) -> None:
+    if not 1 <= len(drivers) <= MOST_DRIVERS:
+        raise InputError(f"a race takes at least one driver and at most {MOST_DRIVERS} drivers, not {len(drivers)}")
+    for driver in drivers:
+        require_cars(driver.env)
+    for one, other in itertools.combinations(drivers, 2):
+        remembers = one.champion.layout.recurrent if one.champion else isinstance(one.policy, Resets)
+        if one.policy is other.policy and remembers:
+            raise InputError(f"{one.name} and {other.name} would share one memory; give each a policy of its own")
+
+
+def as_entrants(drivers: "DriverLike | Sequence[DriverLike] | None") -> list[DriverLike]:
+    """Return the `drivers` argument of a public function, which may be none, one or several, as a list."""
+    if drivers is None:
+        return []
+    return list(drivers) if isinstance(drivers, Sequence) and not isinstance(drivers, str) else [drivers]
+
+
+def load_race(entrants: Sequence[DriverLike], choice: EnvChoice) -> Race:
+    """Return the race of the drivers that a user names. One run alone stands for its hall of fame."""
+    drivers = load_field(entrants, choice)
+    return hall_of_fame_race(drivers) if len(entrants) == 1 and run_folder_of(entrants[0]) else Race(drivers)
+
+
+def hall_of_fame_race(champions: Sequence[Driver]) -> Race:
+    """Return the race of a run's champions.
+
+    They race as ghosts, each against opponents of its own, if they need wrappers or the grid cannot hold them all.
+    """
+    try:
+        return Race(champions)
+    except InputError:
+        race = Race(champions, shared=False)
+    _log.warning("These champions cannot share one grid, so each drives its own copy of the race, as a ghost.")
+    return race

@@ -1,0 +1,50 @@
+"""Which options a race sets for everyone, and which each driver keeps."""
+
+from dataclasses import replace
+
+from neurocar.racing.env_cars import EnvCars
+from neurocar_base.protocols import Options
+from neurocar_env import Config, DrivingEnv
+from trainers import EnvDescription
+
+# These say what a policy's inputs and outputs mean, so a driver keeps them in any race.
+SENSORS_AND_ACTIONS = (
+    *("rays", "ray_range", "observe", "sensor_noise", "image_size", "image_grey", "image_metres"),
+    *("actions", "action_repeat"),
+)
+_GHOSTS_OWN = (*SENSORS_AND_ACTIONS, "car")
+
+
+def has_own_code(env: EnvDescription) -> bool:
+    """Return whether a user's wrapper, function or subclass sees the environment's steps."""
+    return bool(env.wrappers or env.factory) or env.core_type is not DrivingEnv
+
+
+def options_of(env: EnvDescription) -> Options:
+    """Return the options that are set for one car's test episodes. Only a user's code has to be built to tell."""
+    if replace(env, wrappers=()).is_plain:
+        return {"split": "test", **_declared_options(env)}
+    with env.single("test") as built:
+        config = EnvCars(built).cores[0].config
+    return config.stated()
+
+
+def _declared_options(env: EnvDescription) -> Options:
+    options = {**env.defaults, **env.alone().options}
+    return {name: value for name, value in options.items() if name in Config.model_fields}
+
+
+def asks_for_contact(options: Options) -> bool:
+    """Return whether these options put the drivers on one road, where they can touch."""
+    return "contact" in options or bool(options.get("opponents"))
+
+
+def under_rules_of(host: EnvDescription, env: EnvDescription) -> EnvDescription:
+    """Return `env` with the track and rules of `host`. It keeps its sensors, actions, car and wrappers."""
+    if env.factory or env == host:
+        return env
+    # A subclass adds its own options again, so a driver with the same id takes only those that were declared.
+    rules = _declared_options(host) if env.id == host.id and not host.factory else options_of(host)
+    defaults = {name: Config.model_fields[name].default for name in _declared_options(env)}
+    taken_over = {name: value for name, value in {**defaults, **rules}.items() if name not in _GHOSTS_OWN}
+    return replace(env, options={**env.options, **taken_over})
