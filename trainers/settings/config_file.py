@@ -1,5 +1,6 @@
-"""Presets and config.toml."""
+"""Reading and writing settings as TOML: presets, and a run's config.toml."""
 
+import os
 import tomllib
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -19,10 +20,13 @@ CONFIG_FILE = "config.toml"
 
 # TOML has no null, so the word "none" stands for it. The word itself gains a backslash in front.
 _NONE = "none"
+# The one option of an environment that may be a path, and the folder in which a run keeps the files of any option.
+_PATH_OPTION = "track"
+_KEPT_FILES = "tracks/"
 
 
 def config_text(config: TrainConfig, without: Collection[str] = ()) -> str:
-    """The content of a file that `read_config` reads back as `config`, but for the dotted keys in `without`."""
+    """Return TOML text that `read_config` reads back as `config`, leaving out the dotted keys in `without`."""
     table = {key: _for_toml(value) for key, value in config.as_table(without).items()}
     try:
         return tomli_w.dumps({"format": FORMAT_VERSION, **table})
@@ -43,7 +47,7 @@ def _spells_none(value: object) -> bool:
 
 
 def from_toml(value: object) -> object:
-    """With None for each "none"."""
+    """Return a value that was read from TOML, with None in place of each "none"."""
     if isinstance(value, dict):
         return {key: from_toml(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -70,7 +74,7 @@ def parse_config(text: str, source: object) -> tuple[TrainConfig, int | None]:
         raise InputError(f"{source}: {error}") from None
     algo = FromFile(config.algo) if ":" in config.algo else config.algo
     config = with_later_settings(config) if version else config
-    return config.model_copy(update={"algo": algo, "env": config.env.read_from_file()}), version
+    return config.replaced(algo=algo, env=config.env.read_from_file()), version
 
 
 def read_config(path: PathLike) -> TrainConfig:
@@ -84,34 +88,32 @@ def read_config(path: PathLike) -> TrainConfig:
     if version == 1 and path.name == CONFIG_FILE:
         config = upgraded_run(config, path.parent)
 
-    def located(name: str) -> str:
-        try:
-            return str(path.parent / name) if (path.parent / name).is_file() else name
-        except OSError:  # text that can be no file's name
-            return name
-
     def beside(name: str) -> str:
         return str(path.parent / name) if Path(name).suffix or (path.parent / name).exists() else name
 
-    return with_starts(_with_texts(config, located), beside)
+    env = replace(config.env, options=_with_paths_from(path.parent, config.env.options))
+    groups = [_with_paths_from(path.parent, group) for group in config.groups]
+    return with_starts(config.replaced(env=env, groups=groups), beside)
 
 
-def _with_texts(config: TrainConfig, change: Callable[[str], str]) -> TrainConfig:
-    """With `change` applied to every option that is text, or a list of it."""
+def _with_paths_from(folder: Path, options: Options) -> Options:
+    """Return an environment's options with each path pointing into `folder`, if its file is there.
 
-    def one(value: object) -> object:
-        return [*map(one, value)] if isinstance(value, list) else change(value) if isinstance(value, str) else value
+    A track without a suffix, such as "oval", is a name and never a path. Write "./oval" for a file of that name.
+    """
 
-    def table(options: Options) -> Options:
-        return {key: one(value) for key, value in options.items()}
+    def located(key: str, value: object) -> object:
+        if isinstance(value, list):
+            return [located(key, item) for item in value]
+        if not isinstance(value, str):
+            return value
+        is_path = value.startswith(_KEPT_FILES) or (key == _PATH_OPTION and ("." in value or "/" in value))
+        return str(folder / value) if is_path and os.path.isfile(folder / value) else value
 
-    env = replace(config.env, options=table(config.env.options))
-    return config.model_copy(update={"env": env, "groups": tuple(map(table, config.groups))})
+    return {key: located(key, value) for key, value in options.items()}
 
 
 def with_starts(config: TrainConfig, change: Callable[[str], str]) -> TrainConfig:
-    """With `change` applied to the path of each champion that a population starts from."""
-    changes = tuple(
-        one.model_copy(update={"start_from": one.start_from and change(one.start_from)}) for one in config.changes
-    )
-    return config.model_copy(update={"start_from": config.start_from and change(config.start_from), "changes": changes})
+    """Return `config` with `change` applied to the path of each champion that a population starts from."""
+    changes = [one.replaced(start_from=change(one.start_from)) if one.start_from else one for one in config.changes]
+    return config.replaced(start_from=config.start_from and change(config.start_from), changes=changes)
