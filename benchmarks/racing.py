@@ -12,7 +12,7 @@ import numpy as np
 import neurocar
 import trainers
 from neurocar.experiments import PRESETS
-from neurocar.scenes.grid import Grid
+from neurocar.racing import Race
 
 RACE = "NeuroCar-Race-v0"
 HUNT = {"time_limit": 15, "laps": None, "stall_steps": None, "observe": "distance,velocity,steering,lookahead,rivals"}
@@ -50,15 +50,15 @@ def blame(*, seeds=3, generations=100):
 
 
 def race(first, second):
-    """Each driver's last `info`, in the grid's order."""
-    grid = Grid([first, second], {"track": "circuit"})
-    while grid.race.agents:
-        grid.step()
-    return [racer.info for racer in grid.racers]
+    """Return each driver's last `info`, in the grid's order."""
+    duel = Race([first, second], shared=True, rules={"track": "circuit", "opponents": 0})
+    while not duel.over:
+        duel.step()
+    return [racer.info for racer in duel.racers]
 
 
 def duels_of(driver, racers):
-    """Its races from pole, and those from behind. In each, its own `info` comes first."""
+    """Return the driver's races from pole, and those from behind. In each, its own `info` comes first."""
     return [race(driver, racer) for racer in racers], [race(racer, driver)[::-1] for racer in racers]
 
 

@@ -1,4 +1,4 @@
-"""The search behind trainers/run/tuned.toml. Every algorithm gets the same number of runs, on the same worlds.
+"""The search behind trainers/settings/tuned.toml. Every algorithm gets the same number of runs, on the same worlds.
 
 Run: python benchmarks/tuning.py seconds|steps [ALGO ...]
 """
