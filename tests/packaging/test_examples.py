@@ -1,13 +1,15 @@
 """Every example runs, and learns or drives as it says."""
 
+import contextlib
 import importlib
 import inspect
+import io
 import json
 import pkgutil
 import re
+import runpy
 import shutil
 import subprocess
-import sys
 
 import gymnasium as gym
 import numpy as np
@@ -19,13 +21,14 @@ import trainers
 
 FIGURE8 = "NeuroCar-Figure8-v0"
 EXAMPLES = ROOT / "examples"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 API = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
 
 
 def printed_by(name, folder):
-    return subprocess.run(
-        [sys.executable, EXAMPLES / name], cwd=folder, check=True, capture_output=True, text=True
-    ).stdout
+    with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()) as out:
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+    return out.getvalue()
 
 
 @pytest.mark.parametrize("name", ["gym_make.py", "train_ga.py"])
@@ -33,6 +36,7 @@ def test_the_example_finishes_a_lap(tmp_path, name):
     assert 25 < float(re.search(r"lap in ([\d.]+) s", printed_by(name, tmp_path))[1]) < 60
 
 
+@pytest.mark.slow
 def test_the_stable_baselines_example_learns(tmp_path):
     pytest.importorskip("stable_baselines3")
     assert float(re.search(r"progress (\d+)%", printed_by("plain_sb3.py", tmp_path))[1]) > 25
@@ -60,6 +64,7 @@ def test_the_docs_show_the_reward_example_as_it_is():
     assert code in (ROOT / "docs" / "own-task.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_driver_example_drives_as_its_model_does(tmp_path):
     model = pytest.importorskip("stable_baselines3").PPO("MlpPolicy", gym.make(FIGURE8), seed=0, device="cpu")
     model.save(tmp_path / "model.zip")
@@ -100,18 +105,34 @@ def test_the_api_reference_lists_every_field_of_a_result(name):
     assert set(inspect.get_annotations(kind)) <= set(re.findall(r"`(\w+)`", row))
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    assert [link for link, _ in links if not (page.parent / link).exists()] == []
+    assert [anchor for link, anchor in links if anchor and anchor not in anchors_of(page.parent / (link or page))] == []
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def code_of(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
+
+
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda page: page.name
+    "page",
+    [pytest.param(page, marks=() if page == PAGES[0] else pytest.mark.slow) for page in PAGES if code_of(page)],
+    ids=lambda page: page.name,
 )
-def test_the_docs_python_runs_and_their_links_lead_somewhere(tmp_path, page):
-    text = page.read_text(encoding="utf-8")
-    code = "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
-    if "stable_baselines3" in code:
+def test_a_pages_python_runs(tmp_path, page):
+    if "stable_baselines3" in code_of(page):
         pytest.importorskip("stable_baselines3")
-    python(code, cwd=tmp_path)
-    assert all((page.parent / link).exists() for link in re.findall(r"\]\((?!http|#)([^)#]+)", text))
+    python(code_of(page), cwd=tmp_path)
 
 
+@pytest.mark.slow
 def test_map_elites_laps_and_resumes_exactly(tmp_path, monkeypatch):
     pytest.importorskip("ribs")
     monkeypatch.chdir(EXAMPLES)
@@ -124,6 +145,7 @@ def test_map_elites_laps_and_resumes_exactly(tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_the_robustness_study_finds_that_varied_cars_pay(tmp_path):
     one, varied = map(int, re.findall(r"(\d+)% over", printed_by("robustness.py", tmp_path)))
     assert varied > one + 5 and (tmp_path / "robustness.png").exists()
