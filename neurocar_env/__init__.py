@@ -4,72 +4,35 @@ from typing import TYPE_CHECKING
 
 import gymnasium
 
-from neurocar_base.imports import lazy_names
+from neurocar_base.imports import lazy_exports
+from neurocar_env.clock import STEPS_PER_SECOND as STEPS_PER_SECOND
 
 if TYPE_CHECKING:
-    from neurocar_env.car import Car
-    from neurocar_env.config import Config
-    from neurocar_env.driver import RuleBasedDriver
-    from neurocar_env.envs.base import Driving
-    from neurocar_env.envs.lens import Lens
-    from neurocar_env.envs.parallel import DrivingParallelEnv, parallel_env
-    from neurocar_env.envs.single import DrivingEnv
-    from neurocar_env.envs.vector import DrivingVectorEnv
-    from neurocar_env.rendering.camera import Camera
-    from neurocar_env.rendering.renderer import Renderer
-    from neurocar_env.rendering.text import draw_plate, draw_text, text_image
-    from neurocar_env.snapshot import Snapshot
-    from neurocar_env.tracks.catalogue import BUILT_IN_NAMES, is_built_in, load_track
-    from neurocar_env.tracks.reference.lap import reference_lap, reference_lap_time
-    from neurocar_env.tracks.track import Track
+    from neurocar_env.car import Car as Car
+    from neurocar_env.config import Config as Config
+    from neurocar_env.driver import RuleBasedDriver as RuleBasedDriver
+    from neurocar_env.envs.base import Driving as Driving
+    from neurocar_env.envs.lens import Lens as Lens
+    from neurocar_env.envs.parallel import DrivingParallelEnv as DrivingParallelEnv
+    from neurocar_env.envs.parallel import parallel_env as parallel_env
+    from neurocar_env.envs.single import DrivingEnv as DrivingEnv
+    from neurocar_env.envs.statistics import RecordEpisodeStatistics as RecordEpisodeStatistics
+    from neurocar_env.envs.vector import DrivingVectorEnv as DrivingVectorEnv
+    from neurocar_env.rendering.camera import Camera as Camera
+    from neurocar_env.rendering.renderer import Renderer as Renderer
+    from neurocar_env.rendering.text import draw_plate as draw_plate
+    from neurocar_env.rendering.text import draw_text as draw_text
+    from neurocar_env.rendering.text import text_image as text_image
+    from neurocar_env.snapshot import Snapshot as Snapshot
+    from neurocar_env.tracks.catalogue import BUILT_IN_NAMES as BUILT_IN_NAMES
+    from neurocar_env.tracks.catalogue import is_built_in as is_built_in
+    from neurocar_env.tracks.catalogue import load_track as load_track
+    from neurocar_env.tracks.reference.lap import reference_lap as reference_lap
+    from neurocar_env.tracks.reference.lap import reference_lap_time as reference_lap_time
+    from neurocar_env.tracks.track import Track as Track
 
-__all__ = [
-    "BUILT_IN_NAMES",
-    "IDS",
-    "STEPS_PER_SECOND",
-    "Camera",
-    "Car",
-    "Config",
-    "Driving",
-    "DrivingEnv",
-    "DrivingParallelEnv",
-    "DrivingVectorEnv",
-    "Lens",
-    "Renderer",
-    "RuleBasedDriver",
-    "Snapshot",
-    "Track",
-    "draw_plate",
-    "draw_text",
-    "is_built_in",
-    "load_track",
-    "parallel_env",
-    "reference_lap",
-    "reference_lap_time",
-    "text_image",
-]
-__getattr__ = lazy_names(
-    __name__,
-    {
-        "car": "Car",
-        "config": "Config",
-        "driver": "RuleBasedDriver",
-        "envs.base": "Driving",
-        "envs.lens": "Lens",
-        "envs.parallel": "DrivingParallelEnv parallel_env",
-        "envs.single": "DrivingEnv",
-        "envs.vector": "DrivingVectorEnv",
-        "rendering.camera": "Camera",
-        "rendering.renderer": "Renderer",
-        "rendering.text": "draw_plate draw_text text_image",
-        "snapshot": "Snapshot",
-        "tracks.catalogue": "BUILT_IN_NAMES is_built_in load_track",
-        "tracks.reference.lap": "reference_lap reference_lap_time",
-        "tracks.track": "Track",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_exports(__file__)
 
-STEPS_PER_SECOND = 30
 # Each id, and the track that it stands for.
 IDS = {f"NeuroCar-{name}-v0": name.lower() for name in ("Figure8", "Oval", "Circuit", "Random", "Highway")}
 IDS["NeuroCar-Race-v0"] = "circuit"

@@ -156,7 +156,7 @@ class Config(Settings):
     @property
     def weakest_car(self) -> Car:
         """The heaviest car that `car_ranges` allows, with the least of all else."""
-        return self.car.model_copy(update={name: ends[name == "mass"] for name, ends in self.car_ranges.items()})
+        return self.car.replaced(**{name: ends[name == "mass"] for name, ends in self.car_ranges.items()})
 
     @property
     def track_entries(self) -> tuple[TrackEntry, ...]:

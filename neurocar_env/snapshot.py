@@ -10,7 +10,7 @@ from neurocar_env.tracks.track import Track
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Every array has one row a car."""
+    """The state of an environment's cars at one moment. Every array has one row a car."""
 
     car: Car
     tracks: tuple[Track, ...]
@@ -28,6 +28,7 @@ class Snapshot:
     lap_time: np.ndarray  # s: the last full lap, or 0
     running: np.ndarray
     finished: np.ndarray
+    crashed: np.ndarray
     traffic: np.ndarray  # (cars, slots, 2) centres of the other cars, which face along x; NaN where none
     rivals: np.ndarray  # (cars, others in a world, 3) poses; NaN for those that have left the road
     position: np.ndarray  # 1 leads its world

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numba
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from neurocar_base.simd.flow import each_lane
@@ -72,25 +73,28 @@ def unchecked(function: Function, *examples: Any) -> Function:
     return dispatcher.compile(tuple(map(numba.typeof, examples)))
 
 
-def range_kernel(function: Callable[[int, int, int], None]) -> Callable[[], int]:
-    """Turn `function(context_address, first, last)` into a getter of its machine code's address.
+def range_kernel(function: Callable[..., None]) -> Callable[[], int]:
+    """Compile a function of integers on first use, and return a getter of its machine code's address.
 
     Callers go through the address, so a large kernel is compiled once however many entry points it has.
+    Threads can share a kernel whose arguments are `(context_address, first, last)`.
     """
-    signature = types.void(types.int64, types.int64, types.int64)
+    signature = types.void(*[types.int64] * function.__code__.co_argcount)
     build = functools.cache(lambda: _cached(functools.partial(numba.cfunc, signature), function, _nrt=False))
     return lambda: build().address
 
 
 @intrinsic
-def call_kernel(_typing: Any, kernel: Any, context: Any, first: Any, last: Any) -> Any:
-    """Run a `range_kernel` from compiled code."""
+def call_kernel(_typing: Any, kernel: Any, *arguments: Any) -> Any:
+    """Call the `range_kernel` at this address from compiled code. Nothing checks the number of arguments."""
 
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        function_type = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * 3)
-        builder.call(builder.inttoptr(args[0], function_type.as_pointer()), args[1:])
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        values = zip(cgutils.unpack_tuple(builder, args[1]), arguments, strict=True)
+        integers = [context.cast(builder, value, kind, types.int64) for value, kind in values]
+        function_type = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * len(integers))
+        builder.call(builder.inttoptr(args[0], function_type.as_pointer()), integers)
 
-    return types.void(*[types.int64] * 4), emit
+    return types.void(types.int64, types.StarArgTuple.from_types(arguments)), emit
 
 
 @inlined

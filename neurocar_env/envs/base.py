@@ -2,8 +2,6 @@
 
 import contextlib
 import copy
-import functools
-import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -15,18 +13,16 @@ from gymnasium.utils import seeding
 
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Observation, Options, Split, Traits
-from neurocar_env import STEPS_PER_SECOND
+from neurocar_env.clock import STEPS_PER_SECOND
 from neurocar_env.config import PIXELS, RENDER_OPTIONS, Config
 from neurocar_env.envs.options import dump_options, file_tracks, parse_options, plain
 from neurocar_env.sim.car import controls
-from neurocar_env.sim.memory import FINISHED, RUNNING, STEP_SECONDS, TIMED_OUT
-from neurocar_env.sim.pixels.sight import Sight
-from neurocar_env.sim.results import extra_rows
+from neurocar_env.sim.pixels.sensor import PixelSensor
 from neurocar_env.sim.roads import time_limit_on
 from neurocar_env.sim.simulation import CarIndex, Simulation
-from neurocar_env.sim.starts import Starts, move_to, read_starts
-from neurocar_env.sim.task.traffic import EMPTY
-from neurocar_env.sim.telemetry import Telemetry
+from neurocar_env.sim.snapshots import take_snapshot
+from neurocar_env.sim.starts import Starts, move_to
+from neurocar_env.sim.telemetry import TELEMETRY_NAMES
 from neurocar_env.snapshot import Snapshot
 from neurocar_env.tracks.track import Track
 
@@ -35,7 +31,6 @@ if TYPE_CHECKING:
 
 METADATA = {"render_modes": ["human", "rgb_array"], "render_fps": STEPS_PER_SECOND}
 FLOAT32 = np.dtype(np.float32)
-TELEMETRY_NAMES = Telemetry._fields
 _EVERY_CAR = slice(None)
 _BATCH_KEYWORDS = ("num_envs", "max_episode_steps", "autoreset_mode")
 _NOT_PORTABLE = ("split", *RENDER_OPTIONS, "autoreset_mode", "num_envs", "vectorization_mode")
@@ -69,7 +64,7 @@ class Driving:
     _np_random: np.random.Generator | None
     _np_random_seed: int | None
     # What `_build` makes and a pickle leaves out.
-    _REBUILT: ClassVar[tuple[str, ...]] = ("_sim", "tracks", "config", "_view", "_sight")
+    _REBUILT: ClassVar[tuple[str, ...]] = ("_sim", "tracks", "config", "_view", "_pixels")
 
     def __init__(self, options: Options) -> None:
         self._given = parse_options(options)
@@ -90,34 +85,21 @@ class Driving:
     def _build(self, given: Config) -> None:
         """Make all that follows from the options. Each engine adds what it keeps about the simulation."""
         self._sim = self._simulate(given)
-        self._sight = Sight(self._sim) if given.has_pixels else None
-        self._extra_rows = extra_rows(given, bool(self._sim.traffic_slots))
+        self._pixels = PixelSensor(self._sim) if given.has_pixels else None
         self._given = given
         self.action_repeat = given.action_repeat
         self.tracks = self._sim.tracks
         limits = {time_limit_on(track, given) for track in self.tracks}
-        self.config = given.model_copy(update={"time_limit": limits.pop() if len(limits) == 1 else None})
+        self.config = given.replaced(time_limit=limits.pop() if len(limits) == 1 else None)
 
     def _one_observation_space(self) -> Space[Observation]:
-        return self._sight.space if self._sight else self._sim.observation_space
+        return self._pixels.space if self._pixels else self._sim.observation_space
 
     def _restart(self, chosen: np.ndarray, starts: Starts | None) -> None:
         self._sim.restart(chosen)
         if starts:
             self._sim.begin_pending()
             move_to(self._sim, starts)
-
-    def _restart_world(self, seed: int | None, options: Options) -> None:
-        """The reset of an environment that is one world."""
-        everyone = np.ones(self._sim.count, bool)
-        starts = read_starts(options, everyone, self.config.car) if options else None
-        with self._undone_if_refused(starts):
-            if seed is not None:
-                self._np_random, self._np_random_seed = seeding.np_random(seed)
-                self._sim.reseed([0], seed % 2**64)
-            elif not self._sim.started:
-                self._draw_seeds()
-            self._restart(everyone, starts)
 
     @contextlib.contextmanager
     def _undone_if_refused(self, starts: Starts | None) -> Iterator[None]:
@@ -193,8 +175,7 @@ class Driving:
         """Take scenarios from this split. Unless it is the present one, episodes are dropped and a reset is due."""
         if split == self._given.split:
             return
-        Config.parse({"split": split})
-        self._build(self._given.model_copy(update={"split": split}))
+        self._build(self._given.replaced(split=split))
         if self._spec is not None:
             self._spec.kwargs["split"] = split
 
@@ -230,54 +211,19 @@ class Driving:
         return None if varies or (self._sim.traffic_slots and config.traffic) else len(self.tracks)
 
     def snapshot(self, with_opponents: bool = False) -> Snapshot:
-        """Plain data on every learner's car at this moment, for drawing; or on all cars, world by world."""
-        sim = self._sim
-        members = sim.config.world_size if with_opponents else sim.config.cars
-        seats = sim.worlds[:, :members].ravel() if sim.race else sim.places
-        field = functools.partial(sim.field, seats=seats)
-        traffic = sim.traffic[seats].transpose(0, 2, 1).astype(float)
-        traffic[traffic[..., 1] == EMPTY] = math.nan
-        traffic[..., 0] += self._sim.traffic_speed * field("clock")[:, None]
-        half_wheelbase = self.config.car.wheelbase / 2
-        return Snapshot(
-            car=self.config.car,
-            tracks=self.tracks,
-            track_index=field("track").astype(int),
-            pose=self._poses(seats),
-            speed=np.hypot(field("vx"), field("vy")),
-            slide=field("vy") * field("cos") - field("vx") * field("sin") - field("yaw_rate") * half_wheelbase,
-            checkpoints=(np.maximum(field("best"), 0) / np.maximum(field("checkpoint_gap"), 1e-9) + 1e-9).astype(int),
-            cars_passed=field("passed").astype(int),
-            steering=field("steering"),
-            distance=field("best"),
-            arc=field("arc"),
-            seconds=field("steps") * STEP_SECONDS,
-            laps=field("laps_done").astype(int),
-            lap_time=field("lap_time"),
-            running=field("outcome") == RUNNING,
-            finished=field("outcome") == FINISHED,
-            traffic=traffic,
-            rivals=self._rivals(members) if sim.race else np.zeros((sim.count, 0, 3)),
-            position=field("position").astype(int) if sim.race else np.ones(sim.count, int),
-        )
-
-    def _rivals(self, members: int) -> np.ndarray:
-        """For the first `members` of each world, the poses of the others there."""
-        size = self.config.world_size
-        seats = self._sim.worlds[:, (np.arange(members)[:, None] + np.arange(1, size)) % size].reshape(-1, size - 1)
-        outcomes = self._sim.field("outcome", seats)
-        return np.where(((outcomes == RUNNING) | (outcomes >= TIMED_OUT))[..., None], self._poses(seats), math.nan)
+        """Return plain data on every learner's car at this moment; or on all cars, world by world."""
+        return take_snapshot(self._sim, with_opponents)
 
     def ray_ends(self, cars: CarIndex = _EVERY_CAR) -> np.ndarray:
         """(cars, rays, 2): where each ray meets something, or runs out. `cars` indexes some of them."""
         lengths = self._sim.ray_lengths(cars)
-        poses = self._poses()[cars]
+        poses = self._sim.poses()[cars]
         angles = poses[:, 2:] + np.radians(self.config.rays)
         return poses[:, None, :2] + lengths[..., None] * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
     def pictures(self) -> np.ndarray | None:
         """(cars, height, width, channels): what the cars see now, or None if they observe no pixels."""
-        return self._sight.pictures() if self._sight else None
+        return self._pixels.pictures() if self._pixels else None
 
     def get_state(self) -> dict[str, np.ndarray]:
         """A copy of everything that decides what happens next, as plain arrays."""
@@ -291,11 +237,13 @@ class Driving:
         """
         self._sim.set_state(state)
 
-    def _poses(self, seats: CarIndex | None = None) -> np.ndarray:
-        return np.stack([self._sim.field(name, seats) for name in ("x", "y", "heading")], axis=-1)
+    def _telemetry_columns(self) -> dict[str, np.ndarray]:
+        return dict(zip(TELEMETRY_NAMES, self._sim.telemetry(), strict=True)) | self._sim.drawn_builds()
 
     def _draw(self, cars: range) -> list[np.ndarray]:
-        """A frame for each car; in "human" mode, show the first in a window."""
+        """Return a frame for each car; in "human" mode, show the first in a window instead."""
+        if not self.render_mode:
+            return []
         if not self._sim.started:
             raise ResetNeeded("call reset() before render()")
         if self._view is None:
@@ -338,4 +286,4 @@ class Driving:
         self._view = None
         self._build(self._given)
         # The options are the same, but another processor may round a built-in track differently.
-        self.set_state({**state, "origin": self._sim.origin})
+        self.set_state({**state, "signature": self._sim.signature})

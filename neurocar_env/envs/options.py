@@ -15,7 +15,6 @@ from neurocar_base.settings import suggestion
 from neurocar_env.car import Car
 from neurocar_env.config import Config
 from neurocar_env.tracks.catalogue import TrackEntry
-from neurocar_env.tracks.importing.files.stamped import exact_text
 from neurocar_env.tracks.pool import with_files_read
 from neurocar_env.tracks.track import Track, content_key
 
@@ -81,7 +80,7 @@ def file_tracks(config: Config, keep: Callable[[str, str], str]) -> Options:
     def filed(entry: TrackEntry) -> TrackEntry:
         if not isinstance(entry, Track):
             return entry
-        text = exact_text(entry)
+        text = entry.exact_text()
         if text not in paths:
             stem = _free_stem(entry.name, taken)
             taken.add(stem.lower())

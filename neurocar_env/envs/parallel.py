@@ -1,6 +1,7 @@
 """Several cars in one world, as a PettingZoo environment on the pymunk engine."""
 
 import copy
+import itertools
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -9,27 +10,23 @@ from gymnasium import Space
 from pettingzoo import ParallelEnv
 
 from neurocar_base.errors import InputError
-from neurocar_base.observations import copy_of
 from neurocar_base.protocols import Action, Info, Observation, Options
-from neurocar_env.config import Config
-from neurocar_env.envs.base import METADATA, TELEMETRY_NAMES, Driving
-from neurocar_env.envs.shared_road import Results, SharedRoad
+from neurocar_env.envs.base import METADATA
+from neurocar_env.envs.one_world import OneWorld
 from neurocar_env.sim.car.controls import action_space
-from neurocar_env.sim.memory import RUNNING
-from neurocar_env.sim.simulation import Simulation
+from neurocar_env.sim.pixels.sensor import with_pixels
 
 Step: TypeAlias = tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Info]]
 
 
-class DrivingParallelEnv(Driving, ParallelEnv[str, Observation, Action]):
-    """The agents are `car_0`, `car_1` and so on. Each leaves `agents` when its own episode ends.
+class DrivingParallelEnv(OneWorld, ParallelEnv[str, Observation, Action]):
+    """A race as a PettingZoo environment. Each agent (`car_0`, `car_1`, ...) leaves `agents` when its episode ends.
 
     Args:
         **options: the fields of `Config`.
     """
 
     metadata = {**METADATA, "name": "neurocar_v0"}  # noqa: RUF012
-    _REBUILT = (*Driving._REBUILT, "_road")
     _np_random = None
     _np_random_seed = None
 
@@ -42,42 +39,33 @@ class DrivingParallelEnv(Driving, ParallelEnv[str, Observation, Action]):
         }
         self.action_spaces = {agent: action_space(self.config.actions) for agent in self.possible_agents}
 
-    def _simulate(self, given: Config) -> Simulation:
-        return Simulation(given, given.cars)
-
-    def _build(self, given: Config) -> None:
-        super()._build(given)
-        self._road = SharedRoad(self._sim)
-
     def observation_space(self, agent: str) -> Space[Observation]:
-        """Alike for all, and the same object each time."""
+        """Return an agent's observation space. All agents have equal ones."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Space[Action]:
-        """Alike for all, and the same object each time."""
+        """Return an agent's action space. All agents have equal ones."""
         return self.action_spaces[agent]
 
     @property
     def pose(self) -> np.ndarray:
-        """x, y and heading, one row for each of `possible_agents`."""
-        return self._poses()
+        """The cars' x, y and heading, one row for each of `possible_agents`."""
+        return self._sim.poses()
 
     def telemetry(self) -> dict[str, np.ndarray]:
-        """The cars' state by name, with a value for each of `possible_agents`; see docs/environments.md."""
-        return dict(zip(TELEMETRY_NAMES, self._sim.telemetry(), strict=True)) | self._sim.drawn_builds()
+        """Return the cars' state by name, with a value for each of `possible_agents`; see docs/environments.md."""
+        return self._telemetry_columns()
 
     def reset(
         self, seed: int | None = None, options: Options | None = None
     ) -> tuple[dict[str, Observation], dict[str, Info]]:
         """Start a race. `options` may give a `pose` and a `speed`, a row a car; PettingZoo asks that others pass."""
-        self._restart_world(seed, options or {})
-        results = self._road.look()
-        self._take_up_state()
-        observations, *_, infos = self._by_agent(results)
+        self._start_episode(seed, options or {})
+        observations, *_, infos = self._results()
         return observations, infos
 
     def step(self, actions: Mapping[str, Action]) -> Step:
-        """Drive for 1/30 s, `action_repeat` times. It needs an action for each of `agents`."""
+        """Drive for `action_repeat` simulation steps. It needs an action for each of `agents`."""
         if unknown := actions.keys() - set(self.possible_agents):
             raise InputError(f"there is no agent {unknown.pop()!r}; they are car_0 to {self.possible_agents[-1]}")
         if missing := [agent for agent in self.agents if agent not in actions]:
@@ -89,46 +77,30 @@ class DrivingParallelEnv(Driving, ParallelEnv[str, Observation, Action]):
         )
         if not self.agents:
             return {}, {}, {}, {}, {}
-        if (results := self._road.drive(rows)) is None:
+        if not self._engine.step(rows):
             raise self._invalid(rows)
-        step = _, _, terminated, truncated, _ = self._by_agent(results)
-        self.agents = [agent for agent in self.agents if not (terminated[agent] or truncated[agent])]
-        return step
+        return self._results()
 
-    def _by_agent(self, results: Results) -> Step:
+    def _results(self) -> Step:
+        """Return the results of the agents that were driving, and drop those that have ended."""
         if self.render_mode == "human":
             self.render()
-        observations = self._sight.observe(results.observations) if self._sight else results.observations
-        cars = {agent: self.possible_agents.index(agent) for agent in self.agents}
-        return (
-            {agent: copy_of(observations, car) for agent, car in cars.items()},
-            {agent: results.rewards[car] for agent, car in cars.items()},
-            {agent: results.terminated[car] for agent, car in cars.items()},
-            {agent: results.truncated[car] for agent, car in cars.items()},
-            {agent: results.infos[car] for agent, car in cars.items()},
-        )
+        pictures = self.pictures()
+        step: Step = {}, {}, {}, {}, {}
+        observations, rewards, terminated, truncated, infos = step
+        for car in np.flatnonzero(self._running).tolist():
+            agent = self.possible_agents[car]
+            vector, rewards[agent], terminated[agent], truncated[agent], infos[agent] = self._engine.results(car)
+            observations[agent] = vector if pictures is None else with_pixels(pictures[car].copy(), vector)
+            self._running[car] = not (terminated[agent] or truncated[agent])
+        self.agents = list(itertools.compress(self.possible_agents, self._running))
+        return step
 
-    def _take_up_state(self) -> None:
-        self._road.place_bodies()
-        running = self._sim.field("outcome") == RUNNING
-        self.agents = [agent for agent, is_running in zip(self.possible_agents, running, strict=True) if is_running]
-
-    def set_state(self, state: dict[str, np.ndarray]) -> None:
-        """Carry on from what `get_state` returned, here or in an environment with the same options."""
-        super().set_state(state)
-        self._take_up_state()
-
-    def render(self) -> np.ndarray | None:
-        """A frame that follows the first car that is still driving; in "human" mode it is shown in a window."""
-        car = self.possible_agents.index(self.agents[0]) if self.agents else 0
-        frames = self._draw(range(car, car + 1)) if self.render_mode else []
-        return frames[0] if frames else None
-
-    def close(self) -> None:
-        """Close the window, if there is one."""
-        self._close_view()
+    def _place_bodies(self) -> None:
+        super()._place_bodies()
+        self.agents = list(itertools.compress(self.possible_agents, self._running))
 
 
 def parallel_env(cars: int = 4, **options: object) -> DrivingParallelEnv:
-    """A race of `cars` agents, as a PettingZoo `ParallelEnv`. The options are those of `gym.make`."""
+    """Return a race of `cars` agents, as a PettingZoo `ParallelEnv`. The options are those of `gym.make`."""
     return DrivingParallelEnv(cars=cars, **options)

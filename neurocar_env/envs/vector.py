@@ -1,6 +1,7 @@
 """The environment of `gym.make_vec`: any number of cars, stepped by one compiled call."""
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -9,34 +10,31 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from neurocar_base.errors import InputError
-from neurocar_base.observations import final_observations
-from neurocar_base.parking import count_parked_episodes_once
-from neurocar_base.protocols import Action, Info, Observation, Options
+from neurocar_base.observations import copy_of, final_observations, put_rows
+from neurocar_base.protocols import STEPS_KEY, Action, Info, Observation, Options
 from neurocar_base.simd.kernels import unchecked
 from neurocar_base.simd.threads import Threaded
 from neurocar_env.config import Config
-from neurocar_env.envs.base import FLOAT32, METADATA, TELEMETRY_NAMES, Driving
+from neurocar_env.envs.base import FLOAT32, METADATA, Driving
 from neurocar_env.sim.car.controls import action_space
 from neurocar_env.sim.entry_points import step_batch
-from neurocar_env.sim.memory import OBSERVE_ONLY, WHOLE_STEP
+from neurocar_env.sim.memory import DRIVE, OBSERVE
 from neurocar_env.sim.pack import DrivingPack
-from neurocar_env.sim.pixels.sight import check_size
+from neurocar_env.sim.pixels.sensor import check_size, with_pixels
 from neurocar_env.sim.results import (
-    CRASHED_ROW,
     FLAG_ROWS,
-    LAP_TIME_ROW,
     NUMBER_ROWS,
     PASSED_ROW,
-    PROGRESS_ROW,
     REWARD_ROW,
-    SUCCESS_ROW,
+    STEPS_ROW,
     TERMINATED_ROW,
     TRUNCATED_ROW,
-    info_columns,
+    info_of,
 )
 from neurocar_env.sim.simulation import Simulation
 from neurocar_env.sim.starts import START_OPTIONS, read_starts
 
+_as_integers = operator.methodcaller("astype", np.int64)
 _BOOL = np.dtype(bool)
 _RAYS_A_THREAD = 1250  # less work than this does not repay waking a thread
 
@@ -61,7 +59,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
     """
 
     metadata = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
-    _REBUILT = (*Driving._REBUILT, "_step_float32", "_threaded", "_everyone", "_blank_info")
+    _REBUILT = (*Driving._REBUILT, "_step_float32", "_threaded", "_everyone", "_info_masks")
 
     def __init__(
         self,
@@ -77,12 +75,15 @@ class DrivingVectorEnv(Driving, VectorEnv):
         self.autoreset_mode = _parse_mode(autoreset_mode)
         self._max_episode_steps = max_episode_steps
         self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
-        super().__init__(options)
+        try:
+            super().__init__(options)
+            self.single_observation_space = self._one_observation_space()
+            self.single_action_space = action_space(self.config.actions)
+            self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+            self.action_space = batch_space(self.single_action_space, self.num_envs)
+        except MemoryError:
+            raise InputError(f"{num_envs:,} such cars do not fit in memory; use a smaller num_envs") from None
         self.metadata["autoreset_mode"] = self.autoreset_mode
-        self.single_observation_space = self._one_observation_space()
-        self.single_action_space = action_space(self.config.actions)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def _simulate(self, given: Config) -> Simulation:
         if given.contact == "solid":
@@ -104,26 +105,23 @@ class DrivingVectorEnv(Driving, VectorEnv):
 
     def _build(self, given: Config) -> None:
         super()._build(given)
-        if self.autoreset_mode is AutoresetMode.DISABLED:
-            count_parked_episodes_once()
         sim = self._sim
         self.num_envs = sim.count
         self._action_shape = (sim.count, *(action_space(given.actions).shape or ()))
-        self._observations_shape = sim.seats, len(sim.labels)
-        self._numbers_shape = NUMBER_ROWS if self._extra_rows else PASSED_ROW, sim.seats
-        self._flags_shape = FLAG_ROWS, sim.seats
+        self._observations_shape = sim.size, len(sim.labels)
+        self._numbers_shape = NUMBER_ROWS if sim.extra_rows else PASSED_ROW, sim.size
+        self._flags_shape = FLAG_ROWS, sim.size
         self._no_actions = np.empty((0, *self._action_shape[1:]), FLOAT32)
         results = (np.empty((0, 0), dtype) for dtype in (FLOAT32, float, _BOOL))
         self._step_float32 = unchecked(step_batch, 0, 0, 0, self._no_actions, *results)
-        self._has_other_seats = sim.seats > sim.count
-        shares = sim.seats * (max(len(given.rays), 5) + 5 * (given.action_repeat - 1)) // _RAYS_A_THREAD
+        self._has_other_cars = sim.size > sim.count
+        shares = sim.size * (max(len(given.rays), 5) + 5 * (given.action_repeat - 1)) // _RAYS_A_THREAD
         self._threaded = Threaded(sim.kernel, sim.address, sim.packs, shares)
         self._in_one_call = shares < 2
         self._everyone = np.ones(sim.count, bool)
         self._everyone.flags.writeable = False
-        keys = info_columns(np.zeros((NUMBER_ROWS, 0)), np.zeros((FLAG_ROWS, 0)), self._extra_rows)
-        # Each key with its mask. Copying a dict is quicker than building one.
-        self._blank_info: Info = {name: self._everyone for key in keys for name in (key, f"_{key}")}
+        keys = info_of(np.zeros((NUMBER_ROWS, 0)), np.zeros((FLAG_ROWS, 0)), sim.extra_rows, _as_integers)
+        self._info_masks: Info = {f"_{key}": self._everyone for key in keys}
 
     def scenario_count(self) -> int | None:
         """How many different episodes there are: one a track, or None if the seed decides more."""
@@ -131,7 +129,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
 
     def compiled_step(self) -> DrivingPack | None:
         """Sixteen more cars under these options, for a trainer's compiled code; none with pixels or rivals."""
-        return None if self._sight or self._sim.race else DrivingPack(self._sim.config, self._sim.max_steps)
+        return None if self._pixels or self._sim.race else DrivingPack(self._sim.config, self._sim.max_steps)
 
     def portable_options(self) -> Options:
         """As `Driving.portable_options`, with `max_episode_steps` if it was given."""
@@ -144,12 +142,12 @@ class DrivingVectorEnv(Driving, VectorEnv):
 
     def telemetry(self) -> dict[str, np.ndarray]:
         """The cars' state by name, in SI units, as new arrays with one value a car; see docs/environments.md."""
-        return dict(zip(TELEMETRY_NAMES, self._sim.telemetry(), strict=True)) | self._sim.drawn_builds()
+        return self._telemetry_columns()
 
     @property
     def pose(self) -> np.ndarray:
         """x, y and heading, one row a car."""
-        return self._poses()
+        return self._sim.poses()
 
     def reset(self, *, seed: Seeds = None, options: Options | None = None) -> tuple[Observation, Info]:
         """Start new episodes. Car i gets `seed + i`, or its own entry of a list of seeds.
@@ -185,45 +183,43 @@ class DrivingVectorEnv(Driving, VectorEnv):
         return mask
 
     def _look(self) -> tuple[Observation, Info]:
-        observations, *_, info = self._run(self._step_float32, OBSERVE_ONLY, self._no_actions)
+        observations, *_, info = self._run(self._step_float32, OBSERVE, self._no_actions)
         return observations, info
 
     def step(self, actions: Action) -> Step:
         """Drive every car for 1/30 s, `action_repeat` times. `actions` has one row a car."""
         usual = type(actions) is np.ndarray and actions.dtype is FLOAT32 and actions.shape == self._action_shape
         if usual and self._sim.started and actions.flags.carray:
-            results = self._run(self._step_float32, WHOLE_STEP, actions)
+            results = self._run(self._step_float32, DRIVE, actions)
         else:
-            results = self._run(step_batch, WHOLE_STEP, self._as_array(actions, self._action_shape))
+            results = self._run(step_batch, DRIVE, self._as_array(actions, self._action_shape))
         if self._same_step:
             results = self._restart_ended(*results)
         if self.render_mode == "human":
             self.render()
         return results
 
-    def _run(self, step: Callable[..., bool], phases: int, actions: np.ndarray) -> Step:
+    def _run(self, step: Callable[..., bool], job: int, actions: np.ndarray) -> Step:
         sim = self._sim
         observations: Observation = np.empty(self._observations_shape, FLOAT32)
         numbers = np.empty(self._numbers_shape)
         flags = np.empty(self._flags_shape, _BOOL)
         kernel = sim.kernel if self._in_one_call else 0
-        seated = sim.seated(actions) if self._has_other_seats and phases else actions
-        if not step(sim.address, kernel, phases, seated, observations, numbers, flags):
+        rows = sim.padded(actions) if self._has_other_cars and job == DRIVE else actions
+        if not step(sim.address, kernel, job, rows, observations, numbers, flags):
             raise self._invalid(actions)
         if not kernel:
             self._threaded()
-        if self._has_other_seats:
-            observations = observations[sim.places]
-            numbers, flags = numbers.take(sim.places, axis=1), flags.take(sim.places, axis=1)  # type: ignore[arg-type]
-        info = self._blank_info.copy()
-        info["progress"] = numbers[PROGRESS_ROW]
-        info["is_success"] = flags[SUCCESS_ROW]
-        info["crashed"] = flags[CRASHED_ROW]
-        info["lap_time"] = numbers[LAP_TIME_ROW]
-        for key, row in self._extra_rows.items():
-            info[key] = numbers[row].astype(np.int64)
-        if self._sight:
-            observations = self._sight.observe(observations)
+        if self._has_other_cars:
+            observations = observations[sim.learners]
+            numbers, flags = numbers.take(sim.learners, axis=1), flags.take(sim.learners, axis=1)  # type: ignore[arg-type]
+        info = info_of(numbers, flags, sim.extra_rows, _as_integers)
+        info |= self._info_masks
+        if self._pixels:
+            pictures = self._pixels.pictures()
+            if self.config.cars > 1:  # a car that waits for the end of its race sees zeros
+                pictures[(sim.field("out_early") > 0) & (numbers[STEPS_ROW] == 0)] = 0
+            observations = with_pixels(pictures, observations)
         return observations, numbers[REWARD_ROW], flags[TERMINATED_ROW], flags[TRUNCATED_ROW], info
 
     def _restart_ended(
@@ -235,13 +231,16 @@ class DrivingVectorEnv(Driving, VectorEnv):
         final = final_observations(observations, ended)
         self._sim.restart(ended)
         fresh, fresh_info = self._look()
+        if self.config.cars > 1:  # a second look would give zeros to a car that has only just gone out
+            put_rows(fresh, ~ended, copy_of(observations, ~ended))
+        if STEPS_KEY in info:
+            fresh_info[STEPS_KEY] = info[STEPS_KEY] * ~ended
         fresh_info.update(final_obs=final, _final_obs=ended, final_info=_only(info, ended), _final_info=ended.copy())
         return fresh, rewards, terminated, truncated, fresh_info
 
     def render(self) -> tuple[np.ndarray, ...] | None:
         """In "rgb_array" mode a frame for each car."""
-        frames = self._draw(range(self.num_envs)) if self.render_mode else []
-        return tuple(frames) or None
+        return tuple(self._draw(range(self.num_envs))) or None
 
     def close_extras(self, **_: object) -> None:
         """Close the window, if there is one."""

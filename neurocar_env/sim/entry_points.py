@@ -1,97 +1,95 @@
-"""The small compiled functions through which the engines reach the step kernel."""
+"""The small compiled functions through which the two engines reach the step kernel."""
 
 import math
 
 import numpy as np
 
-from neurocar_base.simd.kernels import call_kernel, inlined, per_step
-from neurocar_base.simd.lanes import WIDTH
+from neurocar_base.simd.flow import each_lane
+from neurocar_base.simd.kernels import call_kernel, called, per_step
+from neurocar_base.simd.lanes import WIDTH, load, splat, store
 from neurocar_base.simd.structs import data_of, lane_of, pointer_at
 from neurocar_env.sim.car.controls import read_actions
-from neurocar_env.sim.memory import BATCH_POINTER, PUSH, Batch
-from neurocar_env.sim.results import (
-    CRASHED_ROW,
-    LAP_TIME_ROW,
-    PASSED_ROW,
-    PROGRESS_ROW,
-    REWARD_ROW,
-    STEPS_ROW,
-    SUCCESS_ROW,
-    TERMINATED_ROW,
-    TRUNCATED_ROW,
-)
+from neurocar_env.sim.memory import BATCH_POINTER, FOLLOW_STEP, FOLLOW_SUBSTEP, OBSERVE, Batch
+from neurocar_env.sim.results import REWARD_ROW, STEPS_ROW
+from neurocar_env.sim.step import find_forces, moving_lanes, running_lanes
 
-
-@inlined
-def _run(batch: Batch, address: int, kernel: int, phases: int) -> None:
-    batch.phases = phases
-    if kernel:
-        call_kernel(kernel, address, 0, (batch.count + WIDTH - 1) // WIDTH)
+INVALID_ACTION = -1
 
 
 @per_step
 def step_batch(
     address: int,
     kernel: int,
-    phases: int,
+    job: int,
     actions: np.ndarray,
     observations: np.ndarray,
     numbers: np.ndarray,
     flags: np.ndarray,
 ) -> bool:
-    """Take in the actions and the arrays to fill, and run the phases; with no kernel, only get ready to.
+    """Take in the actions and the arrays to fill, and run the job. With no kernel, the caller runs it on threads.
 
-    False means that an action is invalid, and that no car has changed.
+    Returns False, with no car changed, if an action is invalid.
     """
     batch = pointer_at(BATCH_POINTER, address)
-    if phases and not read_actions(batch, data_of(actions), actions.size):
+    if job != OBSERVE and not read_actions(batch, data_of(actions), actions.size):
         return False
+    batch.job = job
     batch.observations, batch.numbers, batch.flags = data_of(observations), data_of(numbers), data_of(flags)
-    _run(batch, address, kernel, phases)
+    if kernel:
+        call_kernel(kernel, address, 0, (batch.count + WIDTH - 1) // WIDTH)
     return True
 
 
-@per_step
-def push_one(address: int, kernel: int, action: np.ndarray) -> tuple[bool, tuple[float, float], float]:
-    """Whether the action is valid, and the force and torque that it puts on a single car."""
-    batch = pointer_at(BATCH_POINTER, address)
-    valid = read_actions(batch, data_of(action), action.size)
-    if valid:
-        _run(batch, address, kernel, PUSH)
-    car = lane_of(batch.cars, 0)
-    return valid, (car.force_x, car.force_y), car.torque
+@called
+def _prepare_substep(batch: Batch, running: int) -> int:
+    """Write the forces for pymunk's next substep, and return the lanes that it must move."""
+    cars, moving = batch.cars, moving_lanes(batch, 0, running)
+    if moving:
+        cars.force_x, cars.force_y, cars.torque = find_forces(batch, 0, moving)
+    return moving
 
 
 @per_step
-def follow_one(
-    address: int,
-    kernel: int,
-    phases: int,
-    observation: np.ndarray,
-    x: float,
-    y: float,
-    heading: float,
-    vx: float,
-    vy: float,
-    yaw_rate: float,
-) -> tuple[float, float, float, int, int, bool, bool, bool, bool]:
-    """Take in a single car's motion from pymunk, run the phases, and return its column of the results."""
+def begin_action(address: int, actions: np.ndarray) -> int:
+    """Take in the actions of one world. Return the lanes that pymunk must move first, or INVALID_ACTION."""
     batch = pointer_at(BATCH_POINTER, address)
-    if phases:
-        car = lane_of(batch.cars, 0)
-        car.x, car.y, car.heading, car.vx, car.vy, car.yaw_rate = x, y, heading, vx, vy, yaw_rate
-        car.cos, car.sin = math.cos(heading), math.sin(heading)
-    batch.observations = data_of(observation)
-    _run(batch, address, kernel, phases)
-    numbers, flags = batch.numbers, batch.flags
-    return (
-        numbers[REWARD_ROW],
-        numbers[PROGRESS_ROW],
-        numbers[LAP_TIME_ROW],
-        int(numbers[PASSED_ROW]),
-        int(numbers[STEPS_ROW]),
-        flags[TERMINATED_ROW] > 0,
-        flags[TRUNCATED_ROW] > 0,
-        flags[SUCCESS_ROW] > 0,
-        flags[CRASHED_ROW] > 0,
-    )
+    if not read_actions(batch, data_of(actions), actions.size):
+        return INVALID_ACTION
+    batch.acting, batch.substeps_left = running_lanes(batch, 0), batch.substeps * batch.action_repeat
+    for row in (REWARD_ROW, STEPS_ROW):
+        store(batch.numbers, row * batch.count, splat(0.0), batch.count)
+    return _prepare_substep(batch, batch.acting)
+
+
+@per_step
+def follow_pymunk(address: int, kernel: int, moved: int, hit: int) -> int:
+    """Take in a substep in which pymunk `moved` some lanes, of which some `hit` a wall or traffic.
+
+    Returns the lanes to move next, or 0 once the action is over and its results are written.
+    """
+    batch = pointer_at(BATCH_POINTER, address)
+    for lane in each_lane(moved):
+        car = lane_of(batch.cars, lane)
+        car.cos, car.sin = math.cos(car.heading), math.sin(car.heading)
+    batch.hit, moving = hit, 0
+    while not moving:  # if every car has touched something, the step closes with no more moves
+        batch.substeps_left -= 1
+        batch.job = FOLLOW_SUBSTEP if batch.substeps_left % batch.substeps else FOLLOW_STEP
+        _run_and_add_up(batch, address, kernel)
+        running = running_lanes(batch, 0)
+        if not (batch.substeps_left and running):
+            batch.acting = 0
+            return 0
+        moving = _prepare_substep(batch, running)
+    return moving
+
+
+@called
+def _run_and_add_up(batch: Batch, address: int, kernel: int) -> None:
+    """Run the kernel, which reports one simulation step, and add the earlier rewards and steps of the same action."""
+    numbers, rewards, steps = batch.numbers, REWARD_ROW * batch.count, STEPS_ROW * batch.count
+    earlier_rewards, earlier_steps = load(numbers, rewards), load(numbers, steps)
+    call_kernel(kernel, address, 0, 1)
+    if batch.job == FOLLOW_STEP and batch.action_repeat > 1:
+        store(numbers, rewards, earlier_rewards + load(numbers, rewards), batch.count)
+        store(numbers, steps, earlier_steps + load(numbers, steps), batch.count)

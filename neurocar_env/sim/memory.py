@@ -1,22 +1,18 @@
 """The memory that compiled code works on."""
 
 from neurocar_base.simd.structs import Bytes, Floats32, Floats64, Ints32, PerLane, Struct, Words
-from neurocar_env import STEPS_PER_SECOND
+from neurocar_env.clock import STEPS_PER_SECOND
 
 STEP_SECONDS = 1 / STEPS_PER_SECOND
 
 # Cars.outcome. UNUSED pads the last pack; a PENDING car starts a new episode in the next call.
 UNUSED, PENDING, RUNNING, FINISHED, CRASHED, STALLED, TIMED_OUT, CUT_SHORT = map(float, range(-2, 6))
 
-# Batch.phases: the parts of a step that one call of the kernel carries out.
-# Every call but a lone PUSH also starts pending cars, observes and reports.
-OBSERVE_ONLY = 0
-PUSH = 1  # find the forces
-MOVE = 2  # integrate them and test for contact, which pymunk otherwise does; one call then takes all `substeps`
-FOLLOW = 4  # update each car's place along the centre line
-JUDGE = 8  # close the step: progress, ending and reward
-TOUCHED = 16  # pymunk found a contact
-WHOLE_STEP = PUSH | MOVE | FOLLOW | JUDGE
+# Batch.job: what one call of the step kernel does.
+OBSERVE = 0  # start the pending cars, and observe; no time passes
+DRIVE = 1  # the batch engine: carry out a whole action
+FOLLOW_SUBSTEP = 2  # take in a substep that pymunk has made
+FOLLOW_STEP = 3  # the same, for the substep that closes a simulation step
 
 
 class Chassis(Struct):
@@ -67,7 +63,7 @@ class Cars(Struct):
     track_x: PerLane  # m: that track's origin
     track_y: PerLane
     arc: PerLane  # m along the centre line, within the lap
-    origin: PerLane  # arc less the distance covered since the start
+    start_arc: PerLane  # `arc` less the race distance so far
     best: PerLane  # m: the farthest distance covered
     mark: PerLane  # m: `best` when it last counted as new progress
     mark_step: PerLane
@@ -141,8 +137,8 @@ class Road(Struct):
     traffic_rows: int
 
 
-class Maps(Struct):
-    """Fields of the `Road` of each car of a pack. They are copies, and no part of the state; see places.py."""
+class RoadLookup(Struct):
+    """Fields of the `Road` of each car of a pack. They are copies, and no part of the state; see lookup.py."""
 
     track: PerLane  # that they were copied for
     road: PerLane  # addresses
@@ -189,10 +185,12 @@ class Course(Struct):
     speeds: Floats64  # m/s of a careful driver
 
 
-class Rivalry(Struct):
+class Racers(Struct):
     """What else there is to know of a pack of cars that race."""
 
     position: PerLane  # 1 leads its world
+    head_start: PerLane  # m added to its distance for ranking, where the caller chose the poses
+    out_early: PerLane  # 1 if its episode ended while it had to wait for its world
     offset: PerLane  # m left of the centre line
     settled_offset: PerLane  # where it was about a second ago
     recent_speed: PerLane  # m/s that it would have, had it braked no more than gently
@@ -200,7 +198,7 @@ class Rivalry(Struct):
     pace: PerLane  # of an opponent: the share of its grip that it uses
 
 
-class Race(Struct):
+class Racing(Struct):
     """What a batch of shared worlds needs; see racing/."""
 
     cars: int  # the learners in a world
@@ -209,12 +207,13 @@ class Race(Struct):
     ends_together: int  # a learner that is out waits, with no flag set, until its world has no other
     grip: float  # m/s^2 that every car has
     courses: Course  # one for each track
-    rivalries: Rivalry  # one for each pack
-    touching: Ints32  # from pymunk: for each lane, a bit for each lane that it touches, and one for a wall
-    # Kernels.
-    line_up: int
+    racers: Racers  # one for each pack
+    touching: Ints32  # from pymunk: for each lane, a bit for each later lane that it touches
+    ranks_each_step: int  # the reward needs positions within a repeated action too
+    # The addresses of the kernels; see racing/stages.py.
+    place_on_grid: int
     steer: int
-    meet: int
+    collide: int
     rank: int
     see: int
     sense: int
@@ -223,14 +222,14 @@ class Race(Struct):
 class Batch(Struct):
     """Everything that one call of the kernel needs. A single environment is a batch of one."""
 
-    phases: int
+    job: int
     autoreset: int  # an ended car starts again on its next step
     count: int  # opponents, and the lanes that whole worlds leave empty, included
     cars: Cars
     tracks: Road
     track_count: int
-    track_maps: Floats64
-    maps: Maps  # one for each pack, or for all if there is one track
+    lookup_table: Floats64
+    lookups: RoadLookup  # one for each pack, or for all if there is one track
     seeds: Words
     episodes: Words  # how many each car has started since it was seeded
     salt: int  # keeps the splits' scenarios apart
@@ -243,6 +242,10 @@ class Batch(Struct):
     substep: float  # s
     substeps: int  # in a simulation step
     action_repeat: int  # simulation steps for each action
+    # The action that pymunk is carrying out. A lane is a bit.
+    substeps_left: int
+    acting: int  # the lanes that were running when it began
+    hit: int  # the lanes that touched a wall or traffic in the last substep
     # The race.
     laps: float  # infinite for a race against the clock
     lasting_succeeds: int  # to reach the time limit is a success
@@ -252,7 +255,7 @@ class Batch(Struct):
     crash_penalty: float
     stall_penalty: float
     world_size: int  # cars that can meet
-    race: Race  # if that is more than one
+    race: Racing  # only if world_size is above 1
     # Traffic.
     traffic: Floats32  # for each car, every slot's x at time 0 and then every slot's y
     traffic_slots: int
@@ -280,6 +283,7 @@ class Batch(Struct):
     delay_places: Ints32  # for each pack, the set that is due
     observations: Floats32
     observes_in_rows: int  # for a lone pack: a row a value, not a row a car, and nothing kept for parked cars
+    reports_steps: int
     numbers: Floats64  # rows of `count`, named in results.py
     flags: Bytes  # likewise
 

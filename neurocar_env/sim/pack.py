@@ -11,7 +11,7 @@ from neurocar_base.simd.pack import Pack
 from neurocar_base.simd.structs import Floats32, Records, Struct, address_of, aligned_zeros, lane_of, pointer_at
 from neurocar_env.config import Config
 from neurocar_env.sim.car.controls import action_space, read_actions
-from neurocar_env.sim.memory import PENDING, WHOLE_STEP, Batch
+from neurocar_env.sim.memory import DRIVE, PENDING, Batch
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS, REWARD_ROW, SUCCESS_ROW, TERMINATED_ROW, TRUNCATED_ROW
 from neurocar_env.sim.simulation import Simulation
 
@@ -47,7 +47,7 @@ class DrivingPack(Records):
         observations = aligned_zeros(WIDTH * len(sim.labels), np.float32)
         numbers = aligned_zeros(NUMBER_ROWS * WIDTH, float).reshape(-1, WIDTH)
         flags = aligned_zeros(FLAG_ROWS * WIDTH, bool).reshape(-1, WIDTH)
-        sim.batch.set(phases=WHOLE_STEP, observations=observations, observes_in_rows=True, numbers=numbers, flags=flags)
+        sim.batch.set(job=DRIVE, observations=observations, observes_in_rows=True, numbers=numbers, flags=flags)
         self._stepper = Records(_Stepper).set(
             batch=sim.address,
             kernel=sim.kernel,

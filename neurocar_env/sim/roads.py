@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from neurocar_base.simd.structs import Records
-from neurocar_env import STEPS_PER_SECOND
-from neurocar_env.cache import Shared
+from neurocar_env.cache import WeakCache
 from neurocar_env.car import GRAVITY
+from neurocar_env.clock import STEPS_PER_SECOND
 from neurocar_env.config import Config
 from neurocar_env.sim.memory import Node, Road, Turning
 from neurocar_env.sim.sensing.lookahead import STATIONS
@@ -48,8 +48,8 @@ class Roads(Records):
         self.set(index, **fields)
 
 
-_shared_tables: Shared[_Fields] = Shared(2 * TRACKS_KEPT)  # a track has its line's and its walls'
-_shared_roads: Shared[Roads] = Shared(0)
+_shared_tables: WeakCache[_Fields] = WeakCache(2 * TRACKS_KEPT)  # a track has its line's and its walls'
+_shared_roads: WeakCache[Roads] = WeakCache(0)
 
 
 def time_limit_on(track: Track, config: Config) -> float:

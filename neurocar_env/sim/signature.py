@@ -19,7 +19,9 @@ _ANY = 0  # the single environment leaves the batch's options to its wrappers
 _DIGEST_BYTES = 6  # exact as a float too, so a state survives JSON
 
 
-def origin_of(config: Config, tracks: tuple[Track, ...], count: int, batch_options: Mapping[str, object]) -> np.ndarray:
+def signature_of(
+    config: Config, tracks: tuple[Track, ...], count: int, batch_options: Mapping[str, object]
+) -> np.ndarray:
     """A number for each thing that decides how a state carries on."""
     values = {
         **config.model_dump(include=set(_OPTIONS)),
@@ -35,8 +37,8 @@ def origin_of(config: Config, tracks: tuple[Track, ...], count: int, batch_optio
     return np.array([_digest(values[name]) if name in values else _ANY for name in _NAMES], np.int64)
 
 
-def check_origin(theirs: np.ndarray, ours: np.ndarray) -> None:
-    """Raise InputError, naming all that differs, unless two results of `origin_of` agree."""
+def check_signature(theirs: np.ndarray, ours: np.ndarray) -> None:
+    """Raise InputError, naming all that differs, unless two results of `signature_of` agree."""
     if np.shape(theirs) != ours.shape:
         raise InputError("set_state needs what get_state returned")
     causes = [

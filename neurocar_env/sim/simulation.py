@@ -10,7 +10,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike
 
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import Split
+from neurocar_base.protocols import STEPS_KEY, Split
 from neurocar_base.simd.lanes import WIDTH
 from neurocar_base.simd.structs import Records, aligned_zeros
 from neurocar_base.simd.threads import run_here
@@ -19,25 +19,41 @@ from neurocar_env.config import Config
 from neurocar_env.sim.car import controls
 from neurocar_env.sim.car.chassis import chassis_of, fill_builds, range_table, substeps_for
 from neurocar_env.sim.car.delay import CONTROLS_A_PACK
-from neurocar_env.sim.memory import OBSERVE_ONLY, PENDING, RUNNING, STEP_SECONDS, UNUSED, Batch, Builds, Cars, Maps
-from neurocar_env.sim.places import track_maps
-from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS
+from neurocar_env.sim.lookup import lookup_table
+from neurocar_env.sim.memory import OBSERVE, PENDING, RUNNING, STEP_SECONDS, UNUSED, Batch, Builds, Cars, RoadLookup
+from neurocar_env.sim.racing.worlds import world_indices
+from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS, extra_rows
 from neurocar_env.sim.roads import lay_out, row_gap, traffic_rows
 from neurocar_env.sim.sensing.fans import make_fans
 from neurocar_env.sim.sensing.noise import normal_table
 from neurocar_env.sim.sensing.observation import describe, sensor_fields
-from neurocar_env.sim.signature import check_origin, origin_of
+from neurocar_env.sim.signature import check_signature, signature_of
 from neurocar_env.sim.step import step_kernel
 from neurocar_env.sim.task import traffic
 from neurocar_env.sim.task.rewards import REWARDS
-from neurocar_env.sim.telemetry import Telemetry, fill_telemetry
+from neurocar_env.sim.telemetry import TELEMETRY_NAMES, fill_telemetry
 from neurocar_env.tracks.pool import load_pool
 
-MAX_CARS = 2**22
+MAX_CARS = 2**22  # opponents included
+MAX_VALUES = 2**30  # in a batch: observed values, delayed controls and places of traffic
 
 # Whatever picks some cars out of an array with one entry a car.
 CarIndex: TypeAlias = slice | np.ndarray | list[int]
-_TELEMETRY_ROWS = len(Telemetry._fields)
+
+
+def _check_count(count: object, config: Config) -> None:
+    most = MAX_CARS // config.world_size * config.cars
+    if not (isinstance(count, int | np.integer) and 1 <= count <= most):
+        reason = f", since a batch holds {MAX_CARS:,} cars with their opponents" if config.opponents else ""
+        raise InputError(f"num_envs cannot be {count!r}: it should be from 1 to {most:,}{reason}")
+
+
+def _check_memory(cars: int, values_a_car: int) -> None:
+    if cars * values_a_car > MAX_VALUES:
+        raise InputError(
+            f"{cars:,} cars with {values_a_car:,} values each pass a batch's limit of {MAX_VALUES:,} values; "
+            "use a smaller num_envs, fewer rays, or a shorter action_delay"
+        )
 
 
 class Simulation:
@@ -45,9 +61,10 @@ class Simulation:
 
     Attributes:
         kernel, address: the step's machine code, and its `Batch`.
-        seats: how many cars the kernel has room for. Its tables have a row or a column for each.
-        places: picks the learners, in order, out of the seats.
-        worlds: (worlds, cars in each): every car's seat, learners first.
+        size: how many cars the kernel has room for: learners, opponents, and the lanes that whole worlds leave empty.
+            A car's *index* is its row or column in the kernel's tables.
+        learners: the indices of the learners, in order.
+        worlds: (worlds, cars in each): the index of every car, learners first.
     """
 
     def __init__(
@@ -60,32 +77,28 @@ class Simulation:
         max_steps: float = math.inf,
         batch_options: Mapping[str, object] | None = None,
     ) -> None:
-        if not (isinstance(count, int | np.integer) and 1 <= count <= MAX_CARS):
-            raise InputError(f"num_envs cannot be {count!r}: it should be from 1 to {MAX_CARS:,}")
+        _check_count(count, config)
         self.config = config
         self.count = int(count)
         self.max_steps = max_steps
-        self.places: slice | np.ndarray = slice(self.count)
-        self.seats = self.count
-        if config.world_size > 1:
-            from neurocar_env.sim.racing.field import Field, seats_of_worlds  # which takes a while
-
-            self._worlds = seats_of_worlds(config, self.count)
-            self.seats = int(self._worlds[-1, -1]) + 1
-            if self.seats > self.count:
-                self.places = self._worlds[:, : config.cars].ravel()
-        count = self.seats
-        self.packs = -(-self.seats // WIDTH)
+        self.worlds = world_indices(config, self.count)
+        count = self.size = int(self.worlds[-1, -1]) + 1
+        has_gaps = self.size > self.count
+        self.learners: slice | np.ndarray = self.worlds[:, : config.cars].ravel() if has_gaps else slice(self.count)
+        self.packs = -(-self.size // WIDTH)
         self.tracks = load_pool(config)
         self.labels, self.observation_space = describe(config.sensors, config.rays)
         self.substeps = substeps_for(config.car, config.car_ranges, bounces=config.contact == "solid")
+        self.substep = STEP_SECONDS / self.substeps
         # An empty highway keeps its slots, and so the keys of its `info`.
         rows = max(traffic_rows(track, config) or bool(track.lanes) for track in self.tracks)
         self.traffic_slots = traffic.slots_for(rows)
         self.traffic_speed = traffic.SPEED_SHARE * config.car.top_speed
         self.lasting_succeeds = config.goal == "survive" or (config.laps is None and self.tracks[0].closed)
         self.started = False
+        self.extra_rows = extra_rows(config, has_traffic=bool(self.traffic_slots))
         self._batch_options = batch_options or {}
+        _check_memory(self.size, len(self.labels) + 2 * config.action_delay + 2 * self.traffic_slots)
 
         self._cars = Records(Cars, self.packs)
         self.cars = self._cars.array
@@ -100,19 +113,23 @@ class Simulation:
         self.traffic = aligned_zeros(count * 2 * self.traffic_slots, np.float32).reshape(count, 2, self.traffic_slots)
         self._last_observations = aligned_zeros(count * len(self.labels), np.float32)
         self._fans, spread = make_fans(config.rays)
-        self._roads = lay_out(self.tracks, config, STEP_SECONDS / self.substeps, spread)
-        self.race = Field(config, self.tracks, self.packs, ends_together) if config.world_size > 1 else None
-        by_track = track_maps(self._roads)
-        maps = Records(Maps, self.packs if len(self.tracks) > 1 else 1).array
-        maps.view(float).reshape(len(maps), -1, WIDTH)[:] = by_track[0, :, None]
+        self._roads = lay_out(self.tracks, config, self.substep, spread)
+        self.race = None
+        if config.world_size > 1:
+            from neurocar_env.sim.racing.tables import RaceTables  # slow to import
+
+            self.race = RaceTables(config, self.tracks, self.packs, ends_together)
+        by_track = lookup_table(self._roads)
+        lookups = Records(RoadLookup, self.packs if len(self.tracks) > 1 else 1).array
+        lookups.view(float).reshape(len(lookups), -1, WIDTH)[:] = by_track[0, :, None]
         self.batch = Records(Batch).set(
             autoreset=autoreset,
             count=count,
             cars=self.cars,
             tracks=self._roads.array,
             track_count=len(self.tracks),
-            track_maps=by_track,
-            maps=maps,
+            lookup_table=by_track,
+            lookups=lookups,
             fans=self._fans.array,
             fan_count=len(self._fans.array),
             seeds=self.seeds,
@@ -123,7 +140,7 @@ class Simulation:
             car_ranges=range_table(config.car, config.car_ranges),
             salt=get_args(Split).index(config.split),
             random_start=config.random_start,
-            substep=STEP_SECONDS / self.substeps,
+            substep=self.substep,
             substeps=self.substeps,
             action_repeat=config.action_repeat,
             laps=config.laps or (math.inf if self.tracks[0].closed else 1),
@@ -150,6 +167,7 @@ class Simulation:
             normals=normal_table() if config.sensor_noise else 0,
             observation_bounds=np.column_stack([self.observation_space.low, self.observation_space.high]),
             chassis=chassis_of(config.car, reverse_gear=config.has_reverse_gear).array,
+            reports_steps=STEPS_KEY in self.extra_rows,
             ray_count=len(config.rays),
             ray_range=config.ray_range,
             **sensor_fields(config.sensors, config.rays),
@@ -158,31 +176,30 @@ class Simulation:
         fill_builds(self.address, len(self.builds) * WIDTH)
         self.kernel = step_kernel()
 
-    @property
-    def worlds(self) -> np.ndarray:
-        """See the class."""
-        return self._worlds if self.race else np.arange(self.count)[:, None]
+    def field(self, name: str, indices: CarIndex | None = None) -> np.ndarray:
+        """A copy of one field of `Cars`, or in a race of `Racers`: an entry for each learner, or for these indices."""
+        records = self.race.racers if self.race and name not in (Cars.dtype.names or ()) else self.cars
+        return records[name].flatten()[self.learners if indices is None else indices]
 
-    def field(self, name: str, seats: CarIndex | None = None) -> np.ndarray:
-        """A copy of one field of `Cars`, or in a race of `Rivalry`: an entry for each learner, or for these seats."""
-        records = self.race.rivalries if self.race and name not in (Cars.dtype.names or ()) else self.cars
-        return records[name].flatten()[self.places if seats is None else seats]
+    def poses(self, indices: CarIndex | None = None) -> np.ndarray:
+        """Return x, y and heading in the last axis, for each learner or for these indices."""
+        return np.stack([self.field(name, indices) for name in ("x", "y", "heading")], axis=-1)
 
-    def seated(self, actions: np.ndarray) -> np.ndarray:
-        """The learners' rows, among rows of zeros for the other seats."""
-        rows = np.zeros((self.seats, *actions.shape[1:]), actions.dtype)
-        rows[self.places] = actions
+    def padded(self, actions: np.ndarray) -> np.ndarray:
+        """The learners' rows, among rows of zeros for the other indices."""
+        rows = np.zeros((self.size, *actions.shape[1:]), actions.dtype)
+        rows[self.learners] = actions
         return rows
 
     def drawn_builds(self) -> dict[str, np.ndarray]:
         """Each field in `car.VARIABLE`, one entry a car; nothing without `car_ranges`."""
-        return {name: self.builds[name].flatten()[self.places] for name in VARIABLE if self.config.car_ranges}
+        return {name: self.builds[name].flatten()[self.learners] for name in VARIABLE if self.config.car_ranges}
 
     def restart(self, chosen: np.ndarray) -> None:
         """Mark learners, by a mask of whole worlds, to begin their next episode in the kernel's next call."""
         padded = np.zeros(self.packs * WIDTH, bool)
         if self.race:
-            padded[self._worlds] = chosen[:: self.config.cars, None]
+            padded[self.worlds] = chosen[:: self.config.cars, None]
         else:
             padded[: self.count] = chosen
         self.cars["outcome"][padded.reshape(-1, WIDTH)] = PENDING
@@ -197,7 +214,7 @@ class Simulation:
             given, is_chosen = np.zeros(self.count, np.uint64), np.zeros(self.count, bool)
             given[chosen], is_chosen[chosen] = seeds, True
             firsts = slice(None, None, self.config.cars)
-            chosen, seeds = self._worlds[is_chosen[firsts]], given[firsts][is_chosen[firsts], None]
+            chosen, seeds = self.worlds[is_chosen[firsts]], given[firsts][is_chosen[firsts], None]
         self.seeds[chosen] = seeds
         self.episodes[chosen] = 0
 
@@ -205,21 +222,21 @@ class Simulation:
         """A new table with a row for each field of `Telemetry`, and a column a car."""
         if not self.started:
             raise ResetNeeded("call reset() before telemetry()")
-        table = np.empty((_TELEMETRY_ROWS, self.seats))
+        table = np.empty((len(TELEMETRY_NAMES), self.size))
         fill_telemetry(self.address, table)
-        return table[:, self.places]
+        return table[:, self.learners]
 
     def ray_lengths(self, chosen: CarIndex) -> np.ndarray:
         """(cars, rays) in metres, whatever the cars observe: a copy of them looks with the `distance` sensor."""
         cars = self.cars.copy()
-        seats = np.arange(self.seats)[self.places][chosen]
+        indices = np.arange(self.size)[self.learners][chosen]
         outcomes = np.full(self.packs * WIDTH, UNUSED)
         if self.race:  # the others stay, to be seen
             outcomes = cars["outcome"].flatten()
-        outcomes[seats] = RUNNING
+        outcomes[indices] = RUNNING
         cars["outcome"] = outcomes.reshape(-1, WIDTH)
         shares = self._observe_aside(cars, ["distance"], len(self.config.rays))
-        return shares[seats] * self.config.ray_range
+        return shares[indices] * self.config.ray_range
 
     def begin_pending(self) -> None:
         """Let the cars that `restart` marked begin their episodes now."""
@@ -227,23 +244,23 @@ class Simulation:
 
     def _observe_aside(self, cars: np.ndarray, sensors: list[str], size: int) -> np.ndarray:
         """One call of the kernel, with no noise, whose results are not the environment's."""
-        observations = np.ones((self.seats, size), np.float32)
+        observations = np.ones((self.size, size), np.float32)
         probe = Records(Batch)
         probe.array[:] = self.batch.array
         probe.set(
-            phases=OBSERVE_ONLY,
+            job=OBSERVE,
             cars=cars,
             sensor_noise=0,
             observations=observations,
             last_observations=aligned_zeros(observations.size, np.float32),
-            numbers=np.empty((NUMBER_ROWS, self.seats)),
-            flags=np.empty((FLAG_ROWS, self.seats), bool),
+            numbers=np.empty((NUMBER_ROWS, self.size)),
+            flags=np.empty((FLAG_ROWS, self.size), bool),
             **sensor_fields(sensors, self.config.rays),
         )
-        rivalries = self.race.rivalries.copy() if self.race and cars is not self.cars else None
+        racers = self.race.racers.copy() if self.race and cars is not self.cars else None
         run_here(self.kernel, probe.address, self.packs)
-        if self.race and rivalries is not None:
-            self.race.rivalries[:] = rivalries
+        if self.race and racers is not None:
+            self.race.racers[:] = racers
         return observations
 
     def _arrays(self) -> dict[str, np.ndarray]:
@@ -257,32 +274,32 @@ class Simulation:
             "delay_places": self._delay_places,
             "traffic": self.traffic,
             "last_observations": self._last_observations,
-            **({"rivalries": self.race.rivalries.view(np.float64)} if self.race else {}),
+            **({"racers": self.race.racers.view(np.float64)} if self.race else {}),
         }
 
     def mirror(self, other: "Simulation") -> None:
         """Put the cars as they stand in another simulation of the same races, whose sensors may differ."""
         theirs = other._arrays()
         for name, array in self._arrays().items():
-            if name in ("cars", "keys", "builds", "traffic", "rivalries"):
+            if name in ("cars", "keys", "builds", "traffic", "racers"):
                 array[...] = theirs[name]
         self.started = True
 
     @functools.cached_property
-    def origin(self) -> np.ndarray:
+    def signature(self) -> np.ndarray:
         """Digests of the roads and the options, which a state carries."""
-        return origin_of(self.config, self.tracks, self.count, self._batch_options)
+        return signature_of(self.config, self.tracks, self.count, self._batch_options)
 
     def get_state(self) -> dict[str, np.ndarray]:
-        """A copy of every array that a step or a reset changes, and their origin."""
-        return {"origin": self.origin.copy(), **{name: array.copy() for name, array in self._arrays().items()}}
+        """A copy of every array that a step or a reset changes, and their signature."""
+        return {"signature": self.signature.copy(), **{name: array.copy() for name, array in self._arrays().items()}}
 
     def set_state(self, state: dict[str, np.ndarray]) -> None:
         """Take over what `get_state` returned, or raise InputError if it would not carry on exactly."""
         mine = self._arrays()
-        if not isinstance(state, dict) or state.keys() != {"origin", *mine}:
+        if not isinstance(state, dict) or state.keys() != {"signature", *mine}:
             raise InputError("set_state needs what get_state returned")
-        check_origin(state["origin"], self.origin)
+        check_signature(state["signature"], self.signature)
         for name, array in mine.items():
             if np.shape(state[name]) != array.shape or not np.isfinite(state[name]).all():
                 raise InputError(f"the state's {name!r} does not fit this environment's options or number of cars")
@@ -290,7 +307,7 @@ class Simulation:
         on_known_tracks = (cars["track"] >= 0) & (cars["track"] < len(self.tracks))
         if not on_known_tracks.all():
             raise InputError("the state has a car on a track that this environment lacks")
-        if (cars["outcome"].ravel()[self.seats :] != UNUSED).any():
+        if (cars["outcome"].ravel()[self.size :] != UNUSED).any():
             raise InputError("the state has more cars than this environment")
         if not np.isin(state["delay_places"], np.arange(max(self.config.action_delay, 1))).all():
             raise InputError("the state's 'delay_places' do not fit this environment's action_delay")

@@ -54,23 +54,41 @@ def _rows(options: Mapping[str, object], name: str, shape: tuple[int, ...], chos
 
 def move_to(sim: Simulation, starts: Starts) -> None:
     """Move cars that have just begun an episode. Raises InputError, before any is moved, if one does not fit."""
-    seats = np.arange(sim.seats)[sim.places][starts.cars]
-    place = np.divmod(seats, WIDTH)
+    indices = np.arange(sim.size)[sim.learners][starts.cars]
+    lanes = np.divmod(indices, WIDTH)
     fields: dict[str, np.ndarray] = {}
     if starts.poses is not None:
         fields = _placed(sim, starts.cars, starts.poses)
         if sim.race:
-            _check_apart(sim, starts, seats)
+            _check_apart(sim, starts.cars, starts.poses, indices)
     if starts.speeds is not None:
-        cos, sin = (fields.get(name, sim.cars[name][place]) for name in ("cos", "sin"))
+        cos, sin = (fields.get(name, sim.cars[name][lanes]) for name in ("cos", "sin"))
         fields |= {"vx": starts.speeds * cos, "vy": starts.speeds * sin}
     for name, values in fields.items():
-        sim.cars[name][place] = values
+        sim.cars[name][lanes] = values
+    if starts.poses is not None:
+        _join_worlds(sim, sim.worlds[starts.cars[:: sim.config.cars] // sim.config.cars])
+
+
+def _join_worlds(sim: Simulation, worlds: np.ndarray) -> None:
+    """Give the cars of each of these worlds one traffic, and rank them by where they stand on the road."""
+    lanes, tracks = np.divmod(worlds, WIDTH), sim.field("track", worlds[:, 0]).astype(int)
+    lengths, closed, has_traffic = np.array([(one.length, one.closed, bool(one.lanes)) for one in sim.tracks])[tracks].T
+    # The traffic is as far ahead of the foremost car as it is of the start line.
+    sim.cars["clock"][lanes] = (has_traffic * sim.cars["x"][lanes].max(axis=1) / sim.traffic_speed)[:, None]
+    if sim.race:
+        # On a loop, the last car is the one with the most empty road behind it.
+        arcs = sim.cars["arc"][lanes]
+        in_order = np.sort(arcs)
+        room_behind = np.diff(in_order, prepend=in_order[:, -1:] - lengths[:, None])
+        last = in_order[np.arange(len(arcs)), room_behind.argmax(axis=1)]
+        places = arcs + (arcs < last[:, None]) * (lengths * closed)[:, None]
+        sim.race.racers["head_start"][lanes] = places - sim.cars["best"][lanes]
 
 
 def _placed(sim: Simulation, cars: np.ndarray, poses: np.ndarray) -> dict[str, np.ndarray]:
     tracks = sim.field("track")[cars].astype(int)
-    arcs, lengths, clocks = np.zeros((3, len(cars)))
+    arcs, lengths = np.zeros((2, len(cars)))
     for number in np.unique(tracks).tolist():
         track, rows = sim.tracks[number], tracks == number
         fits = fit_the_road(track, footprints(poses[rows], sim.config.car))
@@ -80,21 +98,11 @@ def _placed(sim: Simulation, cars: np.ndarray, poses: np.ndarray) -> dict[str, n
             )
         arcs[rows] = _arcs(track, poses[rows])
         lengths[rows] = track.length if track.closed else track.length - arcs[rows]
-        if track.lanes:  # the traffic is as far ahead as it is at the start line
-            clocks[rows] = poses[rows, 0] / sim.traffic_speed
     if (late := lengths < _LEAST_RACE).any():
         raise _refusal(sim, cars[late][0], poses[late][0], "is at the finish, or beyond it")
     x, y, heading = poses.T
     motion = {"x": x, "y": y, "heading": heading, "cos": np.cos(heading), "sin": np.sin(heading)}
-    return {
-        **motion,
-        "arc": arcs,
-        "origin": arcs,
-        "lap_length": lengths,
-        "clock": clocks,
-        "best": 0 * arcs,
-        "mark": 0 * arcs,
-    }
+    return {**motion, "arc": arcs, "start_arc": arcs, "lap_length": lengths, "best": 0 * arcs, "mark": 0 * arcs}
 
 
 def _refusal(sim: Simulation, car: int, pose: np.ndarray, fault: str) -> InputError:
@@ -102,15 +110,14 @@ def _refusal(sim: Simulation, car: int, pose: np.ndarray, fault: str) -> InputEr
     return InputError(f"the pose {np.round(pose, 2).tolist()}{whose} {fault}")
 
 
-def _check_apart(sim: Simulation, starts: Starts, seats: np.ndarray) -> None:
-    assert starts.poses is not None
-    poses = np.column_stack([sim.field(name, slice(None)) for name in ("x", "y", "heading")])
-    poses[seats] = starts.poses
-    worlds = sim.worlds[starts.cars // sim.config.cars]
+def _check_apart(sim: Simulation, cars: np.ndarray, chosen: np.ndarray, indices: np.ndarray) -> None:
+    poses = sim.poses(slice(None))
+    poses[indices] = chosen
+    worlds = sim.worlds[cars // sim.config.cars]
     outlines = footprints(poses[worlds.ravel()], sim.config.car).reshape(worlds.shape)
-    touching = shapely.intersects(footprints(starts.poses, sim.config.car)[:, None], outlines).sum(axis=1) > 1
+    touching = shapely.intersects(footprints(chosen, sim.config.car)[:, None], outlines).sum(axis=1) > 1
     if touching.any():
-        raise _refusal(sim, starts.cars[touching][0], starts.poses[touching][0], "touches another car")
+        raise _refusal(sim, cars[touching][0], chosen[touching][0], "touches another car")
 
 
 @functools.lru_cache(maxsize=256)

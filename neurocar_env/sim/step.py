@@ -1,32 +1,24 @@
-"""The kernel that puts a step together, pack by pack. `first` is the number of a pack's first car."""
+"""The step kernel: the rules of a step in their order, for one pack of sixteen cars at a time.
+
+A set of lanes is an integer with a bit for each. docs/development.md has the table of stages.
+"""
 
 import numpy as np
 
 from neurocar_base.simd.flow import each_lane
-from neurocar_base.simd.kernels import call_kernel, clip, inlined, range_kernel
-from neurocar_base.simd.lanes import WIDTH, Lanes, Mask, bits, convert, load, mask_of, splat, store, unzip, where
-from neurocar_base.simd.structs import CACHE_LINE, address_of, advanced, lane_of, on_stack, pointer_at, prefetch
+from neurocar_base.simd.kernels import clip, inlined, range_kernel
+from neurocar_base.simd.lanes import WIDTH, Lanes, bits, convert, load, mask_of, splat, unzip, where
+from neurocar_base.simd.structs import CACHE_LINE, Addresses, Floats32, advanced, on_stack, pointer_at, prefetch
 from neurocar_env.sim.car.chassis import builds_of
 from neurocar_env.sim.car.delay import controls_due, drop_controls, queue_controls
-from neurocar_env.sim.car.dynamics import integrate, push
-from neurocar_env.sim.memory import (
-    BATCH_POINTER,
-    FOLLOW,
-    JUDGE,
-    MOVE,
-    PENDING,
-    PUSH,
-    RUNNING,
-    TOUCHED,
-    Batch,
-    Cars,
-)
-from neurocar_env.sim.places import SQUARE_ITEMS, fetch_ahead, find_nodes, find_squares, maps_of
-from neurocar_env.sim.racing.worlds import worlds_going_on
+from neurocar_env.sim.car.dynamics import integrate, tyre_forces
+from neurocar_env.sim.lookup import SQUARE_ITEMS, fetch_ahead, find_nodes, find_squares, lookup_of
+from neurocar_env.sim.memory import BATCH_POINTER, DRIVE, FOLLOW_STEP, FOLLOW_SUBSTEP, OBSERVE, PENDING, RUNNING, Batch
+from neurocar_env.sim.racing import stages as race
 from neurocar_env.sim.results import report
 from neurocar_env.sim.sensing.contact import touches
 from neurocar_env.sim.sensing.fans import MAX_RAYS
-from neurocar_env.sim.sensing.observation import observe
+from neurocar_env.sim.sensing.observation import keep_last_observations, observe, repeat_last_observations
 from neurocar_env.sim.sensing.rays import scan
 from neurocar_env.sim.task.ending import decide_ending
 from neurocar_env.sim.task.position import follow
@@ -38,124 +30,151 @@ from neurocar_env.sim.task.traffic import move_traffic
 _RAY_SCRATCH = WIDTH * MAX_RAYS
 
 
+@range_kernel
+def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
+    """Carry out the job of the `Batch` at this address, for a range of its packs."""
+    batch = pointer_at(BATCH_POINTER, address)
+    nearness = on_stack(np.float32(0), _RAY_SCRATCH)
+    for pack in range(first_pack, last_pack):
+        cars = batch.cars[pack]
+        if batch.track_count > 1 and pack + 1 < last_pack:
+            fetch_ahead(batch, pack)
+        running, starting, parked = _sort_lanes(batch, pack)
+        observing = running | starting | batch.acting
+        steps_before = where(mask_of(starting), 0.0, cars.steps)
+        reward, still_running = _run_substeps(batch, pack, running, starting, observing, nearness)
+        if batch.job == FOLLOW_SUBSTEP:
+            continue
+        waiting = race.held_back(batch, still_running)
+        race.rank_and_see(batch, pack, observing, nearness)
+        if parked:
+            repeat_last_observations(batch, pack)
+        if observing:
+            observe(batch, cars, pack * WIDTH, observing, nearness)
+            keep_last_observations(batch, pack, running & ~still_running, waiting)
+        report(batch, cars, pack * WIDTH, reward, steps_before, waiting)
+
+
 @inlined
-def _drive(batch: Batch, cars: Cars, first: int, moving: Mask) -> None:
-    next_controls = advanced(batch.controls, 2 * (first + WIDTH))  # another core may have written them
-    prefetch(next_controls, 0)
-    prefetch(next_controls, CACHE_LINE)
-    controls, builds = controls_due(batch, first // WIDTH), builds_of(batch, first)
+def _run_substeps(
+    batch: Batch, pack: int, running: int, starting: int, observing: int, nearness: Floats32
+) -> tuple[Lanes, int]:
+    """Take a pack through the job's substeps. Return its rewards, and the lanes that are still running."""
+    squares = on_stack(np.int64(0), SQUARE_ITEMS)
+    integrates, closes_steps = batch.job == DRIVE, batch.job == DRIVE or batch.job == FOLLOW_STEP
+    substeps_a_step, steps = (batch.substeps, batch.action_repeat) if integrates else (1, 1)
+    left, left_of_step = substeps_a_step * steps if observing else 0, substeps_a_step
+    reward = splat(0.0)
+    while left:
+        left, left_of_step = left - 1 if running else 0, left_of_step - 1
+        moving = moving_lanes(batch, pack, running) if batch.job != OBSERVE else 0
+        if integrates and moving:
+            _move(batch, pack, moving)
+        if starting and not left:
+            _start_episodes(batch, pack, starting)
+        _locate(batch, pack, moving, squares)
+        # Before the last substep only contacts matter, and one fan of rays finds those.
+        scanning, fans = (moving, 1) if left else (observing, batch.fan_count)
+        near_scenery = scan(batch, batch.cars[pack], pack * WIDTH, scanning, fans, squares, nearness)
+        _find_contacts(batch, pack, moving, near_scenery, squares)
+        if closes_steps and not left_of_step:
+            earned, running = _close_step(batch, pack, running)
+            reward, left_of_step = reward + earned, substeps_a_step
+            if left:
+                race.rank_within_action(batch, pack)
+    if batch.action_delay and starting:
+        drop_controls(batch, pack, starting)
+    return reward, running
+
+
+@inlined
+def running_lanes(batch: Batch, pack: int) -> int:
+    """Return the lanes whose episodes go on. Opponents stop with their world's last learner."""
+    running = bits(batch.cars[pack].outcome == RUNNING)
+    return running & race.in_live_worlds(batch, running)
+
+
+@inlined
+def moving_lanes(batch: Batch, pack: int, running: int) -> int:
+    """Return the `running` lanes that take the next substep. After a contact, a car waits for the step to close."""
+    return running & bits(batch.cars[pack].contact == 0)
+
+
+@inlined
+def _sort_lanes(batch: Batch, pack: int) -> tuple[int, int, int]:
+    """Return the lanes that are running, those that begin an episode in this call, and those that stay parked."""
+    outcome = batch.cars[pack].outcome
+    running, starting, ended = bits(outcome == RUNNING), bits(outcome == PENDING), bits(outcome > RUNNING)
+    live = race.in_live_worlds(batch, running)
+    if batch.autoreset and batch.job == DRIVE:
+        starting |= (running | ended) & ~live
+    return running & live, starting, ended & ~starting
+
+
+@inlined
+def find_forces(batch: Batch, pack: int, moving: int) -> tuple[Lanes, Lanes, Lanes]:
+    """Apply the controls that are due, and return each car's force (x, y) and torque for the next substep."""
+    race.steer_opponents(batch, pack, moving)
+    controls = controls_due(batch, pack)
     steer, throttle = unzip(load(controls, 0), load(controls, WIDTH))
     steer = convert(clip(steer, -1.0, 1.0), np.float64(0))
     throttle = convert(clip(throttle, -1.0, 1.0), np.float64(0))
-    force_x, force_y, torque = push(batch.chassis, builds, cars, moving, steer, throttle, batch.substep)
-    if batch.phases & MOVE:
-        integrate(builds, cars, moving, force_x, force_y, torque, batch.substep)
-    else:
-        cars.force_x, cars.force_y, cars.torque = force_x, force_y, torque
+    builds = builds_of(batch, pack * WIDTH)
+    return tyre_forces(batch.chassis, builds, batch.cars[pack], mask_of(moving), steer, throttle, batch.substep)
 
 
 @inlined
-def _judge(batch: Batch, cars: Cars, pack: int, moved: Mask) -> Lanes:
-    """Close the step for the cars that took it, and return their rewards."""
-    before = cars.best
-    finished = record_progress(batch, cars, moved)
-    decide_ending(batch, cars, moved, finished)
-    if batch.world_size > 1 and bits(moved & (cars.outcome > RUNNING)):  # a reward may ask for the position
-        call_kernel(batch.race.rank, address_of(batch), pack, 0)
-    return where(moved, call_reward(batch.reward_kind, (batch, cars, before)) - penalty(batch, cars), 0.0)
+def _move(batch: Batch, pack: int, moving: int) -> None:
+    """Move the cars by one substep. On the other engine, pymunk does this."""
+    next_controls = advanced(batch.controls, 2 * WIDTH * (pack + 1))  # another core may have written them
+    prefetch(next_controls, 0)
+    prefetch(next_controls, CACHE_LINE)
+    force_x, force_y, torque = find_forces(batch, pack, moving)
+    builds = builds_of(batch, pack * WIDTH)
+    integrate(builds, batch.cars[pack], mask_of(moving), force_x, force_y, torque, batch.substep)
 
 
 @inlined
-def _remember_observations(batch: Batch, first: int, lanes: int, waiting: int) -> None:
-    """A car that waits for the end of its race sees zeros, which a learner can tell from the road."""
-    for lane in each_lane(lanes):
-        start = (first + lane) * batch.observation_size
-        for index in range(start, start + batch.observation_size):
-            batch.last_observations[index] = 0.0 if waiting >> lane & 1 else batch.observations[index]
+def _start_episodes(batch: Batch, pack: int, starting: int) -> None:
+    """Put cars at the start of their next episode. They come in after the last move, so they take no step."""
+    for lane in each_lane(starting):
+        start_episode(batch, batch.cars[pack], lane, pack * WIDTH + lane)
+    race.place_on_grid(batch, pack, starting)
 
 
 @inlined
-def _repeat_observations(batch: Batch, first: int) -> None:
-    """For the whole pack: the cars that are still running overwrite theirs."""
-    index = first * batch.observation_size
-    end = min(first + WIDTH, batch.count) * batch.observation_size
-    while index < end:
-        store(batch.observations, index, load(batch.last_observations, index), end - index)
-        index += WIDTH
+def _locate(batch: Batch, pack: int, moving: int, squares: Addresses) -> None:
+    """Find each car's square of the wall index, its place along the centre line, and its traffic."""
+    cars, lookup, nodes = batch.cars[pack], lookup_of(batch, pack), on_stack(np.int64(0), WIDTH)
+    find_squares(lookup, cars, squares)
+    if moving:
+        find_nodes(lookup, cars, nodes)
+        follow(batch, cars, lookup, moving, nodes)
+    if batch.traffic_slots:
+        move_traffic(batch, cars, pack * WIDTH, moving)
 
 
-@range_kernel
-def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
-    """Carry out the phases of the `Batch` at this address, for a range of its packs."""
-    batch = pointer_at(BATCH_POINTER, address)
-    nearness = on_stack(np.float32(0), _RAY_SCRATCH)
-    nodes, squares = on_stack(np.int64(0), WIDTH), on_stack(np.int64(0), SQUARE_ITEMS)
-    phases, racing = batch.phases, batch.world_size > 1
-    substeps = batch.substeps if phases & MOVE else 1
-    all_substeps = substeps * batch.action_repeat if phases & MOVE else 1
-    for pack in range(first_pack, last_pack):
-        cars, first = batch.cars[pack], pack * WIDTH
-        running = bits(cars.outcome == RUNNING)
-        parked = bits(cars.outcome > RUNNING)
-        over = parked
-        if racing:  # a world stops, and starts again, when it has no learner left
-            going_on = worlds_going_on(batch, running)
-            running, over = running & going_on, (running | parked) & ~going_on
-        starting = bits(cars.outcome == PENDING) | (over if batch.autoreset and phases & JUDGE else 0)
-        live = running | starting
-        if batch.track_count > 1 and pack + 1 < last_pack:
-            fetch_ahead(batch, pack)
-        reward = splat(0.0)
-        going, left, left_of_step = running, all_substeps if live else 0, substeps
-        while left:
-            left, left_of_step = left - 1 if going else 0, left_of_step - 1
-            # A car that touched something in an earlier substep waits there for the end of the step.
-            moving = going & bits(cars.contact == 0) if phases else 0
-            if phases & PUSH and moving:
-                if racing and moving & ~batch.race.learners:
-                    call_kernel(batch.race.steer, address, pack, moving & ~batch.race.learners)
-                _drive(batch, cars, first, mask_of(moving))
-            if phases == PUSH:
-                return
-            # New cars come in last, and only then do the rays matter. Cars that have ended still stand where they did.
-            for lane in each_lane(0 if left else starting):
-                start_episode(batch, cars, lane, first + lane)
-            if racing and starting and not left:
-                call_kernel(batch.race.line_up, address, pack, starting)
-            maps = maps_of(batch, pack)
-            find_squares(maps, cars, squares)
-            if phases & FOLLOW and moving:
-                find_nodes(maps, cars, nodes)
-                follow(batch, cars, maps, moving, nodes)
-            if batch.traffic_slots:
-                move_traffic(batch, cars, first, moving)
-            looking, fans = (moving, 1) if left else (live, batch.fan_count)
-            close = scan(batch, cars, first, looking, fans, squares, nearness)
-            if phases & MOVE:
-                for lane in each_lane(close & moving):
-                    lane_of(cars, lane).contact = touches(batch, cars, first, lane, squares)
-            if phases & TOUCHED:
-                cars.contact = 1.0
-            if racing:
-                call_kernel(batch.race.meet, address, pack, moving)
-            if phases & JUDGE and not left_of_step:
-                reward = reward + _judge(batch, cars, pack, mask_of(going))
-                going, left_of_step = going & bits(cars.outcome == RUNNING), substeps
-                if racing:
-                    going &= worlds_going_on(batch, going)
-                if batch.action_delay:
-                    queue_controls(batch, pack)
-        if batch.action_delay and starting:
-            drop_controls(batch, pack, starting)
-        if parked & ~starting and not batch.observes_in_rows:
-            _repeat_observations(batch, first)
-        waiting = 0
-        if racing:
-            waiting = worlds_going_on(batch, going) if batch.race.ends_together else 0
-            call_kernel(batch.race.rank, address, pack, 0)
-            call_kernel(batch.race.see, address, pack << WIDTH | live & batch.race.learners, address_of(nearness))
-        if live:
-            observe(batch, cars, first, live, nearness)
-            if not batch.observes_in_rows:
-                _remember_observations(batch, first, running & ~going, waiting)
-        report(batch, cars, first, reward, waiting)
+@inlined
+def _find_contacts(batch: Batch, pack: int, moving: int, near_scenery: int, squares: Addresses) -> None:
+    """Mark the cars that touch a wall, traffic or another car. pymunk finds its own contacts."""
+    cars, hit = batch.cars[pack], batch.hit & moving
+    for lane in each_lane(near_scenery & moving if batch.job == DRIVE else 0):
+        hit |= touches(batch, cars, pack * WIDTH, lane, squares) << lane
+    if hit:
+        cars.contact = where(mask_of(hit), 1.0, cars.contact)
+    race.collide(batch, pack, moving)
+
+
+@inlined
+def _close_step(batch: Batch, pack: int, running: int) -> tuple[Lanes, int]:
+    """Settle progress and endings. Return the step's rewards, and the lanes that are still running."""
+    cars, stepped = batch.cars[pack], mask_of(running)
+    best_before = cars.best
+    decide_ending(batch, cars, stepped, record_progress(batch, cars, stepped))
+    ended = running & bits(cars.outcome > RUNNING)
+    race.rank_where_ended(batch, pack, ended)
+    reward = call_reward(batch.reward_kind, (batch, cars, best_before)) - penalty(batch, cars)
+    if batch.action_delay:
+        queue_controls(batch, pack)
+    running &= ~ended
+    return where(stepped, reward, 0.0), running & race.in_live_worlds(batch, running)

@@ -9,8 +9,8 @@ from neurocar_base.simd.kernels import clip, gather_records, inlined, per_step
 from neurocar_base.simd.lanes import WIDTH, Lanes, floor, load, maximum, store
 from neurocar_base.simd.structs import data_of, lane_of, on_stack, pointer_at
 from neurocar_env.sim.car.dynamics import body_velocity, speed_of
-from neurocar_env.sim.memory import BATCH_POINTER, STEP_SECONDS, Batch, Cars, Maps
-from neurocar_env.sim.places import find_nodes, maps_of
+from neurocar_env.sim.lookup import find_nodes, lookup_of
+from neurocar_env.sim.memory import BATCH_POINTER, STEP_SECONDS, Batch, Cars, RoadLookup
 from neurocar_env.sim.task.position import LEAST_SQUEEZE, Nodes, node_index, relative_to
 
 _TURN = 2 * math.pi
@@ -33,12 +33,15 @@ class Telemetry(NamedTuple):
     time: Lanes  # s since the episode began
 
 
+TELEMETRY_NAMES = Telemetry._fields
+
+
 @inlined
-def _against_the_line(batch: Batch, cars: Cars, maps: Maps) -> tuple[Lanes, Lanes]:
+def _against_the_line(batch: Batch, cars: Cars, lookup: RoadLookup) -> tuple[Lanes, Lanes]:
     """Offset and heading error. Near a node the line is taken as an arc, so that neither jumps between nodes."""
     addresses = on_stack(np.int64(0), WIDTH)
     node_headings = on_stack(np.float64(0), WIDTH)
-    find_nodes(maps, cars, addresses)
+    find_nodes(lookup, cars, addresses)
     for lane in range(WIDTH):
         car = lane_of(cars, lane)
         road = batch.tracks[int(car.track)]
@@ -46,7 +49,7 @@ def _against_the_line(batch: Batch, cars: Cars, maps: Maps) -> tuple[Lanes, Lane
 
     node: Any = Nodes(*gather_records(addresses))
     ahead, left = relative_to(node, cars)
-    ahead = clip(ahead, -maps.reach, maps.reach)
+    ahead = clip(ahead, -lookup.reach, lookup.reach)
     turned = node.curvature * ahead / maximum(1.0 - node.curvature * left, LEAST_SQUEEZE)
     error = cars.heading - load(node_headings, 0) - turned
     return left - 0.5 * turned * ahead, error - _TURN * floor(error * (1 / _TURN) + 0.5)
@@ -59,7 +62,7 @@ def fill_telemetry(address: int, table: np.ndarray) -> None:
     for first in range(0, batch.count, WIDTH):
         cars = batch.cars[first // WIDTH]
         forward, leftward = body_velocity(cars)
-        offset, heading_error = _against_the_line(batch, cars, maps_of(batch, first // WIDTH))
+        offset, heading_error = _against_the_line(batch, cars, lookup_of(batch, first // WIDTH))
         rows = Telemetry(
             x=cars.x,
             y=cars.y,

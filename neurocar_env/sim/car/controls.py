@@ -78,7 +78,7 @@ def read_actions(batch: Batch, actions: Floats32 | Floats64, size: int) -> bool:
         for index in range(size):
             value = actions[index]
             valid &= (value == 0) | (value == 1) if kind == _BUTTONS else abs(value) < np.inf
-        for car in range(batch.count):
+        for car in range(size // (2 if kind == _GAS else 4)):
             if kind == _GAS:
                 steer, throttle = _clipped(actions[2 * car]), max(_clipped(actions[2 * car + 1]), 0.0)
             else:

@@ -56,7 +56,7 @@ def _pedal_force(chassis: Chassis, builds: Builds, throttle: Lanes, forward: Lan
 
 
 @inlined
-def push(
+def tyre_forces(
     chassis: Chassis, builds: Builds, cars: Cars, moving: Mask, steer: Lanes, throttle: Lanes, seconds: float
 ) -> tuple[Lanes, Lanes, Lanes]:
     """Turn the front wheels, and return the force (x, y) and torque on each car for the next `seconds`."""

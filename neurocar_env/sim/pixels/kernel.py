@@ -34,7 +34,7 @@ class Painting(Struct):
     """A picture is drawn in dots. A pixel is one dot, or for a small picture the mean of a square of them."""
 
     batch: Batch
-    seats: Addresses  # of the car that each picture is for
+    indices: Addresses  # of the car that each picture is for
     grounds: Grounds  # one for each track
     height: int  # dots
     width: int
@@ -164,7 +164,7 @@ def picture_kernel(address: int, first_car: int, last_car: int) -> None:
     canvas, table = on_stack(np.uint8(0), _CANVAS), on_stack(np.int32(0), _TABLE)
     size = painting.height * painting.width // painting.dots_a_pixel**2 * painting.channels
     for number in range(first_car, last_car):
-        index = painting.seats[number]
+        index = painting.indices[number]
         car = lane_of(painting.batch.cars[index // WIDTH], index % WIDTH)
         _draw_ground(painting, car, canvas, table)
         _draw_others(painting, car, index, canvas)

@@ -10,7 +10,7 @@ from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import called, inlined
 from neurocar_base.simd.lanes import WIDTH
 from neurocar_base.simd.structs import lane_of
-from neurocar_env.sim.memory import Batch, Cars, Rivalry
+from neurocar_env.sim.memory import Batch, Cars, Racers
 from neurocar_env.sim.racing.worlds import lead_of, seen_from
 from neurocar_env.sim.task.position import node_index
 
@@ -18,7 +18,7 @@ _SHARE = 0.5  # a car that closes the gap at least this fast, against the other,
 _SAME_STRETCH = 3.0  # car lengths along the road
 _ACROSS = 0.7  # a contact is side to side if the cosine between its direction and the road's is less
 _CUT_IN = 0.25  # car widths of recent sideways movement
-_SUDDEN_LOSS = 1.5  # m/s below `Rivalry.recent_speed`
+_SUDDEN_LOSS = 1.5  # m/s below `Racers.recent_speed`
 _NEEDLESS = 0.9  # of a careful driver's speed there
 _FOLLOWING_SECONDS = 1.5
 
@@ -36,7 +36,7 @@ def _least_overlap(batch: Batch, car: Cars, other: Cars) -> tuple[float, float, 
 
 
 @inlined
-def _moved_toward(rival: Rivalry, other: Rivalry) -> float:
+def _moved_toward(rival: Racers, other: Racers) -> float:
     """Metres that a car has lately moved across the road, toward the side where the other was."""
     return max(
         (rival.offset - rival.settled_offset) * math.copysign(1.0, other.settled_offset - rival.settled_offset), 0.0
@@ -45,15 +45,15 @@ def _moved_toward(rival: Rivalry, other: Rivalry) -> float:
 
 @called
 def _braked_for_nothing(batch: Batch, pack: int, lane: int, moving: int) -> bool:
-    cars, rivalry = batch.cars[pack], batch.race.rivalries[pack]
-    car, rival = lane_of(cars, lane), lane_of(rivalry, lane)
+    cars, racers = batch.cars[pack], batch.race.racers[pack]
+    car, rival = lane_of(cars, lane), lane_of(racers, lane)
     speed = math.hypot(car.vx, car.vy)
     careful = batch.race.courses[int(car.track)].speeds[node_index(batch.tracks[int(car.track)], car)]
     if rival.recent_speed - speed < _SUDDEN_LOSS or speed > _NEEDLESS * min(careful, batch.chassis.top_speed):
         return False
     room = 3 * batch.chassis.half_length + _FOLLOWING_SECONDS * rival.recent_speed
     for ahead in each_lane(moving & batch.race.worlds[lane]):
-        in_line = abs(lane_of(rivalry, ahead).offset - rival.offset) < 3 * batch.chassis.half_width
+        in_line = abs(lane_of(racers, ahead).offset - rival.offset) < 3 * batch.chassis.half_width
         if in_line and 0 < lead_of(batch, lane_of(cars, ahead), car) < room:
             return False
     return True
@@ -62,8 +62,8 @@ def _braked_for_nothing(batch: Batch, pack: int, lane: int, moving: int) -> bool
 @called
 def _provoked(batch: Batch, pack: int, lane: int, behind: int, moving: int) -> bool:
     """Whether a car that was hit from behind brought that about."""
-    rivalry, width = batch.race.rivalries[pack], 2 * batch.chassis.half_width
-    rival, follower = lane_of(rivalry, lane), lane_of(rivalry, behind)
+    racers, width = batch.race.racers[pack], 2 * batch.chassis.half_width
+    rival, follower = lane_of(racers, lane), lane_of(racers, behind)
     moved = _moved_toward(rival, follower)
     cut_in = moved > _CUT_IN * width and moved >= _SHARE * _moved_toward(follower, rival)
     was_clear = abs(rival.settled_offset - follower.settled_offset) > _CUT_IN * width
@@ -73,7 +73,7 @@ def _provoked(batch: Batch, pack: int, lane: int, behind: int, moving: int) -> b
 @called
 def blamed(batch: Batch, pack: int, one: int, two: int, moving: int) -> int:
     """Of two lanes whose cars touch, those that are out. There is always at least one."""
-    cars, rivalry = batch.cars[pack], batch.race.rivalries[pack]
+    cars, racers = batch.cars[pack], batch.race.racers[pack]
     first, second = lane_of(cars, one), lane_of(cars, two)
     depth, x, y = _least_overlap(batch, first, second)
     other_depth, other_x, other_y = _least_overlap(batch, second, first)
@@ -86,7 +86,7 @@ def blamed(batch: Batch, pack: int, one: int, two: int, moving: int) -> int:
 
     closing = max(first.vx * x + first.vy * y, 0.0), max(-second.vx * x - second.vy * y, 0.0)
     if is_across:  # at speed, the smallest angle would decide; what counts is who left their line
-        rivals = lane_of(rivalry, one), lane_of(rivalry, two)
+        rivals = lane_of(racers, one), lane_of(racers, two)
         closing = _moved_toward(rivals[0], rivals[1]), _moved_toward(rivals[1], rivals[0])
     first_is_out, second_is_out = closing[0] >= _SHARE * closing[1], closing[1] >= _SHARE * closing[0]
     if same_stretch and not is_across:

@@ -11,6 +11,7 @@ from neurocar_base.simd.structs import lane_of, pointer_at
 from neurocar_env.car import Car
 from neurocar_env.sim.memory import BATCH_POINTER, GridPlace
 from neurocar_env.sim.task.draws import draw, mix
+from neurocar_env.sim.task.traffic import first_row_reach
 from neurocar_env.tracks.footprints import fit_the_road, footprints
 from neurocar_env.tracks.track import Track
 
@@ -63,28 +64,29 @@ def _grid_at(track: Track, car: Car, size: int, line: int) -> np.ndarray:
 
 
 @range_kernel
-def line_up_kernel(address: int, pack: int, starting: int) -> None:
+def grid_kernel(address: int, pack: int, starting: int) -> None:
     """Move the cars that have just begun an episode to the grid. Learners draw the places behind the opponents."""
     batch = pointer_at(BATCH_POINTER, address)
-    cars, rivalry, size, learners = batch.cars[pack], batch.race.rivalries[pack], batch.world_size, batch.race.cars
+    cars, size, learners = batch.cars[pack], batch.world_size, batch.race.cars
     for lane in each_lane(starting):
         member = lane % size
-        car, rival, key = (
-            lane_of(cars, lane),
-            lane_of(rivalry, lane),
-            mix(batch.keys[pack * WIDTH + lane - member], _STREAM),
-        )
+        car, racer = lane_of(cars, lane), lane_of(batch.race.racers[pack], lane)
+        key = mix(batch.keys[pack * WIDTH + lane - member], _STREAM)
         number = member - learners
         if member < learners:
             number = size - learners
             for other in range(learners):
                 number += draw(key, 2 + other) < draw(key, 2 + member)
         else:
-            rival.line = (number + int(draw(key, 1) * _LINES)) % _LINES - 1.0
+            racer.line = (number + int(draw(key, 1) * _LINES)) % _LINES - 1.0
             back = number / max(size - learners - 1, 1)
-            rival.pace = _PACES[0] + (_PACES[1] - _PACES[0]) * back + _PACE_SPREAD * draw(key, 2 + member)
+            racer.pace = _PACES[0] + (_PACES[1] - _PACES[0]) * back + _PACE_SPREAD * draw(key, 2 + member)
         course = batch.race.courses[int(car.track)]
-        place = course.grids[int(draw(key, 0) * course.grid_count) * size + number]
+        pole = course.grids[int(draw(key, 0) * course.grid_count) * size]
+        place = pole[number]
         car.x, car.y, car.heading, car.cos, car.sin = place.x, place.y, place.heading, place.cos, place.sin
-        car.arc, car.origin = place.arc, place.arc - place.distance
+        car.arc, car.start_arc = place.arc, place.arc - place.distance
         car.best = car.mark = place.distance
+        racer.head_start = racer.out_early = 0.0
+        if batch.tracks[int(car.track)].traffic_rows and pole.x >= first_row_reach(batch):
+            car.clock = pole.x / batch.traffic_speed  # the traffic starts as far ahead of pole as of a lone car

@@ -59,8 +59,8 @@ def _minding(batch: Batch, plan: Plan, own: tuple[float, float, float], other: t
 
 @inlined
 def _plan(batch: Batch, pack: int, lane: int, aim: int) -> Plan:
-    cars, rivalry = batch.cars[pack], batch.race.rivalries[pack]
-    car, rival = lane_of(cars, lane), lane_of(rivalry, lane)
+    cars, racers = batch.cars[pack], batch.race.racers[pack]
+    car, rival = lane_of(cars, lane), lane_of(racers, lane)
     road, course, speed = batch.tracks[int(car.track)], batch.race.courses[int(car.track)], math.hypot(car.vx, car.vy)
     right, left = road.nodes[aim].right - batch.chassis.half_width, road.nodes[aim].left - batch.chassis.half_width
     wanted = _LINE_SHARE * rival.line * (left if rival.line > 0 else right)
@@ -71,7 +71,7 @@ def _plan(batch: Batch, pack: int, lane: int, aim: int) -> Plan:
         other = lane_of(cars, other_lane)
         node = road.nodes[node_index(road, other)]
         along = max(other.vx * node.cos + other.vy * node.sin, 0.0)
-        plan = _minding(batch, plan, own, (lead_of(batch, other, car), lane_of(rivalry, other_lane).offset, along))
+        plan = _minding(batch, plan, own, (lead_of(batch, other, car), lane_of(racers, other_lane).offset, along))
     slots = batch.traffic_slots
     for slot in range(2 * (pack * WIDTH + lane) * slots, (2 * (pack * WIDTH + lane) + 1) * slots):
         if batch.traffic[slot] < EMPTY:
@@ -92,7 +92,7 @@ def steer_kernel(address: int, pack: int, lanes: int) -> None:
         reach = 2 * chassis.half_length + AIM_SECONDS * speed
         aim = _node_ahead(road, car, reach)
         low, high, wanted, safe = _plan(batch, pack, lane, aim)
-        offset, most = lane_of(batch.race.rivalries[pack], lane).offset, _MOST_ASIDE * 2 * chassis.half_width
+        offset, most = lane_of(batch.race.racers[pack], lane).offset, _MOST_ASIDE * 2 * chassis.half_width
         if low > high:  # squeezed: hold the line, and drop back
             wanted, safe = offset, min(safe, speed - 1.0)
         else:

@@ -1,17 +1,31 @@
 """Which lanes of a pack share a world. A world has consecutive lanes: its learners, and then its opponents."""
 
+import numpy as np
+
+from neurocar_base.errors import InputError
 from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import inlined
-from neurocar_base.simd.lanes import bits, fma
+from neurocar_base.simd.lanes import WIDTH, bits, fma
 from neurocar_base.simd.structs import lane_of
+from neurocar_env.config import Config
 from neurocar_env.sim.memory import RUNNING, TIMED_OUT, Batch, Cars
 
 
+def world_indices(config: Config, count: int) -> np.ndarray:
+    """(worlds, cars in each): every car's number in the kernel's memory. No world straddles two packs."""
+    if count % config.cars:
+        fewer = count - count % config.cars
+        choices = " or ".join(str(number) for number in (fewer, fewer + config.cars) if number)
+        raise InputError(f"{count} environments are no whole number of worlds of {config.cars} cars; use {choices}")
+    packs, places = np.divmod(np.arange(count // config.cars), WIDTH // config.world_size)
+    return (packs * WIDTH + places * config.world_size)[:, None] + np.arange(config.world_size)
+
+
 @inlined
-def worlds_going_on(batch: Batch, running: int) -> int:
-    """Every lane of the worlds in which a learner is among those `running`."""
+def lanes_of_worlds(batch: Batch, members: int) -> int:
+    """Return every lane of the worlds that have a lane among `members`."""
     lanes = 0
-    for lane in each_lane(running & batch.race.learners):
+    for lane in each_lane(members):
         lanes |= batch.race.worlds[lane]
     return lanes
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from gymnasium.spaces import Box
 
-from neurocar_base.simd.flow import switch
+from neurocar_base.simd.flow import each_lane, switch
 from neurocar_base.simd.kernels import inlined, transpose_into
-from neurocar_base.simd.lanes import WIDTH
+from neurocar_base.simd.lanes import WIDTH, load, mask_of, store, where
 from neurocar_base.simd.structs import Floats32, advanced, on_stack
 from neurocar_env.sim.memory import Batch, Cars
 from neurocar_env.sim.sensing.fans import MAX_RAYS
@@ -48,3 +48,28 @@ def observe(batch: Batch, cars: Cars, first: int, live: int, nearness: Floats32)
         add_noise(batch, cars, first, live, rows)
     if not batch.observes_in_rows:
         transpose_into(batch.observations, first * batch.observation_size, rows, batch.observation_size, live)
+
+
+@inlined
+def keep_last_observations(batch: Batch, pack: int, ended: int, waiting: int) -> None:
+    """Keep what the cars that have just `ended` saw, to repeat while they are parked.
+
+    A car that is `waiting` for the end of its race gets zeros instead, which a learner can tell from the road.
+    """
+    for lane in each_lane(0 if batch.observes_in_rows else ended):
+        start = (pack * WIDTH + lane) * batch.observation_size
+        for index in range(start, start + batch.observation_size):
+            batch.last_observations[index] = 0.0 if waiting >> lane & 1 else batch.observations[index]
+    if ended & waiting:
+        racers = batch.race.racers[pack]
+        racers.out_early = where(mask_of(ended & waiting), 1.0, racers.out_early)
+
+
+@inlined
+def repeat_last_observations(batch: Batch, pack: int) -> None:
+    """Write the kept observations of a whole pack. The cars that are not parked then overwrite theirs."""
+    index = pack * WIDTH * batch.observation_size
+    end = 0 if batch.observes_in_rows else min((pack + 1) * WIDTH, batch.count) * batch.observation_size
+    while index < end:
+        store(batch.observations, index, load(batch.last_observations, index), end - index)
+        index += WIDTH

@@ -15,8 +15,8 @@ from neurocar_base.simd.lanes import WIDTH, Lanes, convert, load, minimum, splat
 from neurocar_base.simd.structs import Floats32, address_of
 from neurocar_env.sim.car.chassis import builds_of
 from neurocar_env.sim.car.dynamics import body_velocity, speed_of
+from neurocar_env.sim.lookup import first_of
 from neurocar_env.sim.memory import Batch, Cars
-from neurocar_env.sim.places import first_of
 from neurocar_env.sim.sensing.lookahead import LOOKAHEAD_LABELS, look_ahead
 
 SensorCode: TypeAlias = Callable[[Batch, Cars, int, Floats32, Floats32], None]
@@ -111,9 +111,7 @@ def _rivals(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Float
     for row in range(RIVALS_SENSED * len(RIVAL_VALUES)):
         store(rows, row * WIDTH, splat(np.float32(0)), WIDTH)
     if batch.world_size > 1:
-        call_kernel(
-            batch.race.sense, address_of(batch), first_of(batch, cars) // WIDTH << WIDTH | live, address_of(rows)
-        )
+        call_kernel(batch.race.sense, address_of(batch), first_of(batch, cars) // WIDTH, live, address_of(rows))
 
 
 sensor("lookahead", LOOKAHEAD_LABELS, bounds=(-1, 1))(look_ahead)

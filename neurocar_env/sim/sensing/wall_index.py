@@ -14,8 +14,8 @@ import shapely
 from neurocar_base.simd.kernels import compiled, inlined
 from neurocar_base.simd.lanes import WIDTH
 from neurocar_base.simd.structs import Addresses, Ints32, advanced, pointer_at
+from neurocar_env.sim.lookup import TILE
 from neurocar_env.sim.memory import Road
-from neurocar_env.sim.places import TILE
 from neurocar_env.sim.sensing.hidden_walls import unhidden, with_lead_ins
 from neurocar_env.sim.sensing.sectors import SECTORS, View, sectors_with
 from neurocar_env.tracks.track import Track

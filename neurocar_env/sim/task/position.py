@@ -12,7 +12,7 @@ from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import called, gather_records, inlined
 from neurocar_base.simd.lanes import bits, mask_of, where
 from neurocar_base.simd.structs import Addresses, lane_of
-from neurocar_env.sim.memory import Batch, Cars, Maps, Node, Road
+from neurocar_env.sim.memory import Batch, Cars, Node, Road, RoadLookup
 
 # Nearer than this share of a bend's radius to its centre, a position along the line is ill defined.
 LEAST_SQUEEZE = 0.35
@@ -36,12 +36,12 @@ def relative_to(node: Any, car: Cars) -> tuple[Any, Any]:
 
 
 @inlined
-def follow(batch: Batch, cars: Cars, maps: Maps, lanes: int, addresses: Addresses) -> None:
+def follow(batch: Batch, cars: Cars, lookup: RoadLookup, lanes: int, addresses: Addresses) -> None:
     """Update `cars.arc` after a move, from the nodes that `find_nodes` gave."""
     node: Any = Nodes(*gather_records(addresses))
     ahead, left = relative_to(node, cars)
     squeeze = 1.0 - node.curvature * left
-    beside = (left < node.left) & (-left < node.right) & (squeeze > LEAST_SQUEEZE) & (abs(ahead) < maps.reach)
+    beside = (left < node.left) & (-left < node.right) & (squeeze > LEAST_SQUEEZE) & (abs(ahead) < lookup.reach)
     arc = where(beside & mask_of(lanes), node.arc + ahead / squeeze, cars.arc)
     cars.arc = arc
     unusual = lanes & ~bits(beside & (arc >= 0.0) & (arc < cars.lap_length))
@@ -53,7 +53,7 @@ def follow(batch: Batch, cars: Cars, maps: Maps, lanes: int, addresses: Addresse
         if road.closed:
             laps = math.floor(car.arc / road.length)
             car.arc -= laps * road.length
-            car.origin -= laps * road.length
+            car.start_arc -= laps * road.length
 
 
 @called

@@ -26,7 +26,7 @@ def record_progress(batch: Batch, cars: Cars, moved: Mask) -> Mask:
     """Count a step for the cars that took it. Returns those that finished the race with it."""
     steps = cars.steps + where(moved, 1.0, 0.0)
     goal = cars.lap_length * batch.laps
-    best = where(moved, minimum(maximum(cars.best, cars.arc - cars.origin), goal), cars.best)
+    best = where(moved, minimum(maximum(cars.best, cars.arc - cars.start_arc), goal), cars.best)
     cars.steps = steps
     cars.best = best
 

@@ -10,8 +10,8 @@ from typing import TypeAlias
 from neurocar_base.simd.flow import switch
 from neurocar_base.simd.kernels import inlined
 from neurocar_base.simd.lanes import WIDTH, Lanes, floor, maximum, where
+from neurocar_env.sim.lookup import first_of
 from neurocar_env.sim.memory import CRASHED, FINISHED, STALLED, STEP_SECONDS, Batch, Cars
-from neurocar_env.sim.places import first_of
 from neurocar_env.sim.task.progress import race_length, succeeded
 
 Reward: TypeAlias = Callable[[Batch, Cars, Lanes], Lanes]
@@ -37,11 +37,21 @@ def penalty(batch: Batch, cars: Cars) -> Lanes:
     return where(cars.outcome == CRASHED, batch.crash_penalty, where(cars.outcome == STALLED, batch.stall_penalty, 0.0))
 
 
+@inlined
+def _race_distances(cars: Cars, before: Lanes) -> tuple[Lanes, Lanes]:
+    """Return the distance past the start line after the step, and the distance that has been paid for already.
+
+    The way from a grid up to the line earns nothing. An open road's grid is past the line, so the first step pays it.
+    """
+    return maximum(cars.best, 0.0), where(cars.steps > 1.0, maximum(before, 0.0), 0.0)
+
+
 @reward("lap")
 def _lap(batch: Batch, cars: Cars, before: Lanes) -> Lanes:
     """100 for the race's distance, and at the finish up to 100 for the time that is left."""
     time_bonus = maximum(100.0 - 100.0 * STEP_SECONDS * cars.steps / cars.time_limit, 0.0)
-    return 100.0 * (cars.best - before) / race_length(batch, cars) + where(cars.outcome == FINISHED, time_bonus, 0.0)
+    now, paid = _race_distances(cars, before)
+    return 100.0 * (now - paid) / race_length(batch, cars) + where(cars.outcome == FINISHED, time_bonus, 0.0)
 
 
 @inlined
@@ -53,7 +63,8 @@ def _checkpoint_score(cars: Cars, distance: Lanes) -> Lanes:
 @reward("checkpoints")
 def _checkpoints(batch: Batch, cars: Cars, before: Lanes) -> Lanes:
     """100 a checkpoint, and up to 50 on the way to the next."""
-    return _checkpoint_score(cars, cars.best) - _checkpoint_score(cars, before)
+    now, paid = _race_distances(cars, before)
+    return _checkpoint_score(cars, now) - _checkpoint_score(cars, paid)
 
 
 @reward("distance")
@@ -64,7 +75,7 @@ def _distance(batch: Batch, cars: Cars, before: Lanes) -> Lanes:
 
 @inlined
 def _share_behind(batch: Batch, cars: Cars) -> Lanes:
-    behind = batch.world_size - batch.race.rivalries[first_of(batch, cars) // WIDTH].position
+    behind = batch.world_size - batch.race.racers[first_of(batch, cars) // WIDTH].position
     return behind * (1.0 / (batch.world_size - 1))
 
 

@@ -45,7 +45,7 @@ def start_episode(batch: Batch, cars: Cars, lane: int, index: int) -> None:
     car.cos, car.sin = math.cos(car.heading), math.sin(car.heading)
     car.vx = car.vy = car.yaw_rate = car.steering = car.contact = car.clock = car.passed = 0.0
     car.best = car.mark = car.mark_step = car.steps = car.laps_done = car.lap_start_step = car.lap_time = 0.0
-    car.arc = car.origin = start * road.spacing
+    car.arc = car.start_arc = start * road.spacing
     car.outcome, car.track, car.lap_length = RUNNING, track, road.length
     car.track_x, car.track_y = road.origin_x, road.origin_y
     car.time_limit, car.step_limit, car.checkpoint_gap = road.time_limit, road.step_limit, road.checkpoint_gap

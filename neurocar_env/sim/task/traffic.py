@@ -57,12 +57,18 @@ def place_traffic(batch: Batch, road: Road, index: int, key: np.uint64) -> None:
     for row in range(road.traffic_rows):
         # The first rows block each traffic lane in turn, so holding one never works.
         traffic_lane = first_blocked + row if row < choices else int(draw(key, 11 + 5 * row) * choices)
-        for seat in range(1 + (draw(key, 12 + 5 * row) < _SECOND_CAR_CHANCE and choices > 2)):
-            slot = start + row * SLOTS_A_ROW + seat
-            jitter = batch.row_jitter * (2 * draw(key, 13 + 5 * row + seat) - 1)
+        for nth in range(1 + (draw(key, 12 + 5 * row) < _SECOND_CAR_CHANCE and choices > 2)):
+            slot = start + row * SLOTS_A_ROW + nth
+            jitter = batch.row_jitter * (2 * draw(key, 13 + 5 * row + nth) - 1)
             batch.traffic[slot] = (row + 1 + jitter) * batch.row_gap
             batch.traffic[slot + batch.traffic_slots] = road.traffic_lane_ys[traffic_lane % choices]
             traffic_lane += 1 + int(draw(key, 15 + 5 * row) * (choices - 1))
+
+
+@inlined
+def first_row_reach(batch: Batch) -> float:
+    """Return the least x at which a car could touch the first row of traffic at time 0."""
+    return (1 - batch.row_jitter) * batch.row_gap - 2 * batch.chassis.half_length - _ROUNDING
 
 
 @inlined

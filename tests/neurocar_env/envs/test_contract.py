@@ -14,7 +14,7 @@ from support import FIGURE8, HIGHWAY, RANDOM, parked, python, sized
 
 import neurocar_env
 from neurocar_base.observations import copy_of
-from neurocar_base.simd.threads import set_threads
+from neurocar_base.simd.threads import thread_limit
 
 SENSORS = ["distance", "proximity", "hit", "speed", "velocity", "steering", "yaw_rate", "lookahead"]
 every_id = pytest.mark.parametrize("env_id", neurocar_env.IDS)
@@ -162,9 +162,8 @@ def trajectory(env, steps=150, seed=5):
 def test_results_depend_on_neither_batch_size_nor_threads(env_id):
     found = set()
     for count, threads in [(1, 1), (17, 1), (2000, 1), (2000, 2)]:
-        before = set_threads(threads)
-        found.add(trajectory(gym.make_vec(env_id, count, random_start=True, pool_size=5)))
-        set_threads(before)
+        with thread_limit(threads):
+            found.add(trajectory(gym.make_vec(env_id, count, random_start=True, pool_size=5)))
     assert len(found) == 1
 
 

@@ -27,12 +27,13 @@ def test_a_held_action_is_the_same_action_again(world, repeat, penalty, seed):
     rng = np.random.default_rng(seed)
     for _ in range(200 // repeat):
         actions = rng.uniform([-0.5, -0.2], 1, (20, 2)).astype(np.float32)
+        before = plain.unwrapped.telemetry()["time"]
         steps = [plain.step(actions) for _ in range(repeat)]
         observations, rewards, terminated, truncated, info = held.step(actions)
         expected, _, *flags, last = steps[-1]
         assert observations.tobytes() == expected.tobytes() and np.array_equal([terminated, truncated], flags)
         assert rewards == pytest.approx(sum(step[1] for step in steps) - penalty * (last["crashed"] & ~crashed))
-        assert info["steps"] == pytest.approx(30 * plain.unwrapped.telemetry()["time"])
+        assert info["steps"] == pytest.approx(30 * (plain.unwrapped.telemetry()["time"] - before))
         crashed = last["crashed"]
     assert (terminated | truncated).any()
 

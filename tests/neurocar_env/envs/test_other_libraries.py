@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode
 from support import FIGURE8, RANDOM, parked
 
 from neurocar_base.errors import InputError
-from neurocar_env import Car, Track
+from neurocar_env import Car, RecordEpisodeStatistics, Track
 
 TRACK = Track([(0, 0), (120, 0), (120, 70), (0, 70)], 12)
 either_engine = pytest.mark.parametrize("make", [gym.make, gym.make_vec])
@@ -71,7 +71,7 @@ def test_an_assigned_generator_decides_autoresets():
 
 @pytest.mark.parametrize("options", [{}, {"max_episode_steps": 60}, {"car": {"top_speed": 150}}])
 def test_episode_statistics_count_a_parked_car_once(options):
-    env = gym.wrappers.vector.RecordEpisodeStatistics(parked(count=20, **options))
+    env = RecordEpisodeStatistics(parked(count=20, **options))
     actions = np.column_stack([np.linspace(0.1, 1, 20), np.linspace(0.1, 1, 20)])
     env.reset(seed=0)
     returns = 0
@@ -81,3 +81,7 @@ def test_episode_statistics_count_a_parked_car_once(options):
     assert (terminated | truncated).all() and env.episode_count == 20
     assert sorted(env.return_queue) == pytest.approx(sorted(returns))
     assert sorted(env.length_queue) == sorted(np.rint(env.unwrapped.snapshot().seconds * 30))
+    env.reset(options={"reset_mask": np.arange(20) >= 15})
+    for _ in range(400):
+        env.step(actions)
+    assert env.episode_count == 25 and sorted(list(env.return_queue)[20:]) == pytest.approx(sorted(returns[15:]))

@@ -71,7 +71,9 @@ def test_the_engines_agree_on_motion_blame_and_ending(options):
             for agent, row in rows.items():
                 assert np.abs(seen[agent] - observations[row]).max() < 1e-4 and abs(earned[agent] - rewards[row]) < 1e-6
                 assert infos[agent] == pytest.approx({key: info[key][row] for key in infos[agent]}, abs=1e-6)
-            struck += single._sim.race.touching[:size].any() and single._sim.race.touching.max() < 2**16 and bool(rows)
+            if any(one["crashed"] for one in infos.values()):
+                outlines = car_outlines(single.snapshot(with_opponents=True).pose, single.config.car)
+                struck += shapely.intersects(outlines[:, None], outlines).sum() > len(outlines)
         assert not single.agents
     assert struck >= 1
 
@@ -106,7 +108,7 @@ def test_rays_the_sensor_and_contacts_match_the_geometry(seed, size):
 
 
 def staged(poses, speeds, *drivers):
-    """Who is out after five seconds on a wide straight. A driver maps the time to an action."""
+    """Who is out after five seconds on a wide straight. A driver lookup the time to an action."""
     env = parked(FIGURE8, len(poses), cars=len(poses), track=STRAIGHT, stall_steps=None)
     env.reset(seed=0, options={"pose": poses, "speed": speeds})
     for step in range(150):
@@ -155,7 +157,7 @@ def test_opponents_are_quick_and_run_into_nobody():
     driver, lines = RuleBasedDriver(env, pace=0.5), []
     while (now := env.unwrapped.snapshot(with_opponents=True)).running[::4].any():
         env.step(driver())
-        lines.append(env.unwrapped._sim.race.rivalries["offset"][0, 1:4].copy())
+        lines.append(env.unwrapped._sim.race.racers["offset"][0, 1:4].copy())
     opponents = np.arange(240) % 4 > 0
     assert now.finished.all() and now.seconds[opponents].max() < alone and (now.position[::4] == 4).all()
     assert np.diff(np.sort(np.mean(lines, axis=0))).min() > 0.7

@@ -228,7 +228,7 @@ def test_every_generated_track_can_be_driven():
 
 def test_the_pools_share_no_track():
     pools = [set(parked(RANDOM, split=split, pool_size=8).tracks) for split in ("train", "validation", "test")]
-    assert len(set.union(*pools)) == 24
+    assert len(set.union(*pools)) == 8 + 100 + 100
 
 
 def test_traffic_blocks_every_lane_but_leaves_a_way_through():

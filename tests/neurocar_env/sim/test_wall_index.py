@@ -8,7 +8,7 @@ import shapely
 from support import parked, put
 
 from neurocar_env import Track, load_track
-from neurocar_env.cache import Shared
+from neurocar_env.cache import WeakCache
 from neurocar_env.sim import roads
 from neurocar_env.sim.sensing import wall_index
 
@@ -31,8 +31,8 @@ def test_rays_and_contacts_are_the_same_without_hidden_walls(monkeypatch, track,
     heading, results = rng.uniform(-np.pi, np.pi, count), []
     for crowd in (0, math.inf):
         monkeypatch.setattr(wall_index, "_CROWD", crowd)
-        monkeypatch.setattr(roads, "_shared_tables", Shared(0))
-        monkeypatch.setattr(roads, "_shared_roads", Shared(0))
+        monkeypatch.setattr(roads, "_shared_tables", WeakCache(0))
+        monkeypatch.setattr(roads, "_shared_roads", WeakCache(0))
         env = parked(count=count, track=track, rays=rays, ray_range=reach, observe=["distance"])
         env.reset(seed=0)
         put(env, x=x, y=y, heading=heading)

@@ -4,28 +4,18 @@ import functools
 
 import numpy as np
 
-from neurocar_base.errors import InputError
 from neurocar_base.simd.lanes import WIDTH
 from neurocar_base.simd.structs import Records
 from neurocar_env.car import GRAVITY, Car
 from neurocar_env.config import Config
-from neurocar_env.sim.memory import Course, Race, Rivalry
-from neurocar_env.sim.racing.grid import lay_grids, line_up_kernel
-from neurocar_env.sim.racing.meeting import meet_kernel, rank_kernel
+from neurocar_env.sim.memory import Course, Racers, Racing
+from neurocar_env.sim.racing.collisions import collide_kernel
+from neurocar_env.sim.racing.grid import grid_kernel, lay_grids
 from neurocar_env.sim.racing.opponents import steer_kernel
-from neurocar_env.sim.racing.seeing import see_kernel, sense_kernel
+from neurocar_env.sim.racing.ranking import rank_kernel
+from neurocar_env.sim.racing.sensing import see_kernel, sense_kernel
 from neurocar_env.tracks.reference.pursuit import PACE, plan_line
 from neurocar_env.tracks.track import Track
-
-
-def seats_of_worlds(config: Config, count: int) -> np.ndarray:
-    """(worlds, cars in each): every car's number in the kernel's memory. No world straddles two packs."""
-    if count % config.cars:
-        fewer = count - count % config.cars
-        choices = " or ".join(str(number) for number in (fewer, fewer + config.cars) if number)
-        raise InputError(f"{count} environments are no whole number of worlds of {config.cars} cars; use {choices}")
-    packs, places = np.divmod(np.arange(count // config.cars), WIDTH // config.world_size)
-    return (packs * WIDTH + places * config.world_size)[:, None] + np.arange(config.world_size)
 
 
 @functools.lru_cache(maxsize=400)
@@ -41,24 +31,24 @@ def _course(track: Track, car: Car, size: int, random_start: bool) -> dict[str, 
     }
 
 
-class Field(Records):
-    """The `Race` record of a simulation.
+class RaceTables(Records):
+    """The `Racing` record of a simulation.
 
     Args:
         ends_together: whether the episodes of a world's learners all end when the last one does.
 
     Attributes:
-        rivalries: a `Rivalry` for each pack.
-        touching: see `Race`.
+        racers: a `Racers` for each pack.
+        touching: for each lane, a bit for each later lane that pymunk finds it touching.
     """
 
     def __init__(self, config: Config, tracks: tuple[Track, ...], packs: int, ends_together: bool) -> None:
-        super().__init__(Race)
+        super().__init__(Racing)
         size, lanes = config.world_size, np.arange(WIDTH)
         self._courses = Records(Course, len(tracks))
         for index, track in enumerate(tracks):
             self._courses.set(index, **_course(track, config.weakest_car, size, config.random_start))
-        self.rivalries = Records(Rivalry, packs).array
+        self.racers = Records(Racers, packs).array
         self.touching = np.zeros(WIDTH, np.int32)
         self.set(
             cars=config.cars,
@@ -67,11 +57,12 @@ class Field(Records):
             ends_together=ends_together,
             grip=config.weakest_car.grip * GRAVITY,
             courses=self._courses.array,
-            rivalries=self.rivalries,
+            racers=self.racers,
             touching=self.touching,
-            line_up=line_up_kernel(),
+            ranks_each_step=config.reward == "lead",
+            place_on_grid=grid_kernel(),
             steer=steer_kernel() if config.opponents else 0,
-            meet=meet_kernel(),
+            collide=collide_kernel(),
             rank=rank_kernel(),
             see=see_kernel(),
             sense=sense_kernel() if "rivals" in config.observe else 0,

@@ -10,7 +10,7 @@ from neurocar_base.errors import InputError
 from neurocar_base.protocols import Observation
 from neurocar_base.simd.structs import Records
 from neurocar_base.simd.threads import Threaded, run_here
-from neurocar_env.cache import Shared
+from neurocar_env.cache import WeakCache
 from neurocar_env.config import Config
 from neurocar_env.sim.pixels.ground import PALETTE, estimated_bytes, paint_ground
 from neurocar_env.sim.pixels.kernel import CELLS_A_DOT, Grounds, Painting, picture_kernel
@@ -22,7 +22,12 @@ _LEAST_DOTS = 48  # along a picture's longer side; with fewer, roads and cars wo
 _DOTS_A_THREAD = 30_000
 _LUMA = np.array([0.299, 0.587, 0.114])
 
-_shared_grounds: Shared[Records] = Shared(3)
+_shared_grounds: WeakCache[Records] = WeakCache(3)
+
+
+def with_pixels(pictures: np.ndarray, vectors: np.ndarray) -> Observation:
+    """Return the observation of one car or a batch: the pictures, in a dict with the other sensors' values if any."""
+    return {"pixels": pictures, "vector": vectors} if vectors.size else pictures
 
 
 def picture_shape(config: Config) -> tuple[int, int, int]:
@@ -53,7 +58,7 @@ def _paint_grounds(tracks: tuple[Track, ...], cell: float) -> Records:
     return grounds
 
 
-class Sight:
+class PixelSensor:
     """Draws what the cars of a simulation see.
 
     Attributes:
@@ -63,7 +68,6 @@ class Sight:
     def __init__(self, sim: Simulation) -> None:
         config = sim.config
         self._shape = sim.count, *picture_shape(config)
-        self._has_vector = bool(sim.labels)
         pixels = Box(0, 255, picture_shape(config), np.uint8)
         self.space: Space[Observation] = Dict(pixels=pixels, vector=sim.observation_space) if sim.labels else pixels
         dots_a_pixel = -(-_LEAST_DOTS // max(config.image_size))
@@ -73,7 +77,7 @@ class Sight:
         self._grounds = _shared_grounds.get(key, functools.partial(_paint_grounds, sim.tracks, dot / CELLS_A_DOT))
         self._painting = Records(Painting).set(
             batch=sim.address,
-            seats=np.arange(sim.seats)[sim.places].copy(),
+            indices=np.arange(sim.size)[sim.learners].copy(),
             grounds=self._grounds.array,
             height=height,
             width=width,
@@ -93,13 +97,9 @@ class Sight:
         self._draw()
         return pictures
 
-    def observe(self, vectors: np.ndarray) -> Observation:
-        """The observations of a batch, given those of its other sensors."""
-        return {"pixels": self.pictures(), "vector": vectors} if self._has_vector else self.pictures()
-
     def observe_one(self, vector: np.ndarray) -> Observation:
-        """As `observe`, for a single environment."""
+        """Return a single environment's observation, given its other sensors' values. Threads would only slow it."""
         picture = np.empty(self._shape[1:], np.uint8)
         self._painting.array["pictures"] = picture.ctypes.data
         run_here(self._kernel, self._painting.address, 1)
-        return {"pixels": picture, "vector": vector} if self._has_vector else picture
+        return with_pixels(picture, vector)

@@ -6,7 +6,7 @@ import numpy as np
 
 from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import FLOATS, inlined, range_kernel
-from neurocar_base.simd.lanes import ALL_LANES, WIDTH, load, maximum, splat, store
+from neurocar_base.simd.lanes import WIDTH, load, maximum, splat, store
 from neurocar_base.simd.structs import Floats32, lane_of, on_stack, pointer_at
 from neurocar_env.sim.memory import BATCH_POINTER, Batch, Cars
 from neurocar_env.sim.racing.worlds import on_the_road, rivals_within, seen_from
@@ -26,19 +26,14 @@ def _lowest(lanes: int) -> int:
 
 
 @range_kernel
-def see_kernel(address: int, pack_and_lanes: int, nearness_address: int) -> None:
-    """Shorten the rays of some lanes where they meet a car. The lanes are the low bits, and the pack the rest."""
+def see_kernel(address: int, pack: int, lanes: int, nearness_address: int) -> None:
+    """Shorten the rays of these lanes where they meet another car."""
     batch, nearness = pointer_at(BATCH_POINTER, address), pointer_at(FLOATS, nearness_address)
-    cars, found, near = (
-        batch.cars[pack_and_lanes >> WIDTH],
-        on_stack(_SINGLE, FOUND_FLOATS),
-        on_stack(np.int64(0), WIDTH),
-    )
+    cars, found, near = batch.cars[pack], on_stack(_SINGLE, FOUND_FLOATS), on_stack(np.int64(0), WIDTH)
     present, anyone = on_the_road(cars), 0
     reach = batch.ray_range + batch.chassis.half_length + batch.chassis.half_width
     for lane in range(WIDTH):
-        is_looking = pack_and_lanes >> lane & 1
-        near[lane] = rivals_within(batch, cars, lane, reach) & present if is_looking else 0
+        near[lane] = rivals_within(batch, cars, lane, reach) & present if lanes >> lane & 1 else 0
         anyone |= near[lane]
     nothing = splat(_SINGLE)
     for index in range(batch.fan_count if anyone else 0):
@@ -80,12 +75,12 @@ def _describe(batch: Batch, car: Cars, other: Cars, rows: Floats32, start: int) 
 
 
 @range_kernel
-def sense_kernel(address: int, pack_and_lanes: int, rows_address: int) -> None:
-    """Fill in the rows of the `rivals` sensor, which hold zeros. The arguments are as for `see_kernel`."""
+def sense_kernel(address: int, pack: int, lanes: int, rows_address: int) -> None:
+    """Fill in the rows of the `rivals` sensor for these lanes. The rows hold zeros before."""
     batch, rows = pointer_at(BATCH_POINTER, address), pointer_at(FLOATS, rows_address)
-    cars = batch.cars[pack_and_lanes >> WIDTH]
+    cars = batch.cars[pack]
     present = on_the_road(cars)
-    for lane in each_lane(pack_and_lanes & ALL_LANES & batch.race.learners):
+    for lane in each_lane(lanes & batch.race.learners):
         car, left = lane_of(cars, lane), rivals_within(batch, cars, lane, batch.ray_range) & present
         for rank in range(RIVALS_SENSED):
             if left:

@@ -7,37 +7,35 @@ import numpy as np
 
 from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import gather_records, inlined, range_kernel
-from neurocar_base.simd.lanes import WIDTH, bits, count_bits, load, mask_of, maximum, store, where
+from neurocar_base.simd.lanes import WIDTH, mask_of, maximum, where
 from neurocar_base.simd.structs import lane_of, on_stack, pointer_at
 from neurocar_env.sim.car.dynamics import speed_of
-from neurocar_env.sim.memory import BATCH_POINTER, CRASHED, FINISHED, MOVE, STALLED, UNUSED, Batch, Cars
-from neurocar_env.sim.places import find_nodes, maps_of
+from neurocar_env.sim.lookup import find_nodes, lookup_of
+from neurocar_env.sim.memory import BATCH_POINTER, DRIVE, Batch, Cars
 from neurocar_env.sim.racing.blame import blamed
 from neurocar_env.sim.racing.worlds import rivals_within, seen_from
 from neurocar_env.sim.sensing.chains import rival_corners
 from neurocar_env.sim.sensing.contact import overlaps
 from neurocar_env.sim.task.position import Nodes, relative_to
 
-WALL = 1 << WIDTH  # in `Race.touching`
 _SETTLING_SECONDS = 1.0
 _GENTLE_BRAKING = 2.0  # m/s^2
-_FAR_AHEAD = 1e10  # m
 
 
 @inlined
 def _note_habits(batch: Batch, pack: int, moving: int) -> None:
     """What each car has been doing lately, by which blame is judged."""
-    cars, rivalry, addresses = batch.cars[pack], batch.race.rivalries[pack], on_stack(np.int64(0), WIDTH)
-    find_nodes(maps_of(batch, pack), cars, addresses)
+    cars, racers, addresses = batch.cars[pack], batch.race.racers[pack], on_stack(np.int64(0), WIDTH)
+    find_nodes(lookup_of(batch, pack), cars, addresses)
     nodes: Any = Nodes(*gather_records(addresses))
     _, offset = relative_to(nodes, cars)
     moved, speed = mask_of(moving), speed_of(cars)
     is_new = ~moved & (cars.steps == 0.0) & ~(cars.contact > 0)
-    settled = rivalry.settled_offset + (offset - rivalry.settled_offset) * (batch.substep / _SETTLING_SECONDS)
-    recent = maximum(rivalry.recent_speed - _GENTLE_BRAKING * batch.substep, speed)
-    rivalry.offset = where(moved | is_new, offset, rivalry.offset)
-    rivalry.settled_offset = where(moved, settled, where(is_new, offset, rivalry.settled_offset))
-    rivalry.recent_speed = where(moved, recent, where(is_new, speed, rivalry.recent_speed))
+    settled = racers.settled_offset + (offset - racers.settled_offset) * (batch.substep / _SETTLING_SECONDS)
+    recent = maximum(racers.recent_speed - _GENTLE_BRAKING * batch.substep, speed)
+    racers.offset = where(moved | is_new, offset, racers.offset)
+    racers.settled_offset = where(moved, settled, where(is_new, offset, racers.settled_offset))
+    racers.recent_speed = where(moved, recent, where(is_new, speed, racers.recent_speed))
 
 
 @inlined
@@ -52,32 +50,17 @@ def _touched_by(batch: Batch, cars: Cars, lane: int, among: int) -> int:
 
 
 @range_kernel
-def meet_kernel(address: int, pack: int, moving: int) -> None:
+def collide_kernel(address: int, pack: int, moving: int) -> None:
     """After a substep of the lanes in `moving`, put out those that are to blame for a contact."""
     batch = pointer_at(BATCH_POINTER, address)
     cars, out = batch.cars[pack], 0
     _note_habits(batch, pack, moving)
     for lane in each_lane(moving):
         later = moving >> (lane + 1) << (lane + 1)
-        touched = _touched_by(batch, cars, lane, later) if batch.phases & MOVE else batch.race.touching[lane]
-        out |= (touched & WALL != 0) << lane
+        if batch.job == DRIVE:
+            touched = _touched_by(batch, cars, lane, later)
+        else:
+            touched, batch.race.touching[lane] = batch.race.touching[lane], 0
         for other in each_lane(touched & later):
             out |= blamed(batch, pack, lane, other, moving)
     cars.contact = where(mask_of(out), 1.0, cars.contact)
-
-
-@range_kernel
-def rank_kernel(address: int, pack: int, _unused: int) -> None:
-    """Finishers lead, by their time; then come those still racing, and last those that are out, by their distance."""
-    batch = pointer_at(BATCH_POINTER, address)
-    cars, rivalry, standings = batch.cars[pack], batch.race.rivalries[pack], on_stack(np.float64(0), WIDTH)
-    distance = cars.arc - cars.origin
-    is_out = (cars.outcome == CRASHED) | (cars.outcome == STALLED)
-    finishing = _FAR_AHEAD - 10.0 * cars.steps + (distance - cars.best)
-    store(
-        standings, 0, where(cars.outcome == FINISHED, finishing, where(is_out, cars.best - _FAR_AHEAD, distance)), WIDTH
-    )
-    for lane in each_lane(bits(cars.outcome > UNUSED)):
-        everyone, own = load(standings, 0), standings[lane]
-        ahead = bits(everyone > own) | bits(everyone == own) & ((1 << lane) - 1)
-        lane_of(rivalry, lane).position = 1 + count_bits(ahead & batch.race.worlds[lane])

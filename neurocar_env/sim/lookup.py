@@ -18,19 +18,19 @@ from neurocar_base.simd.structs import (
     pointer_at,
     prefetch,
 )
-from neurocar_env.sim.memory import Batch, Cars, Maps, Node
+from neurocar_env.sim.memory import Batch, Cars, Node, RoadLookup
 
 TILE = 8  # cells along the side of a tile of the wall index
 SQUARE_ITEMS = 3 * WIDTH
-_FIELDS = Maps.dtype.names or ()
+_FIELDS = RoadLookup.dtype.names or ()
 _FIELD_COUNT = len(_FIELDS)
-_CARS_LINES, _MAPS_LINES = Cars.dtype.itemsize // CACHE_LINE, Maps.dtype.itemsize // CACHE_LINE
+_CARS_LINES, _LOOKUP_LINES = Cars.dtype.itemsize // CACHE_LINE, RoadLookup.dtype.itemsize // CACHE_LINE
 _CARS_BYTES = Cars.dtype.itemsize
 _NODE_BYTES = float(Node.dtype.itemsize)
 
 
-def track_maps(roads: Records) -> np.ndarray:
-    """A row for each track, with its value of each field of `Maps`."""
+def lookup_table(roads: Records) -> np.ndarray:
+    """A row for each track, with its value of each field of `RoadLookup`."""
     tracks = np.arange(len(roads.array))
     own = {"track": tracks, "road": roads.address + tracks * roads.array.itemsize}
     return np.column_stack([own[name] if name in own else roads.array[name] for name in _FIELDS]).astype(float)
@@ -43,28 +43,28 @@ def first_of(batch: Batch, cars: Cars) -> int:
 
 
 @inlined
-def maps_of(batch: Batch, pack: int) -> Maps:
-    """A pack's `Maps`, brought up to date with its cars' tracks."""
+def lookup_of(batch: Batch, pack: int) -> RoadLookup:
+    """A pack's `RoadLookup`, brought up to date with its cars' tracks."""
     if batch.track_count == 1:
-        return batch.maps
-    cars, maps = batch.cars[pack], batch.maps[pack]
-    for lane in each_lane(bits(~(maps.track == cars.track))):
+        return batch.lookups
+    cars, lookup = batch.cars[pack], batch.lookups[pack]
+    for lane in each_lane(bits(~(lookup.track == cars.track))):
         row = int(lane_of(cars, lane).track) * _FIELD_COUNT
         for field in range(_FIELD_COUNT):
-            pointer_at(DOUBLES, address_of(maps))[field * WIDTH + lane] = batch.track_maps[row + field]
-    return maps
+            pointer_at(DOUBLES, address_of(lookup))[field * WIDTH + lane] = batch.lookup_table[row + field]
+    return lookup
 
 
 @inlined
-def node_numbers(maps: Maps, cars: Cars) -> Lanes:
+def node_numbers(lookup: RoadLookup, cars: Cars) -> Lanes:
     """The node nearest to each car's place along the line."""
-    return clip(floor(cars.arc * maps.nodes_per_metre + 0.5), 0.0, maps.last_node)
+    return clip(floor(cars.arc * lookup.nodes_per_metre + 0.5), 0.0, lookup.last_node)
 
 
 @inlined
-def find_nodes(maps: Maps, cars: Cars, addresses: Addresses) -> None:
+def find_nodes(lookup: RoadLookup, cars: Cars, addresses: Addresses) -> None:
     """Write the address of each car's node."""
-    store_whole(addresses, 0, fma(node_numbers(maps, cars), _NODE_BYTES, maps.nodes))
+    store_whole(addresses, 0, fma(node_numbers(lookup, cars), _NODE_BYTES, lookup.nodes))
 
 
 @called
@@ -72,20 +72,20 @@ def fetch_ahead(batch: Batch, pack: int) -> None:
     """Start fetching the next pack's nodes, and what finds those of the one after. A pool's do not fit in the cache."""
     for line in range(_CARS_LINES):
         prefetch(batch.cars[pack + 2], line * CACHE_LINE)
-    for line in range(_MAPS_LINES):
-        prefetch(batch.maps[pack + 2], line * CACHE_LINE)
+    for line in range(_LOOKUP_LINES):
+        prefetch(batch.lookups[pack + 2], line * CACHE_LINE)
     nodes = on_stack(np.int64(0), WIDTH)
-    find_nodes(batch.maps[pack + 1], batch.cars[pack + 1], nodes)
+    find_nodes(batch.lookups[pack + 1], batch.cars[pack + 1], nodes)
     for lane in range(WIDTH):
         prefetch(pointer_at(DOUBLES, nodes[lane]), 0)
 
 
 @inlined
-def find_squares(maps: Maps, cars: Cars, squares: Addresses) -> None:
+def find_squares(lookup: RoadLookup, cars: Cars, squares: Addresses) -> None:
     """Write three rows: the address of each car's road, its tile's place in the grid, and its place in the tile."""
-    column = clip(floor((cars.x - maps.grid_x) * maps.cells_per_metre), 0.0, maps.last_column)
-    row = clip(floor((cars.y - maps.grid_y) * maps.cells_per_metre), 0.0, maps.last_row)
+    column = clip(floor((cars.x - lookup.grid_x) * lookup.cells_per_metre), 0.0, lookup.last_column)
+    row = clip(floor((cars.y - lookup.grid_y) * lookup.cells_per_metre), 0.0, lookup.last_row)
     tile_column, tile_row = floor(column * (1 / TILE)), floor(row * (1 / TILE))
-    store_whole(squares, 0, maps.road)
-    store_whole(squares, WIDTH, fma(tile_row, fma(maps.last_column, 1 / TILE, 1 / TILE), tile_column))
+    store_whole(squares, 0, lookup.road)
+    store_whole(squares, WIDTH, fma(tile_row, fma(lookup.last_column, 1 / TILE, 1 / TILE), tile_column))
     store_whole(squares, 2 * WIDTH, fma(fma(tile_row, -TILE, row), TILE, fma(tile_column, -TILE, column)))

@@ -8,7 +8,7 @@ from neurocar_env.sim.simulation import Simulation
 from neurocar_env.sim.task.traffic import EMPTY
 from neurocar_env.tracks.track import Track
 
-MOTION = ("x", "y", "heading", "vx", "vy", "yaw_rate")
+_MOTION = ("x", "y", "heading", "vx", "vy", "yaw_rate")
 SCENERY = -1  # what a wall or traffic is called in a contact
 
 _CAR = 1  # collision type
@@ -19,11 +19,12 @@ _ELASTICITY, _FRICTION = 0.4, 0.45  # of each shape; pymunk multiplies those of 
 _SLOP = 0.01  # car widths of overlap that are left alone
 
 
-class PymunkWorld:
+class PymunkSpace:
     """A space with the walls and traffic of one track, and a body for each car.
 
     Attributes:
-        contacts: since it was last cleared, the numbers of each two that touched; a car's comes first.
+        advance: moves everything by so many seconds.
+        contacts: the pairs that have touched since the list was last cleared: a car's lane, and a lane or SCENERY.
     """
 
     def __init__(self, track: Track, car: Car, count: int = 1, solid: bool = False) -> None:
@@ -41,6 +42,7 @@ class PymunkWorld:
         walls = np.random.default_rng(0).permutation(track.walls).tolist()
         segments = [_surfaced(pymunk.Segment(self.space.static_body, wall[:2], wall[2:], 0), _WALLS) for wall in walls]
         self.space.add(*self.bodies, *self._outlines, self._traffic, *segments)
+        self.advance = self.space.step
         self.contacts: list[tuple[int, int]] = []
         numbers = {outline: number for number, outline in enumerate(self._outlines)}
         # `begin` would stay silent if an episode's first contact were with the wall that ended the last.
@@ -50,7 +52,7 @@ class PymunkWorld:
         """Put the bodies where a simulation of one world has its cars and its traffic, and forget their contacts."""
         state = sim.cars[0]
         for lane, body in enumerate(self.bodies):
-            x, y, body.angle, vx, vy, body.angular_velocity = (float(state[name][lane]) for name in MOTION)
+            x, y, body.angle, vx, vy, body.angular_velocity = (float(state[name][lane]) for name in _MOTION)
             body.position, body.velocity = (x, y), (vx, vy)
             if sim.config.car_ranges:
                 body.mass, body.moment = (float(sim.builds[name][0, lane]) for name in ("mass", "inertia"))
@@ -70,14 +72,14 @@ class PymunkWorld:
         self._traffic_shapes = [_surfaced(shape, _NOT_WALLS) for shape in shapes]
         self.space.add(*self._traffic_shapes)
 
-    def take_off(self, number: int) -> None:
+    def take_off(self, lane: int) -> None:
         """Stop a car, and let it touch nothing until it is placed again."""
-        self._outlines[number].filter = pymunk.ShapeFilter(categories=0, mask=0)
-        self.bodies[number].velocity, self.bodies[number].angular_velocity = (0, 0), 0
+        self._outlines[lane].filter = pymunk.ShapeFilter(categories=0, mask=0)
+        self.bodies[lane].velocity, self.bodies[lane].angular_velocity = (0, 0), 0
 
-    def hold_within_walls(self, number: int, was: tuple[float, float]) -> None:
+    def hold_within_walls(self, lane: int, was: tuple[float, float]) -> None:
         """Take back a move that brought a car's middle to a wall, as a push from other cars can."""
-        body = self.bodies[number]
+        body = self.bodies[lane]
         if self.space.segment_query_first(was, body.position, _SLOP * self._size[1], _ONLY_WALLS):
             body.position, body.velocity = was, (0, 0)
 

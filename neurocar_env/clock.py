@@ -1,0 +1,3 @@
+"""How fast simulated time passes."""
+
+STEPS_PER_SECOND = 30

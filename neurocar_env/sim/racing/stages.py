@@ -1,0 +1,65 @@
+"""What a race adds to the stages of a step. Each function does nothing for cars that drive alone.
+
+The work is done by separate kernels, called by address, so that solo environments never compile them.
+"""
+
+from neurocar_base.simd.kernels import call_kernel, inlined
+from neurocar_base.simd.lanes import ALL_LANES
+from neurocar_base.simd.structs import Floats32, address_of
+from neurocar_env.sim.memory import Batch
+from neurocar_env.sim.racing.worlds import lanes_of_worlds
+
+
+@inlined
+def in_live_worlds(batch: Batch, running: int) -> int:
+    """Return the lanes whose world still has a learner among `running`. A car that drives alone is its own world."""
+    return lanes_of_worlds(batch, running & batch.race.learners) if batch.world_size > 1 else running
+
+
+@inlined
+def held_back(batch: Batch, running: int) -> int:
+    """Return the lanes that must not report an ending yet, because their world goes on."""
+    return in_live_worlds(batch, running) if batch.world_size > 1 and batch.race.ends_together else 0
+
+
+@inlined
+def steer_opponents(batch: Batch, pack: int, moving: int) -> None:
+    """Set the controls of the opponents among the `moving` lanes."""
+    if batch.world_size > 1 and moving & ~batch.race.learners:
+        call_kernel(batch.race.steer, address_of(batch), pack, moving & ~batch.race.learners)
+
+
+@inlined
+def place_on_grid(batch: Batch, pack: int, starting: int) -> None:
+    """Move the cars that have just begun an episode to their places on the grid."""
+    if batch.world_size > 1:
+        call_kernel(batch.race.place_on_grid, address_of(batch), pack, starting)
+
+
+@inlined
+def collide(batch: Batch, pack: int, moving: int) -> None:
+    """Mark as crashed the cars that are to blame for touching another."""
+    if batch.world_size > 1:
+        call_kernel(batch.race.collide, address_of(batch), pack, moving)
+
+
+@inlined
+def rank_where_ended(batch: Batch, pack: int, ended: int) -> None:
+    """Update the positions in each world where a car has just ended, since its reward may depend on them."""
+    if batch.world_size > 1 and ended:
+        call_kernel(batch.race.rank, address_of(batch), pack, lanes_of_worlds(batch, ended))
+
+
+@inlined
+def rank_within_action(batch: Batch, pack: int) -> None:
+    """Update the positions between two steps of a repeated action, if the reward reads them on every step."""
+    if batch.world_size > 1 and batch.race.ranks_each_step:
+        call_kernel(batch.race.rank, address_of(batch), pack, ALL_LANES)
+
+
+@inlined
+def rank_and_see(batch: Batch, pack: int, observing: int, nearness: Floats32) -> None:
+    """Update all positions, and shorten the rays of the `observing` lanes where they meet another car."""
+    if batch.world_size > 1:
+        call_kernel(batch.race.rank, address_of(batch), pack, ALL_LANES)
+        call_kernel(batch.race.see, address_of(batch), pack, observing & batch.race.learners, address_of(nearness))
