@@ -1,8 +1,9 @@
-"""Finding a driver by whatever the user gave, and the environment that it drives in."""
+"""Finding the driver that the user means, and the environment that it drives in."""
 
+import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -22,9 +23,10 @@ from trainers.policies.champion import CHAMPION_FILE, champion_path
 from trainers.policies.policy import Predicts
 
 RULE_BASED = "rule-based"
-# What a policy's inputs and outputs mean. With the car, they make a driver its own in another's race.
+# The options that define a policy's inputs and outputs. A driver keeps them, and its car, in any race.
 SENSES = ("rays", "ray_range", "observe", "actions", "action_repeat", "image_size", "image_grey", "image_metres")
-_MOST_OF_HALL = 10
+_MOST_OF_HALL = 10  # the drivers in a race of one run's champions
+_HALL_SAMPLES = 30  # the steps in which a hall of fame is searched for different champions
 _DEFAULT_FIELD = ("racer", "generalist")
 
 DriverLike: TypeAlias = "PathLike | Result | Policy | Predicts | Driver"
@@ -35,8 +37,8 @@ class Driver:
     """A policy with its name and its environment. Calling it calls the policy.
 
     Attributes:
-        name: for standings and tables.
-        env: where it drives.
+        name: what standings and tables call it.
+        env: the environment that it drives in.
         policy: None for the rule-based driver, which is made for each environment.
     """
 
@@ -46,7 +48,7 @@ class Driver:
 
     @property
     def champion(self) -> Champion | None:
-        """Its network, if it is one."""
+        """The policy if it is a trained network, and otherwise None."""
         return self.policy if isinstance(self.policy, Champion) else None
 
     def __call__(self, observation: Observation) -> Action:
@@ -60,7 +62,7 @@ class Driver:
             self.policy.reset()
 
     def policy_for(self, env: SingleEnv) -> Policy:
-        """What drives `env`, or an InputError that says why it cannot."""
+        """Return the policy that drives `env`, or raise an InputError that says why this driver cannot."""
         if isinstance(self.policy, Trained):
             self.policy.check_fits(env)
         if self.policy is not None:
@@ -70,21 +72,21 @@ class Driver:
         return neurocar_env.RuleBasedDriver(env)
 
     def env_in(self, world: EnvDescription) -> EnvDescription:
-        """The race that `world` describes, with this driver's own sensors, actions, car and wrappers."""
+        """Return the race that `world` describes, with this driver's own sensors, actions, car and wrappers."""
         if self.env.factory or self.env == world:
             return self.env
         race = world.options
         if world.factory or short_id(world.id or "") != short_id(self.env.id or ""):  # the id itself sets options
             with world.single("test") as env:
                 if core := driving_core(env):
-                    race = {name: value for name, value in core.config if name in core.config.model_fields_set}
+                    race = core.config.stated()
         shared = neurocar_env.Config.model_fields.keys() - {*SENSES, "car"}
         own = {key: value for key, value in self.env.options.items() if key not in shared}
         return replace(self.env, options={**{key: value for key, value in race.items() if key in shared}, **own})
 
 
 def suits_rule_based(env: SingleEnv) -> bool:
-    """Whether there is a car, and no wrapper changes its action space."""
+    """Return whether the rule-based driver can drive `env`: it has a car, and no wrapper changes its actions."""
     return driving_core(env) is not None and spaces_of(env)[1] == spaces_of(env.unwrapped)[1]
 
 
@@ -109,25 +111,20 @@ def load_driver(
         wrapper: one or a list. Those of a stored champion must be given again.
         settings: the environment's options, such as `{"env.laps": 2}`.
     """
-    return placed(
-        identified(driver), EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
-    )
+    choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
+    return placed(identified(driver), choice)
 
 
 def identified(driver: DriverLike) -> Driver:
-    """The driver in its own environment, which for a bare policy is left open."""
+    """Return the `Driver` that an argument stands for, in its own environment. A bare policy has an empty one."""
     if isinstance(driver, Driver):
         return driver
     if isinstance(driver, Result):
         if driver.champion is None:
             raise InputError("the run has no champion: it was interrupted in its first generation")
-        return Driver(
-            driver.folder.resolve().name if driver.folder else "champion",
-            _for_testing(driver.champion),
-            driver.champion,
-        )
+        return _champion_driver(driver.folder.resolve().name if driver.folder else "champion", driver.champion)
     if isinstance(driver, Trained):
-        return Driver("champion", _for_testing(driver), driver)
+        return _champion_driver("champion", driver)
     if not isinstance(driver, str | os.PathLike):
         name = as_name(driver if callable(driver) else type(driver)).rpartition(":")[2].rpartition(">.")[2]
         return Driver(name, EnvDescription(), as_policy(driver, "a driver"))
@@ -137,11 +134,11 @@ def identified(driver: DriverLike) -> Driver:
         return replace(identified(_code_named(str(driver))), name=str(driver))
     path, champion = champion_path(driver).resolve(), load_champion(driver)
     name = printable(path.parent.name if path.name == CHAMPION_FILE else path.stem)
-    return Driver(name, _for_testing(champion), champion)
+    return _champion_driver(name, champion)
 
 
 def names_code(name: PathLike) -> bool:
-    """Whether it has the form `module:name`, and is no file."""
+    """Return whether `name` has the form `module:name`, and no file has that name."""
     return bool(re.fullmatch(r"[\w.]+:[\w.]+", str(name))) and not Path(name).exists()
 
 
@@ -150,34 +147,42 @@ def _code_named(name: str) -> DriverLike:
     return found if isinstance(found, Driver | Trained) else as_policy(found, name)
 
 
-def _for_testing(champion: Trained) -> EnvDescription:
-    """A large pool helps training, and is slow to build: tests keep to the default size."""
-    if not (champion.env.id or champion.env.factory):
-        return EnvDescription()
-    size = champion.env.options.get("pool_size")
-    large = isinstance(size, int) and size > neurocar_env.Config().pool_size
-    return champion.env.without("pool_size") if large else champion.env
+def _champion_driver(name: str, champion: Trained) -> Driver:
+    is_known = champion.env.id or champion.env.factory
+    return Driver(name, champion.env if is_known else EnvDescription(), champion)
 
 
-def placed(driver: Driver, choice: EnvChoice) -> Driver:
-    """The driver under the user's options, checked to fit."""
-    base = driver.env
+@contextlib.contextmanager
+def on_test(driver: Driver, choice: EnvChoice) -> Iterator[tuple[Driver, SingleEnv]]:
+    """Yield the driver under the user's options, and its environment built on the test split."""
+    base, base_name = driver.env, f"the driver {driver.name}"
     if preset := choice.read_preset():
         held = {key: value for key, value in base.options.items() if key == "action_repeat"}
         wrappers = preset.env.wrappers or base.wrappers
         base = replace(preset.env, options=held | preset.env.options, wrappers=wrappers, factory=base.factory)
+        base_name = f"the preset {choice.preset}"
     elif isinstance(driver.policy, Trained) and base == EnvDescription() and choice.env is None:
         raise InputError("the champion does not name its environment; give --env")
-    driver = replace(driver, env=choice.applied_to(base))
-    with driver.env.single("test") as env:
+    stack = choice.stack_over(base, base_name)
+    with stack.naming_sources():
+        env = stack.env.single("test")
+    with env:
+        yield replace(driver, env=stack.env), env
+
+
+def placed(driver: Driver, choice: EnvChoice) -> Driver:
+    """Return the driver under the user's options, or raise an InputError if it cannot drive there."""
+    with on_test(driver, choice) as (driver, env):
         driver.policy_for(env)
     return driver
 
 
 def hall_of_fame(folder: Path, best: Driver) -> list[Driver]:
-    """`best`, then an even sample of the run's different earlier champions."""
+    """Return `best`, and then a sample of the different earlier champions of the run in `folder`, newest first."""
     files = list(RunFolder(folder).hall_of_fame().values())
-    picks = sorted({round(len(files) ** (step / 30)) - 1 for step in range(31)}) if files else []
+    picks = (
+        sorted({round(len(files) ** (step / _HALL_SAMPLES)) - 1 for step in range(_HALL_SAMPLES + 1)}) if files else []
+    )
     earlier = {champion.about["generation"]: champion for champion in (load_champion(files[pick]) for pick in picks)}
     if best.champion:
         earlier.pop(best.champion.about.get("generation", 0), None)
@@ -188,7 +193,7 @@ def hall_of_fame(folder: Path, best: Driver) -> list[Driver]:
 
 
 def run_folder_of(driver: DriverLike) -> Path | None:
-    """The run that a driver stands for, if it stands for one."""
+    """Return the folder of the run that `driver` stands for, or None if it stands for no run."""
     if isinstance(driver, Result):
         return driver.folder
     if isinstance(driver, str | os.PathLike) and RunFolder(Path(driver).expanduser()).config_file.is_file():
@@ -197,7 +202,7 @@ def run_folder_of(driver: DriverLike) -> Path | None:
 
 
 def load_field(entrants: Sequence[DriverLike], choice: EnvChoice) -> list[Driver]:
-    """Who races: the shipped champions of circuits, one run's hall of fame, or several drivers."""
+    """Return the drivers of a race: `entrants`, the hall of fame of a single run, or two shipped champions."""
     entrants = entrants or _DEFAULT_FIELD
     found = [identified(entrant) for entrant in entrants]
     # A wrapper that some champion was trained with is not forced on the other champions.

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from gymnasium import spaces
 
-from neurocar.drivers import DriverLike, load_driver
-from neurocar.experiments import TrackLike, Wrappers, say_what_was_chosen
+from neurocar.drivers import DriverLike, identified, on_test
+from neurocar.experiments import EnvChoice, TrackLike, Wrappers, say_what_was_chosen
 from neurocar.scoring import Score, score
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, replacing, writing
@@ -36,15 +36,17 @@ def evaluate(
 
     Args:
         driver, env, preset, track, wrapper, settings: as for `load_driver`.
-        episodes: by default 20, or as many as the environment has different ones.
+        episodes: by default 20, or fewer if the environment has fewer different episodes.
         trace: a CSV file to write, with a row a step: `episode`, `time`, the telemetry, the action and `reward`.
     """
     if episodes is not None and episodes < 1:
         raise InputError(f"episodes cannot be {episodes}: it should be at least 1")
-    found = load_driver(driver, env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
-    with contextlib.closing(found.env.single("test")) as built, _tracing(trace, built) as note:
-        say_what_was_chosen(built)
-        return score(found.policy_for(built), built, episodes, on_step=note)
+    choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
+    with on_test(identified(driver), choice) as (found, built):
+        policy = found.policy_for(built)
+        with _tracing(trace, built) as note:
+            say_what_was_chosen(built)
+            return score(policy, built, episodes, on_step=note)
 
 
 def _is_trace(file: Path) -> bool:
@@ -54,7 +56,7 @@ def _is_trace(file: Path) -> bool:
 
 @contextlib.contextmanager
 def _tracing(path: PathLike | None, env: SingleEnv) -> Iterator[Callable[[int, Transition], None] | None]:
-    """Yields what writes a step's row: the state after the step, and the action that led there."""
+    """Yield the function that writes a step's row: the state after the step, and the action that led there."""
     if path is None:
         yield None
         return

@@ -1,27 +1,32 @@
-"""From presets and the commands' options to a run's settings, and from those to a `Training`."""
+"""The options that the commands share. They become the user's layer of settings, and then a `Training`."""
 
+import contextlib
 import itertools
 import logging
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
 from neurocar_base.errors import InputError
-from neurocar_base.files import PathLike
+from neurocar_base.files import PathLike, writing
 from neurocar_base.naming import require_trust
 from neurocar_base.protocols import AnyEnv, Options, cores_of
-from neurocar_base.settings import merged, suggestion
+from neurocar_base.settings import flattened, merged, suggestion
 from neurocar_env import Driving, Track
-from trainers import Algorithm, Cluster, EnvDescription, RunFolder, TrainConfig, Training, configured, read_config
+from trainers import Algorithm, Cluster, EnvDescription, RunFolder, TrainConfig, Training, read_config
 from trainers.environments.description import EnvLike, env_table, wrapper_names
-from trainers.settings.configure import default_preset
+from trainers.environments.sources import short_id
+from trainers.settings.layers import Layer, Resolved, Source, Stack, default_preset, resolve
 
 DEFAULT_ID = "NeuroCar-Figure8-v0"
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
 
 TrackLike: TypeAlias = PathLike | Track | Sequence[PathLike | Track]
 Wrappers: TypeAlias = str | type | Sequence[str | type]
+
+_LONGEST_FOLDER_NAME = 80  # well within the 255 bytes that file systems allow
 
 _log = logging.getLogger("neurocar")
 
@@ -37,7 +42,7 @@ class EnvChoice:
     settings: Mapping[str, object] | None = None
 
     def read_preset(self) -> TrainConfig | None:
-        """A shipped preset, or a TOML file."""
+        """Read the shipped preset or the TOML file that `preset` names, if it names one."""
         if self.preset is None:
             return None
         name = str(self.preset)
@@ -46,7 +51,7 @@ class EnvChoice:
         return read_config(PRESETS.get(name, name))
 
     def env_changes(self, base: EnvDescription) -> Options:
-        """The `[env]` table that these options lay over `base`."""
+        """Return the `[env]` table that these options lay over `base`."""
         table = merged({}, self.settings or {}).get("env", {})
         if not isinstance(table, dict):
             raise InputError("--set env needs a key, such as env.laps=2; --env chooses the environment")
@@ -66,25 +71,51 @@ class EnvChoice:
         return table
 
     def wrappers_over(self, base: EnvDescription) -> list[str]:
-        """`wrapper` confirms the wrappers that `base` has, and may add others. It never drops one."""
+        """Return the wrappers to use. `wrapper` confirms those of `base` and may add others, but drops none."""
         given = wrapper_names(self.wrapper or ())
-        classes = {name.partition("(")[0] for name in given}  # with other arguments, it takes the stored one's place
+        classes = {name.partition("(")[0] for name in given}  # other arguments replace the stored ones
         kept = [name for name in base.wrappers if name.partition("(")[0] not in classes]
         for name in kept:
             require_trust(name, "wrapper", "wrapper")
         return [*kept, *given]
 
-    def off_its_track(self, base: EnvDescription) -> EnvDescription:
-        """What describes one track, such as its scale, must not follow to the one that `track` names."""
-        return base if self.track is None else base.without(*Driving.traits().place_details)
+    def settings_over(self, base: EnvDescription) -> Options:
+        """Return all these options as the user's layer of settings."""
+        settings = merged({}, self.settings or {})
+        table = self.env_changes(base)
+        return {**settings, "env": table} if table else settings
 
-    def applied_to(self, base: EnvDescription) -> EnvDescription:
-        """For a command that does not train."""
-        if others := merged({}, self.settings or {}).keys() - {"env"}:
+    def off_its_track(self, base: EnvDescription) -> EnvDescription:
+        """Return `base` without what describes its own track, such as a scale, if `track` names another."""
+        if self.track is None or _is_same_track(self.track, base.options.get("track")):
+            return base
+        keep = {key.removeprefix("env.") for key in flattened(merged({}, self.settings or {}))}
+        if "car" in base.options and base.options.get("track_scale") == 1:
+            keep.add("track_scale")  # this says that the car drives roads at their true size, whichever they are
+        return base.leaving_its_place(Driving.traits(), keep)
+
+    def stack_over(self, base: EnvDescription, base_name: str) -> Stack:
+        """Lay these options over `base`, for a command that does not train. Messages call `base` by `base_name`."""
+        settings = self.settings_over(base)
+        if others := settings.keys() - {"env"}:
             raise InputError(
                 f"here --set takes only the environment's options, such as env.laps=2, not {others.pop()!r}"
             )
-        return self.off_its_track(base).changed(self.env_changes(base))
+        stack = Stack(TrainConfig(env=self.off_its_track(base)), settings, base_name)
+        stack.insert_id()
+        if stack.source("env.pool_size") == Source.USER and stack.env.options.get("split") != "train":
+            _log.warning("env.pool_size sizes only the pool of training tracks, so it has no effect here.")
+        return stack
+
+    def applied_to(self, base: EnvDescription) -> EnvDescription:
+        """Return the environment that these options make of `base`, for a command that does not train."""
+        return self.stack_over(base, "the driver").env
+
+
+def _is_same_track(first: object, second: object) -> bool:
+    if isinstance(first, str | Path) and isinstance(second, str | Path):
+        return os.path.abspath(first) == os.path.abspath(second)
+    return False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,74 +131,93 @@ class Experiment(EnvChoice):
     max_seconds: float | None = None
     start_from: PathLike | None = None
 
-    def _settings_over(self, base: EnvDescription) -> Options:
-        named = {
-            "algo": self.algo,
-            "seed": self.seed,
-            "threads": self.threads,
-            "population": self.population,
-            "generations": self.generations,
-            "max_steps": self.max_steps,
-            "max_seconds": self.max_seconds,
-            "start_from": self.start_from,
-        }
-        given = {name: value for name, value in named.items() if value is not None}
-        return {**merged({}, self.settings or {}), **given, "env": self.env_changes(base)}
+    def settings_over(self, base: EnvDescription) -> Options:
+        own = {name: value for name, value in vars(self).items() if name not in EnvChoice.__annotations__}
+        return {**super().settings_over(base), **{name: value for name, value in own.items() if value is not None}}
 
-    def config(self, beside: Sequence[Algorithm] = (), tuned: bool | None = None) -> TrainConfig:
-        """The settings of a new run; see `trainers.configured`."""
+    def resolved(
+        self, beside: Sequence[Algorithm] = (), tuned: bool | None = None, more: Sequence[Layer] = ()
+    ) -> Resolved:
+        """Return the settings of a new run, with their sources. The arguments are those of `resolve`."""
         base = self.read_preset() or default_preset(self.start_from or (self.settings or {}).get("start_from"))
-        settings = self._settings_over(base.env)
-        base = base.model_copy(update={"env": self.off_its_track(base.env)})
-        return configured(base, settings, beside, tuned)
+        settings = self.settings_over(base.env)
+        base = base.replaced(env=self.off_its_track(base.env))
+        name = f"the preset {self.preset}" if self.preset else "the champion to start from"
+        return resolve(base, settings, beside=beside, tuned=tuned, more=more, preset_name=name)
+
+    def config(
+        self, beside: Sequence[Algorithm] = (), tuned: bool | None = None, more: Sequence[Layer] = ()
+    ) -> TrainConfig:
+        """Return the settings of a new run, without their sources."""
+        return self.resolved(beside, tuned, more).config
 
     def open(self, out: PathLike | None, resume: PathLike | None = None, cluster: Cluster | None = None) -> Training:
-        """A new run in `out`, which defaults to a new folder under runs/, or else the run in `resume`."""
+        """Start a run in `out`, by default a new folder under runs/; or carry on the run in the folder `resume`."""
         if resume is None:
-            config = self.config()
-            training = Training(None, config, self._new_folder(config) if out is None else out, cluster=cluster)
+            resolved = self.resolved()
+            folder = new_folder(self._title(resolved.config)) if out is None else contextlib.nullcontext(out)
+            with folder as path, resolved.naming_sources():
+                training = Training(None, resolved.config, path, cluster=cluster)
         elif self.preset or (out is not None and Path(out) != Path(resume)):
             raise InputError("--resume takes its settings and its folder from the run; leave out --preset and --out")
         else:
-            settings = self._settings_over(RunFolder(resume).read_config().env)
+            settings = self.settings_over(RunFolder(resume).read_config().env)
             training = Training(None, None, resume, settings=settings, resume=True, cluster=cluster)
         say_what_was_chosen(training.envs.sample)
         return training
 
     @property
     def name(self) -> str:
-        """Of its preset, or else of its environment."""
+        """A short name for the experiment: that of its preset, or else of its environment."""
         if self.preset:
             return Path(self.preset).stem
-        env_id = self.env if isinstance(self.env, str) else DEFAULT_ID
-        return env_id.rpartition(":")[2].removeprefix("NeuroCar-").removesuffix("-v0").lower()
+        return _short_name(self.env if isinstance(self.env, str) else DEFAULT_ID).lower()
 
-    def _new_folder(self, config: TrainConfig) -> Path:
+    def _title(self, config: TrainConfig) -> str:
         source = self.track if isinstance(self.track, str | Path) else self.preset
-        source = source or config.env.name.removeprefix("NeuroCar-").removesuffix("-v0")
-        return new_folder(f"{Path(source).stem}-{config.algo}")
+        return f"{Path(source or _short_name(config.env.name)).stem}-{config.algo}"
 
 
-def new_folder(title: str) -> Path:
-    """A path under runs/ that nothing has yet."""
-    name = "".join(letter if letter.isalnum() else "-" for letter in title.lower())[:80]
-    return next(path for number in itertools.count(1) if not (path := Path("runs") / f"{name}-{number}").exists())
+def _short_name(env_id: str) -> str:
+    return short_id(env_id).removeprefix("NeuroCar-").removesuffix("-v0")
+
+
+@contextlib.contextmanager
+def new_folder(title: str) -> Iterator[Path]:
+    """Create and yield the first free folder `runs/TITLE-N`. If the block fails, an empty folder is removed again.
+
+    Only one process can create a folder, so runs that start at the same moment get different ones.
+    """
+    name = "".join(letter if letter.isalnum() else "-" for letter in title.lower())[:_LONGEST_FOLDER_NAME]
+    for number in itertools.count(1):
+        path = Path("runs") / f"{name}-{number}"
+        with writing(path):
+            path.parent.mkdir(exist_ok=True)
+            with contextlib.suppress(FileExistsError):
+                path.mkdir()
+                break
+    try:
+        yield path
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.removedirs(path)
+        raise
 
 
 def driving_core(env: AnyEnv) -> Driving | None:
-    """The car under an environment's wrappers, if it has one."""
+    """Return NeuroCar's environment under the wrappers of `env`, or None if `env` is someone else's."""
     core = cores_of(env)[0]
     return core if isinstance(core, Driving) else None
 
 
 def goal_is_survival(env: AnyEnv) -> bool:
-    """Whether lasting to the time limit counts as a success."""
+    """Return whether lasting to the time limit counts as a success."""
     core = driving_core(env)
     return core is not None and core.goal == "survive"
 
 
 def success_word(env: AnyEnv) -> str:
-    """What the episodes that count as successes did."""
+    """Return the verb for a successful episode: "survived" or "succeeded"."""
     return "survived" if goal_is_survival(env) else "succeeded"
 
 

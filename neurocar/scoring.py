@@ -15,7 +15,7 @@ TEST_EPISODES = 20
 
 @dataclass(frozen=True)
 class EpisodeResult:
-    """One test episode. None stands where the environment has no such thing, or there was no lap."""
+    """The result of one test episode. A field is None if the environment lacks it, or if there was no lap."""
 
     seed: int
     track: str | None
@@ -31,7 +31,7 @@ class EpisodeResult:
 
 @dataclass(frozen=True)
 class Score:
-    """Means over the test episodes; None where the environment has no such thing."""
+    """A driver's means over the test episodes. A field is None if the environment lacks it, or if there was no lap."""
 
     episodes: int
     success_rate: float
@@ -41,7 +41,7 @@ class Score:
     lap_time: float | None  # s, of the first lap, over the episodes that have one
     reference_lap_time: float | None  # s, on those episodes' tracks
     cars_passed: float | None
-    win_rate: float | None  # of races, those that it finished first
+    win_rate: float | None  # the share of races that it finished first
     results: list[EpisodeResult] = field(repr=False)
 
 
@@ -50,16 +50,14 @@ def score(
     env: SingleEnv,
     episodes: int | None = None,
     *,
-    reference: bool = True,
     on_step: Callable[[int, Transition], None] | None = None,
 ) -> Score:
-    """Play the test scenarios.
+    """Play the test scenarios, and return the results.
 
     Args:
         policy: the driver.
-        env: on the test split.
-        episodes: by default 20, or as many as the environment has different ones.
-        reference: whether to work out the reference laps, which takes up to a second a track.
+        env: an environment on the test split.
+        episodes: by default 20, or fewer if the environment has fewer different episodes.
         on_step: called after each step, with the episode's number from 0.
     """
     core = driving_core(env)
@@ -68,11 +66,7 @@ def score(
         results.append(_test_episode(policy, env, number, on_step))
         tracks.append(core.track if core else None)
     timed = [track for track, result in zip(tracks, results, strict=True) if result.lap_time] or tracks
-    references = (
-        [neurocar_env.reference_lap_time(track, core.config.car) for track in timed if track]
-        if core and reference
-        else []
-    )
+    references = [neurocar_env.reference_lap_time(track, core.config.car) for track in timed if core and track]
     return Score(
         episodes=len(results),
         success_rate=float(np.mean([result.success for result in results])),

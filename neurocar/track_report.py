@@ -1,4 +1,4 @@
-"""`neurocar.describe_track`."""
+"""`neurocar.describe_track`: the facts of a track, its picture, and its saved form."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,19 +11,22 @@ from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, replacing, writing
 from neurocar_base.protocols import Options
 from neurocar_env import Config, Track
-from neurocar_env.tracks.catalogue import track_changes, track_file
-from neurocar_env.tracks.importing.files.stamped import is_stamped
-from neurocar_env.tracks.importing.reading import Reading, read_track
+from neurocar_env.tracks.pool import read_as_configured
+from neurocar_env.tracks.saving import is_stamped
 from trainers import EnvDescription
+
+_STRAIGHT = 1e-5  # 1/m: a bend with a radius above 100 km counts as none
+_PICTURE_DPI = 130
+_STAMP_BYTES = 1000  # a saved track has its stamp within its first lines
 
 
 @dataclass(frozen=True)
 class TrackReport:
-    """What a track is.
+    """The facts of a track.
 
     Attributes:
         track: the road, under the options.
-        kind: what its file was taken for.
+        kind: the kind of file that it was read as.
         notes: what was chosen or left out, each with the option that changes it.
         tightest_radius: in metres, along the centre line; None if it is straight.
         reference_lap_time: in seconds.
@@ -57,7 +60,7 @@ def describe_track(
     env = EnvChoice(settings=settings).applied_to(EnvDescription(DEFAULT_ID, {"pool_size": 1}))
     reading = None
     if other_edge is not None or not neurocar_env.is_built_in(name):
-        reading = _read(name, other_edge, Config.parse(env.options))
+        reading = read_as_configured(name, Config.parse(env.options), other_edge)
         _check_outputs([Path(file).expanduser() for file in (name, other_edge) if file], output, save)
     else:
         _check_outputs([], output, save)
@@ -72,7 +75,7 @@ def describe_track(
         title = f"{road.name}: {road.length:,.0f} m, reference lap {lap.seconds:.1f} s"
         source = reading.source if reading and not core.config.mirror else None
         with replacing(output) as draft:
-            track_figure(road, lap.line, lap.speeds, title, source).savefig(draft, dpi=130)
+            track_figure(road, lap.line, lap.speeds, title, source).savefig(draft, dpi=_PICTURE_DPI)
     if save:
         road.save(save)
     bend = float(np.abs(road.curvature).max())
@@ -80,19 +83,13 @@ def describe_track(
         track=road,
         kind=reading.source.kind if reading else "a built-in track",
         notes=reading.track.notes if reading else (),
-        tightest_radius=1 / bend if bend > 1e-5 else None,
+        tightest_radius=1 / bend if bend > _STRAIGHT else None,
         reference_lap_time=lap.seconds,
     )
 
 
-def _read(name: PathLike, other_edge: PathLike | None, config: Config) -> Reading:
-    how = config.track_columns, config.track_loop, config.closed
-    changes = track_changes(config.track_width, config.track_scale, config.closed, config.track_start)
-    return read_track(track_file(name, *how), changes, None if other_edge is None else track_file(other_edge, *how))
-
-
 def _check_outputs(sources: list[Path], output: PathLike | None, save: PathLike | None) -> None:
-    """Nothing that a road is read from, or that NeuroCar did not save, is written over."""
+    """Refuse to write over a file that the road is read from, or over a table that NeuroCar did not save."""
     if output and (picture := Path(output)).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"cannot write {output}: a picture is a .png, .svg or .pdf file")
     if output and picture.is_file() and any(_is_part_of(picture, source) for source in sources):
@@ -101,7 +98,7 @@ def _check_outputs(sources: list[Path], output: PathLike | None, save: PathLike 
         raise InputError(f"cannot save a track as {save}: name a .csv file")
     if save and table.exists():
         with writing(table), table.open("rb") as file:
-            if not is_stamped(file.read(1000)):
+            if not is_stamped(file.read(_STAMP_BYTES)):
                 raise InputError(f"{save} exists, and NeuroCar did not save it; choose another name")
 
 

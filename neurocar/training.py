@@ -1,4 +1,4 @@
-"""`neurocar.train`."""
+"""`neurocar.train`: a whole run, its plots, and the test of its champion."""
 
 import logging
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from trainers.environments.description import EnvLike
 
 @dataclass(frozen=True)
 class TrainResult(Result):
-    """A `trainers.Result` with its folder and its test. It goes wherever a driver does.
+    """A `trainers.Result` with its folder and its test. It can be passed wherever a driver is asked for.
 
     Attributes:
         out: the run folder.
@@ -119,7 +119,7 @@ def concluded(training: Training, result: Result) -> TrainResult:
     test = None
     if result.champion and not result.interrupted:
         with identified(result).env.single("test") as env:
-            test = score(result.champion, env, reference=False)
+            test = score(result.champion, env)
     whole = TrainResult(**vars(result), out=result.folder, test=test)
     if result.interrupted:
         raise Interrupted(whole)

@@ -1,7 +1,7 @@
 """Names of the form `module:Name`, which stand for users' code.
 
-A name is text, so it can be stored and compared. Two kinds of it know more: one that was read from a file may not be
-imported, and one that was made from an object does not need to be.
+A name is text, so it can be stored and compared. Two subclasses of `str` say where a name came from: a `FromFile` must
+not be imported, and a `Live` holds its object and needs no import.
 """
 
 import ast
@@ -21,13 +21,13 @@ class FromFile(str):
 
 
 class Live(str):
-    """The name of an object that is at hand, as `target`."""
+    """The name of an object in this process, which it holds as `target`."""
 
     target: object
 
 
 def as_name(value: object) -> str:
-    """A name as it is, or the `Live` name of a class or function."""
+    """Return the `Live` name of a class or function. Text is returned as it is."""
     if isinstance(value, str):
         return value
     if not callable(value):
@@ -45,7 +45,7 @@ def _spelt(code: object) -> str:
 
 
 def _argument(value: object) -> str:
-    """The same in every process, which a repr with an address is not."""
+    """Return an argument as text that is the same in every process, which a repr with an address is not."""
     if callable(value):
         return _spelt(value)
     return type(value).__qualname__ if " at 0x" in repr(value) else repr(value)
@@ -69,9 +69,9 @@ def import_module(module: str) -> ModuleType:
 
 
 def load(name: str, what: str, option: str) -> object:
-    """The object that a name stands for. `module:Name(weight=2)` binds plain values to its keywords.
+    """Return the object that a name stands for. `module:Name(weight=2)` binds plain values to its keywords.
 
-    `what` and `option` are for messages.
+    For error messages, `what` is the kind of object, and `option` is the command's option that names it.
     """
     if isinstance(name, Live):
         return name.target

@@ -18,6 +18,8 @@ _Value = TypeVar("_Value")
 
 _MOST_NAMES_LISTED = 11  # with more, an error names the nearest one, however far it is
 _LEAST_LIKENESS = 0.5  # on difflib's scale from 0 to 1
+# Text given for one of these tables is short for `{"name": text}`, so that keys laid over it do not drop it.
+_NAMED_TABLES = ("car",)
 
 
 def _none_from_text(value: object) -> object:
@@ -105,6 +107,8 @@ def merged(base: Mapping[str, object], changes: Mapping[str, object]) -> dict[st
             value = {rest: value}
         if isinstance(value, Mapping):
             below = Reset() if isinstance(value, Reset) or not value else result.get(head)
+            if head in _NAMED_TABLES and isinstance(below, str):
+                below = {"name": below}
             value = merged(below if isinstance(below, Mapping) else {}, value)
         result[head] = value
     return result

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from trainers.run.training import Training
     from trainers.settings.config import TrainConfig
     from trainers.settings.config_file import read_config
-    from trainers.settings.configure import configured
+    from trainers.settings.layers import configured
 
 __all__ = [
     "CMAES",
@@ -119,7 +119,7 @@ __getattr__ = lazy_names(
         "run.algorithm": "find_algorithm",
         "settings.config": "Settings TrainConfig",
         "settings.config_file": "read_config",
-        "settings.configure": "configured",
+        "settings.layers": "configured",
         "run.folder": "RunFolder",
         "run.learner": "Algorithm",
         "run.metrics": "FirstSuccess Metrics Result",

@@ -19,7 +19,7 @@ app = typer.Typer(
 
 
 def _keywords(context: typer.Context) -> dict[str, Any]:
-    """A command's options, as typer has parsed them, are the keywords of its function."""
+    """Return a command's parsed options as the keywords of the function that does its work."""
     from neurocar.cli.assignments import parse_assignments
 
     keywords = {name: value for name, value in context.params.items() if name != "as_json"}

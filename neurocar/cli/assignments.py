@@ -1,4 +1,4 @@
-"""`--set KEY=VALUE`."""
+"""Reading the `--set KEY=VALUE` options of a command."""
 
 import tomllib
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from trainers.settings.config_file import from_toml
 
 
 def parse_assignments(assignments: Sequence[str] | None) -> Options:
-    """As nested tables. A value is TOML, or else text."""
+    """Return the assignments as nested tables. A value is read as TOML, or else as text."""
     settings: Options = {}
     for assignment in assignments or ():
         key, equals, text = (part.strip() for part in assignment.partition("="))

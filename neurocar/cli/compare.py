@@ -21,7 +21,7 @@ def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None
 
 
 def print_comparison(comparison: Comparison) -> None:
-    """Its tables, and where its files are. The exit status is 1 if a run failed."""
+    """Print a comparison's tables, and where its files are. The exit status is 1 if a run failed."""
     _print_table(HEADINGS, comparison.table())
     say(" ".join(READING))
     if chances := comparison.chances_table():

@@ -8,10 +8,7 @@ from typer import Argument, Option
 _PRESETS = "figure8, checkpoints, highway, mirror, racer, generalist, overtaker, rival, or a TOML file."
 
 Env = Annotated[str | None, Option(metavar="ID", help="A Gymnasium id. module:ID imports the module first.")]
-Preset = Annotated[
-    str | None,
-    Option(metavar="NAME|FILE", help=_PRESETS),
-]
+Preset = Annotated[str | None, Option(metavar="NAME|FILE", help=_PRESETS)]
 Algo = Annotated[str | None, Option(metavar="NAME", help="ga, es, cma, neat, ppo, sac, dqn, or module:Class.")]
 Track = Annotated[str | None, Option(metavar="NAME|FILE", help="A built-in track, or a table, log, map or drawing.")]
 Wrapper = Annotated[

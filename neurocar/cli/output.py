@@ -25,13 +25,13 @@ def say(line: str, style: str | None = None) -> None:
 
 
 def quoted(argument: object) -> str:
-    """As it must be typed in a shell."""
+    """Return an argument as it must be typed in a shell."""
     text = f"./{argument}" if str(argument).startswith("-") else str(argument)
     return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
 
 
 def command_name() -> str:
-    """How to call this program again: its full path, unless it is the one that the shell finds."""
+    """Return the command that runs this program again: its full path, unless the shell finds it by name."""
     called, found = sys.argv[0], shutil.which("neurocar")
     if "UV_RUN_RECURSION_DEPTH" in os.environ:
         return "uv run neurocar"
@@ -54,7 +54,7 @@ class _Notices(logging.Handler):
 
 @contextlib.contextmanager
 def printing(as_json: bool = False) -> Iterator[Callable[[Mapping[str, object]], None]]:
-    """Yields the function that reports a command's figures. With `as_json`, nothing else reaches stdout."""
+    """Yield the function that reports a command's figures. With `as_json`, nothing else reaches stdout."""
     stdout = sys.stdout
 
     def report(figures: Mapping[str, object]) -> None:
@@ -71,7 +71,7 @@ def printing(as_json: bool = False) -> Iterator[Callable[[Mapping[str, object]],
 
 
 def _for_json(value: object) -> object:
-    """JSON has no NaN or infinity."""
+    """Return a value as JSON's types. NaN and infinity, which JSON lacks, become None."""
     if isinstance(value, EpisodeResult):
         value = vars(value)
     if isinstance(value, Mapping):
@@ -82,7 +82,7 @@ def _for_json(value: object) -> object:
 
 
 def score_in_words(score: Score) -> str:
-    """Successes, return and lap time, as part of a sentence."""
+    """Return the successes, the return and the lap time of a score, as part of a sentence."""
     parts = [
         f"{round(score.success_rate * score.episodes)} of {score.episodes} {score.success_means}",
         f"return {score.mean_return:.1f}",

@@ -22,7 +22,7 @@ def edit_track(path: Path, start: str | None, other_edge: Path | None, settings:
 
 
 def list_tracks() -> None:
-    """The built-in tracks and their ids."""
+    """Print the built-in tracks and their ids."""
     for env_id, name in neurocar_env.IDS.items():
         is_pool = name == "random"
         length = "generated: random:0, random:1, ..." if is_pool else f"{neurocar_env.load_track(name).length:,.0f} m"
@@ -32,7 +32,7 @@ def list_tracks() -> None:
 
 
 def print_track(name: str, other_edge: Path | None, settings: Options, output: Path | None, save: Path | None) -> None:
-    """A track's facts, and what was chosen for it."""
+    """Print a track's facts, and what was chosen for it."""
     report = neurocar.describe_track(name, other_edge=other_edge, settings=settings, output=output, save=save)
     track = report.track
     facts = {

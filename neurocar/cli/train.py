@@ -16,10 +16,10 @@ _SECONDS_BETWEEN_LINES = 2.0
 
 
 class ProgressReport:
-    """A live bar on a terminal, and a line now and then in a log."""
+    """Shows a run's progress: a live bar on a terminal, or a line every few seconds in a log."""
 
     def __init__(self, showing: contextlib.ExitStack) -> None:
-        self.trust = ""  # the options that name the run's code again
+        self.trust = ""  # the options that name the environment's code again, for the commands that are suggested
         self.trust_algo = ""
         self.drives = False
         self.first_word = "success"
@@ -35,11 +35,7 @@ class ProgressReport:
         where = training.env.name
         if core and len(core.tracks) == 1:
             is_its_own = core.track.name == training.env.defaults.get("track")
-            where = (
-                f"{where} ({core.track.length:,.0f} m)"
-                if is_its_own
-                else f"{core.track.name} ({core.track.length:,.0f} m)"
-            )
+            where = f"{where if is_its_own else core.track.name} ({core.track.length:,.0f} m)"
         actions = " with discrete actions" if core and training.algorithm.needs_discrete_actions else ""
         say(f"Training {config.algo}{actions} on {where} into {training.folder.path}", "bold")
         if training.history and not training.algorithm.has_population:
@@ -63,7 +59,7 @@ class ProgressReport:
         self._task = bar.add_task("", total=1)
 
     def show(self, row: Metrics) -> None:
-        """Take in a generation."""
+        """Show the metrics of a finished generation."""
         episodes = (
             f"best {row.best_return:.1f}  mean {row.mean_return:.1f}  {self._success_word} {row.success_share:.0%}"
         )
@@ -100,7 +96,7 @@ def report_training(train: Callable[[ProgressReport], TrainResult], as_json: boo
                 "best_return": result.best_return,
                 "first_success": result.first_success and result.first_success._asdict(),
                 "out": str(result.out),
-                "test": result.test and {key: value for key, value in vars(result.test).items() if value is not None},
+                "test": result.test and vars(result.test),
             }
         )
     if result.interrupted:

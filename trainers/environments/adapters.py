@@ -1,4 +1,4 @@
-"""Between single and vector environments, so that either kind of wrapper runs on either engine."""
+"""Adapters between single and vector environments, so that either kind of wrapper runs on either engine."""
 
 from collections.abc import Callable
 from typing import SupportsFloat, TypeAlias
@@ -19,7 +19,7 @@ Seeds: TypeAlias = int | list[int | None] | None
 
 
 class _Parking(gymnasium.Wrapper[Observation, Action, Observation, Action], Passive):
-    """Idles after the end of an episode. It keeps the flags to itself, as SyncVectorEnv would refuse to go on."""
+    """Idles after an episode ends. It hides the end flags, since SyncVectorEnv refuses to step past them."""
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
         self.terminated = self.truncated = False
@@ -33,10 +33,10 @@ class _Parking(gymnasium.Wrapper[Observation, Action, Observation, Action], Pass
 
 
 class SerialVectorEnv(SyncVectorEnv):
-    """Single environments in turn, behaving as a batch engine does with autoreset disabled.
+    """Steps single environments in turn, behaving as a batch engine does with autoreset disabled.
 
-    A finished one repeats its last results, with reward 0, until a `reset_mask` restarts it. For the sake of vector
-    wrappers, the environments' own attributes can be read here: arrays are stacked, and of all else it gives the first.
+    A finished one repeats its last results, with reward 0, until a `reset_mask` restarts it. Vector wrappers can
+    read the environments' attributes here: arrays are stacked, and any other value is the first environment's.
     """
 
     envs: list[_Parking]  # type: ignore[assignment]
@@ -60,7 +60,7 @@ class SerialVectorEnv(SyncVectorEnv):
         return observations, rewards, terminated, truncated, info
 
     def telemetry(self) -> dict[str, np.ndarray]:
-        """Each name's values, one for each environment."""
+        """Return the telemetry of all the environments, as an array for each name."""
         if not isinstance(self.envs[0].unwrapped, HasTelemetry):
             raise InputError(f"{type(self.envs[0].unwrapped).__name__} has no telemetry")
         rows = [env.unwrapped.telemetry() for env in self.envs]  # type: ignore[attr-defined]
@@ -76,7 +76,7 @@ class SerialVectorEnv(SyncVectorEnv):
 
 
 class SingleOfVector(gymnasium.Env[Observation, Action]):
-    """A vector of one, as an ordinary environment."""
+    """Presents a vector environment of size one as an ordinary environment."""
 
     def __init__(self, vector: VectorEnv) -> None:
         self._vector = vector

@@ -1,7 +1,8 @@
-"""Which environment a run is on."""
+"""`EnvDescription`: an environment as plain data, from which any number of copies can be built."""
 
 import functools
-from collections.abc import Callable, Mapping
+import logging
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
@@ -22,7 +23,7 @@ from neurocar_base.protocols import (
     Traits,
     cores_of,
 )
-from neurocar_base.settings import merged, plain_table
+from neurocar_base.settings import Reset, merged, plain, plain_table
 from trainers.environments.adapters import SerialVectorEnv, SingleOfVector
 from trainers.environments.sources import FactorySource, IdSource, Registration, Source, found_in, short_id
 from trainers.environments.wrappers import WrapperStack
@@ -33,6 +34,8 @@ EnvLike: TypeAlias = "str | Factory | EnvDescription"
 KeepFile: TypeAlias = Callable[[str, str], str]
 
 _OWN_PREFIX = "neurocar_env:"  # importing this project runs no stranger's code
+
+_log = logging.getLogger("neurocar")
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class EnvDescription:
 
     @classmethod
     def of(cls, table: Mapping[str, object]) -> "EnvDescription":
-        """From an `[env]` table: `id`, `wrappers` and `factory`, and the options beside them."""
+        """Read an `[env]` table. Every key other than `id`, `wrappers` and `factory` is an option."""
         options = dict(table)
         env_id = options.pop("id", None)
         wrappers = options.pop("wrappers", ())
@@ -65,12 +68,12 @@ class EnvDescription:
 
     @property
     def table(self) -> Options:
-        """The inverse of `of`."""
+        """The description as an `[env]` table."""
         named = {"id": self.id, "factory": self.factory, "wrappers": list(self.wrappers)}
         return {**{key: value for key, value in named.items() if value}, **self.options}
 
     def read_from_file(self) -> "EnvDescription":
-        """The same, but refusing to import anything until the user names it again."""
+        """Return a copy that refuses to import any code until the user names that code again."""
         imports = self.id is not None and ":" in self.id and not self.id.startswith(_OWN_PREFIX)
         return replace(
             self,
@@ -79,14 +82,24 @@ class EnvDescription:
             factory=self.factory and FromFile(self.factory),
         )
 
+    def updated(self, value: object) -> "EnvDescription":
+        """Return the environment after the setting `env` is given `value`: a table of changes, or a description."""
+        if not isinstance(value, Mapping | EnvDescription):
+            raise InputError(f"env should be a table, with keys such as env.id and env.laps, not {value!r:.60}")
+        return value if isinstance(value, EnvDescription) else self.changed(value)
+
     def changed(self, table: Mapping[str, object]) -> "EnvDescription":
-        """With an `[env]` table laid over it. Keys may be dotted, and `wrappers` replaces the whole list."""
-        given = EnvDescription.of(merged({}, table))
-        env = self
+        """Return a copy with an `[env]` table laid over it.
+
+        Keys may be dotted. `wrappers` replaces the whole list. A `Reset` table first clears all the options.
+        """
+        env = replace(self, options={}) if isinstance(table, Reset) else self
+        table = merged({}, {key: item if isinstance(item, Mapping) else plain(item) for key, item in table.items()})
+        given = EnvDescription.of(table)
         if given.factory:
             env = EnvDescription(wrappers=self.wrappers, factory=given.factory)
         elif given.id:
-            env = self._moved_to(given.id)
+            env = env._moved_to(given.id)
         if "wrappers" in table:
             # Naming the wrappers is how users rebuild what a function made in another process.
             stale = isinstance(env.factory, FromFile) and env.id is not None
@@ -96,27 +109,38 @@ class EnvDescription:
                 f"env.{next(iter(given.options))} cannot be set: a function makes this environment; "
                 "set it there, or pass an id and wrappers"
             )
-        return replace(env, options=merged(env.options, given.options))
+        return replace(env, options=plain_table(merged(env.options, {key: table[key] for key in given.options})))
 
     def _moved_to(self, env_id: str) -> "EnvDescription":
-        """Options follow to another place for the same kind of task, and to nothing else."""
+        """Return a copy with another id. The options are kept only if the new id has a choice of place too."""
         moved = replace(self, id=env_id, factory=None)
         if self.id is None or not self.options or short_id(env_id) == short_id(self.id):
             return moved
         traits = EnvDescription(env_id).traits
         if traits.place_option is None:
             return replace(moved, options={})
-        return (
-            moved.without(traits.place_option, *traits.place_details) if traits.place_option in self.options else moved
-        )
+        return moved.leaving_its_place(traits)
+
+    def leaving_its_place(self, traits: Traits, keep: Collection[str] = ()) -> "EnvDescription":
+        """Return a copy without the place that its options name, such as a track, and without that place's details.
+
+        A detail such as a scale is dropped with a warning. It stays if it is in `keep`, or if no place is named.
+        """
+        if traits.place_option not in self.options:
+            return self
+        dropped = [key for key in traits.place_details if self.options.get(key) is not None and key not in keep]
+        for key in dropped:
+            setting = f"env.{key}={self.options[key]}"
+            _log.warning(f"{setting} belonged to the old {traits.place_option}, and is dropped; set it to keep it.")
+        return self.without(str(traits.place_option), *dropped)
 
     def without(self, *keys: str) -> "EnvDescription":
-        """With these options back at their defaults."""
+        """Return a copy with the named options back at their defaults."""
         return replace(self, options={key: value for key, value in self.options.items() if key not in keys})
 
     @property
     def name(self) -> str:
-        """For messages."""
+        """The name of the environment in messages."""
         return short_id(self.id) if self.id else self.factory or "no environment"
 
     @functools.cached_property
@@ -129,12 +153,12 @@ class EnvDescription:
 
     @property
     def core_type(self) -> type:
-        """The class under all wrappers."""
+        """The class of the environment under all its wrappers."""
         return self._source.core_type
 
     @property
     def traits(self) -> Traits:
-        """What that class declares."""
+        """The traits that `core_type` declares."""
         return self.core_type.traits() if issubclass(self.core_type, HasTraits) else Traits()
 
     @property
@@ -144,7 +168,7 @@ class EnvDescription:
 
     @property
     def has_batch_engine(self) -> bool:
-        """Whether `vector` gives a vector environment of its own, and not single ones in turn."""
+        """Whether `vector` builds a true vector environment, rather than stepping single ones in turn."""
         if not self._source.makes_singles:
             return True
         return self._source.batch_creator is not None and not WrapperStack.named(self.wrappers).singles
@@ -160,12 +184,12 @@ class EnvDescription:
 
     @property
     def players(self) -> int:
-        """How many consecutive sub-environments play each other."""
+        """The number of consecutive sub-environments that play against each other."""
         count = (self.defaults | self.options).get(self.traits.players_option or "", 1)
         return count if isinstance(count, int) and count > 0 else 1
 
     def alone(self) -> "EnvDescription":
-        """For one player, with fixed opponents in place of the others."""
+        """Return the environment for one player, with fixed opponents in place of the other players."""
         if self.factory:
             return self
         traits = self.traits
@@ -177,19 +201,19 @@ class EnvDescription:
         return replace(self, options=self.options | options)
 
     def code(self) -> dict[str, object]:
-        """The classes and functions that build it, by name."""
+        """Return the classes and functions that build the environment, by name."""
         return {**self._source.code(), **{name: load(name, "wrapper", "wrapper") for name in self.wrappers}}
 
     def registration(self) -> Registration:
-        """What another process needs before it can build this."""
+        """Return what another process must install before it can build the environment."""
         return self._source.registration()
 
     def vector(self, count: int, split: Split = "train") -> VectorEnv:
-        """`count` episodes side by side, on the environment's own batch engine where the wrappers allow it.
+        """Build a vector environment, on the environment's own batch engine if the wrappers allow that.
 
         Args:
-            count: how many.
-            split: where scenarios come from, unless the options say.
+            count: the number of sub-environments.
+            split: where scenarios come from, unless the options name a split.
         """
         stack = WrapperStack.named(self.wrappers)
         batch = None if stack.singles and self._source.makes_singles else self._source.batch(count, split)
@@ -200,7 +224,7 @@ class EnvDescription:
         return stack.wrap_vector(batch)
 
     def single(self, split: Split = "train") -> SingleEnv:
-        """One environment as `gym.make` builds it, under all the wrappers of either kind. See `alone`."""
+        """Build one environment as `gym.make` does, under all the wrappers. It has one player; see `alone`."""
         if (alone := self.alone()) is not self:
             return alone.single(split)
         if not self._source.makes_singles:
@@ -210,7 +234,7 @@ class EnvDescription:
         return SingleOfVector(stack.wrap_vector(SerialVectorEnv(lambda: env, 1))) if stack.vectors else env
 
     def portable(self, built: AnyEnv, keep: KeepFile | None = None) -> "EnvDescription":
-        """The same with no need of the user's files.
+        """Return a copy that needs none of the user's files.
 
         Args:
             built: an environment that this description made.
@@ -222,7 +246,7 @@ class EnvDescription:
         core = cores_of(built)[0]
         if not isinstance(core, Portable):
             return env
-        # What an id's own code passes on is not ours to record.
+        # An option that the id's own code passes on cannot be set from outside, so it is not recorded.
         settable = env.options.keys() | self.defaults.keys()
         bulky = settable & core.filed_options(lambda name, _text: name).keys()
         if not bulky:
@@ -235,12 +259,12 @@ class EnvDescription:
 
 
 def wrapper_names(wrappers: object) -> tuple[str, ...]:
-    """From one wrapper or a list, as classes or names."""
+    """Return the names of one wrapper or a list of them, each given as a class or a name."""
     return tuple(map(as_name, wrappers if isinstance(wrappers, list | tuple) else [wrappers]))
 
 
 def env_table(env: EnvLike, settings: object = None) -> Options:
-    """The `[env]` table that an `env` argument stands for, under the one in the caller's `settings`."""
+    """Return the `[env]` table that an `env` argument stands for, with the table `settings` laid over it."""
     if isinstance(env, gymnasium.Env | VectorEnv):
         raise InputError(
             "pass an environment's id, or a function that makes it, such as `lambda: gym.make(id)`: "
@@ -254,4 +278,4 @@ def env_table(env: EnvLike, settings: object = None) -> Options:
         raise InputError("env should be a table, with keys such as env.laps")
     if settings and settings.get("id", table.get("id")) != table.get("id"):
         raise InputError(f"env.id is {settings['id']!r}, but another environment is given too; leave one out")
-    return merged(table, settings or {})
+    return merged(Reset(table) if isinstance(settings, Reset) else table, settings or {})

@@ -5,7 +5,7 @@ import functools
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias, cast
+from typing import TypeAlias, cast
 
 import numpy as np
 from gymnasium.vector import VectorEnv
@@ -21,11 +21,10 @@ from neurocar_base.protocols import (
     promises,
     scenario_count,
 )
+from neurocar_base.simd.structs import Records
 from trainers.environments.description import EnvDescription, KeepFile
 from trainers.environments.labels import spaces_of
-
-if TYPE_CHECKING:
-    from trainers.settings.config import TrainConfig
+from trainers.settings.config import TrainConfig
 
 MakeVectorEnv: TypeAlias = Callable[[int], VectorEnv]
 
@@ -33,17 +32,20 @@ _log = logging.getLogger("neurocar")
 
 
 class RunEnvs:
-    """Builds one small sample of each environment, and answers all questions from those.
+    """The environments of a run. It builds one small sample of each, from which it learns their spaces and traits.
 
     Args:
+        env: the task.
+        groups: for each part of the population, the options in which its training differs from `env`.
         own: options that the learner sets for itself. Of these, only `action_repeat` holds outside training.
 
     Attributes:
         action_repeats: for each group, the simulation steps that an action takes.
-        env: what champions are chosen and tested on. It needs no file of the user's.
-        groups: what each part of the population trains in.
-        sample: one built `env`.
-        compiled: whether they all have a compiled step.
+        env: the environment that champions are chosen and tested on. It needs no file of the user's.
+        groups: the environment that each part of the population trains in.
+        sample: a built `env`.
+        training_varies, validation_varies: whether different seeds give different episodes there.
+        training_is_validation: whether a training score is exactly what validation would find.
     """
 
     def __init__(self, env: EnvDescription, groups: Sequence[Options], own: Options | None = None) -> None:
@@ -61,20 +63,43 @@ class RunEnvs:
             self.sample = self._samples[0]
             differs = bool(groups or env.players > 1 or own.keys() - self._carried.keys())
             if differs:
-                self.sample = samples.enter_context(contextlib.closing(self.carrying(env).vector(1, "validation")))
+                validation = self.carrying(env).without("split")
+                self.sample = samples.enter_context(contextlib.closing(validation.vector(1, "validation")))
             self._check_spaces()
             self.groups = [_pinned(*pair) for pair in zip(self._given_groups, self._samples, strict=True)]
             self.env = (self.carrying(_pinned(env, self.sample)) if differs else self.groups[0]).without("split")
             self.close = samples.pop_all().close
         self.training_varies = any(scenario_count(sample) != 1 for sample in self._samples)
         self.validation_varies = scenario_count(self.sample) != 1
-        self.compiled = all(map(_steps_compiled, dict.fromkeys([self.sample, *self._samples])))
-        # Only then is a training score what validation would find.
         self.training_is_validation = not (differs or self.training_varies)
         self.action_repeats = [action_repeat(sample) for sample in self._samples]
 
+    @functools.cached_property
+    def _compiled_cores(self) -> dict[VectorEnv, StepsCompiled]:
+        """The compiled step of each sample; or nothing, unless they all have one."""
+        samples = dict.fromkeys([self.sample, *self._samples])
+        if not all(promises(sample, StepsCompiled.compiled_step) for sample in samples):
+            return {}
+        cores = {sample: _TriedCore(cast(StepsCompiled, sample.unwrapped)) for sample in samples}
+        return {**cores} if all(core.first for core in cores.values()) else {}
+
+    @property
+    def compiled(self) -> bool:
+        """Whether compiled code can play all the episodes of training and validation."""
+        return bool(self._compiled_cores)
+
+    @property
+    def training_cores(self) -> list[StepsCompiled]:
+        """The source of compiled steps for each group. The list is empty unless the run is `compiled`."""
+        return [self._compiled_cores[sample] for sample in self._samples if self.compiled]
+
+    @property
+    def validation_cores(self) -> list[StepsCompiled]:
+        """The source of compiled steps for validation. The list is empty unless a sample is on that split."""
+        return [self._compiled_cores[self.sample]] if self.compiled and self.sample not in self._samples else []
+
     def carrying(self, env: EnvDescription) -> EnvDescription:
-        """The task as champions are chosen on it: with what they need, and against fixed opponents."""
+        """Return `env` as a champion plays it: with the learner's `action_repeat`, and against fixed opponents."""
         return (env.changed(self._carried) if self._carried else env).alone()
 
     def _check_spaces(self) -> None:
@@ -101,29 +126,28 @@ class RunEnvs:
 
     @property
     def training(self) -> list[MakeVectorEnv]:
-        """A picklable maker for each group."""
+        """For each group, a picklable function that builds its vector environment."""
         return [group.vector for group in self.groups]
 
     @property
     def validation(self) -> MakeVectorEnv:
-        """The maker of validation batches."""
+        """A function that builds a vector environment on the validation split."""
         return functools.partial(self.env.vector, split="validation")
 
     def single_for_validation(self) -> SingleEnv:
-        """The validation scenarios as `gym.make` builds them."""
+        """Build a single environment on the validation split."""
         return self.env.single("validation")
 
     def first_observations(self, seeds: Sequence[int]) -> np.ndarray:
-        """What the first group's episodes start with, a row for each seed."""
+        """Return the first observation of the first group's episodes, in a row for each seed."""
         return np.vstack([self._samples[0].reset(seed=seed)[0] for seed in seeds])
 
-    def pinned(self, config: "TrainConfig") -> "TrainConfig":
-        """The settings that these were built from, with the content of each file in place of its path."""
-        env = _pinned(self._given, self.sample)
-        return config.model_copy(update={"env": env, "groups": self.recorded()[1]})
+    def pinned(self, config: TrainConfig) -> TrainConfig:
+        """Return the settings that these were built from, with the content of each file in place of its path."""
+        return config.replaced(env=_pinned(self._given, self.sample), groups=self.recorded()[1])
 
     def recorded(self, keep: KeepFile | None = None) -> tuple[EnvDescription, tuple[Options, ...]]:
-        """`env` and `groups` as a file should hold them; see `EnvDescription.portable`."""
+        """Return `env` and `groups` as a file should hold them; see `EnvDescription.portable`."""
         groups = []
         for table, given, sample in zip(self._group_tables, self._given_groups, self._samples, strict=False):
             options = given.portable(sample, keep).options
@@ -131,17 +155,25 @@ class RunEnvs:
         return self._given.portable(self.sample, keep), tuple(groups)
 
 
-def _steps_compiled(env: VectorEnv) -> bool:
-    return promises(env, StepsCompiled.compiled_step) and bool(cast(StepsCompiled, env.unwrapped).compiled_step())
+class _TriedCore:
+    """Building a compiled step is the only way to learn that there is one. This hands that first step on for use."""
+
+    def __init__(self, core: StepsCompiled) -> None:
+        self._core = core
+        self.first = core.compiled_step()
+
+    def compiled_step(self) -> Records | None:
+        first, self.first = self.first, None
+        return first or self._core.compiled_step()
 
 
 def _pinned(env: EnvDescription, sample: AnyEnv) -> EnvDescription:
-    """A file that is edited during a run, or that a worker cannot see, must make no difference."""
+    """Return `env` with the content of its files, which may be edited during a run or be missing on a worker."""
     portable = env.portable(sample)
     return replace(portable, factory=env.factory) if env.factory else portable
 
 
 def success_threshold(env: AnyEnv) -> float:
-    """The return that counts as success where `info` has no `is_success`."""
+    """Return the total reward that counts as success where `info` has no `is_success`."""
     spec = cores_of(env)[0].spec
     return float("inf") if spec is None or spec.reward_threshold is None else float(spec.reward_threshold)

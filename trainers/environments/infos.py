@@ -1,4 +1,4 @@
-"""Gymnasium's vector `info`: a dict of arrays, each `key` with a mask `_key`."""
+"""Splitting and joining Gymnasium's vector `info`, a dict of arrays in which each `key` has a mask `_key`."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ _FINAL = ("final_obs", "final_info")
 
 
 def columns(info: Info, count: int) -> Iterator[tuple[str, np.ndarray | Info, np.ndarray | None]]:
-    """Each key with its values and its mask. Wrappers often add values with no mask, or one value for all."""
+    """Yield each key with its `count` values and its mask. A wrapper may add no mask, or one value for all."""
     for key, values in info.items():
         if key[0] == "_" and key[1:] in info:
             continue
@@ -23,7 +23,7 @@ def columns(info: Info, count: int) -> Iterator[tuple[str, np.ndarray | Info, np
 
 
 def per_env(info: Info, count: int, rows: np.ndarray | None = None) -> list[Info]:
-    """A dict for each of these rows of `count`, or for all, as a single environment would give it."""
+    """Split the info of `count` environments into a dict for each, or only for those in `rows`."""
     infos: list[Info] = [{} for _ in range(count if rows is None else len(rows))]
     for key, values, mask in columns(info, count):
         if key in _FINAL:
@@ -40,7 +40,7 @@ def per_env(info: Info, count: int, rows: np.ndarray | None = None) -> list[Info
 
 
 class Part(NamedTuple):
-    """Rows `taken` of an info of `size` rows, which belong at `placed`."""
+    """A piece for `assembled`: the rows `taken` from an info of `size` rows, which go to the rows `placed`."""
 
     info: Info
     size: int
@@ -49,7 +49,7 @@ class Part(NamedTuple):
 
 
 def assembled(count: int, parts: Sequence[Part]) -> Info:
-    """One info of `count` rows, from parts of others."""
+    """Return one info of `count` rows, made from parts of other infos."""
     whole: Info = {}
     nested: dict[str, list[Part]] = {}
     for part in parts:
@@ -67,7 +67,7 @@ def assembled(count: int, parts: Sequence[Part]) -> Info:
 
 
 def stacked(tables: Sequence[tuple[dict[str, np.ndarray], int]]) -> dict[str, np.ndarray]:
-    """Tables of arrays, each with its number of rows, one after another. Zeros stand where one lacks a key."""
+    """Join tables of arrays end to end. Each comes with its number of rows, and a missing key gives zeros."""
     ends = np.cumsum([count for _, count in tables]).tolist()
     parts = [
         Part(table, count, slice(None), slice(end - count, end))

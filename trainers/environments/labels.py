@@ -9,21 +9,21 @@ from neurocar_base.protocols import Action, AnyEnv, Labelled, Observation, cores
 
 
 class Labels(NamedTuple):
-    """One for each observed value, and one for each output of a network."""
+    """A name for each observed value, and for each output of a network."""
 
     observations: list[str]
     actions: list[str]
 
 
 def spaces_of(env: AnyEnv) -> tuple[Space[Observation], Space[Action]]:
-    """The observation and action spaces of one episode."""
+    """Return the observation and action spaces of one episode."""
     if isinstance(env, VectorEnv):
         return env.single_observation_space, env.single_action_space
     return env.observation_space, env.action_space
 
 
 def labels_of(env: AnyEnv) -> Labels:
-    """The environment's own labels where its wrappers leave the space alone, and numbers elsewhere."""
+    """Return the environment's own labels, or numbered ones where it has none or a wrapper changes the space."""
     core = cores_of(env)[0]
     observations, actions = spaces_of(env)
     labels = Labels(_numbered("input", observations), _numbered("output", actions))

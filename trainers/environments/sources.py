@@ -33,7 +33,7 @@ _SET_BY_THE_RUN = {"num_envs", "autoreset_mode", "vectorization_mode", "vector_k
 
 
 class Registration(NamedTuple):
-    """Sent to a worker. Receiving the class imports its package, which may register ids that the spec builds on."""
+    """An id's spec and class, for a worker. Unpickling the class imports its package, which may register ids."""
 
     spec: EnvSpec | None
     core_type: type
@@ -45,28 +45,33 @@ class Registration(NamedTuple):
 
 
 class Source(ABC):
-    """Builds environments on a split."""
+    """Builds environments without their wrappers.
+
+    Attributes:
+        makes_singles: whether it can build a single environment, and not only vectors.
+        core_type: the class under any wrappers that the id or the function adds.
+    """
 
     makes_singles: bool
     core_type: type
-    batch_creator: Callable[..., AnyEnv] | None = None  # of an id whose batches a trainer can use
+    batch_creator: Callable[..., AnyEnv] | None = None  # the id's vector entry point, if a trainer can use it
     defaults: Options  # the options that hold unless they are given
 
     @abstractmethod
     def single(self, split: Split) -> SingleEnv:
-        """One environment, if it `makes_singles`."""
+        """Build one environment. This needs `makes_singles`."""
 
     @abstractmethod
     def batch(self, count: int, split: Split) -> VectorEnv | None:
-        """A vector environment of its own that a trainer can use, if it has one."""
+        """Build the source's own vector environment, or return None if it has none that a trainer can use."""
 
     @abstractmethod
     def registration(self) -> Registration:
-        """What another process needs."""
+        """Return what another process must install before it can build these environments."""
 
     @abstractmethod
     def code(self) -> dict[str, object]:
-        """The classes and functions that it calls, by name."""
+        """Return the classes and functions that build these environments, by name."""
 
 
 class IdSource(Source):
@@ -104,12 +109,11 @@ class IdSource(Source):
             yield
         except (gymnasium.error.Error, ImportError, TypeError) as error:
             cause = str(error).partition(" was raised from")[0]
-            raise InputError(
-                cause if isinstance(error, InputError) else f"cannot make {self._spec.id}: {cause}"
-            ) from error
+            prefix = "" if isinstance(error, InputError) else f"cannot make {self._spec.id}: "
+            raise InputError(prefix + cause) from error
 
     def _keywords(self, entry_point: object, split: Split) -> Options:
-        """Naming the split at once saves building the wrong one first."""
+        """Return the options, with the split if the entry point takes one. That saves building another split first."""
         if issubclass(self.core_type, HasSplits) and _binds(_creator(entry_point), split=split):
             return {"split": split, **self._options}
         return dict(self._options)
@@ -186,7 +190,7 @@ class FactorySource(Source):
 
 
 def found_in(built: AnyEnv, factory: str, own_wrappers: int) -> Options:
-    """An `[env]` table for what a function built. It names the function, unless id and options say everything."""
+    """Return an `[env]` table for what a function built. It names the function, unless id and options suffice."""
     *wrappers, core = layers_of(built)
     wrappers = wrappers[own_wrappers:]
     table: Options = {"id": core.spec.id if core.spec else None}
@@ -200,7 +204,7 @@ def found_in(built: AnyEnv, factory: str, own_wrappers: int) -> Options:
 
 
 def short_id(env_id: str) -> str:
-    """Without the module that registers it."""
+    """Return an id without the `module:` that may stand before it."""
     return env_id.rpartition(":")[2]
 
 
@@ -226,7 +230,7 @@ def _creator(entry_point: object) -> Callable[..., AnyEnv]:
 
 
 def _binds(function: Callable[..., object], *arguments: object, complete: bool = False, **keywords: object) -> bool:
-    """Whether a function accepts these arguments; if `complete`, with no others."""
+    """Return whether a function accepts these arguments; if `complete`, with no others."""
     signature = inspect.signature(function)
     try:
         (signature.bind if complete else signature.bind_partial)(*arguments, **keywords)
@@ -236,7 +240,7 @@ def _binds(function: Callable[..., object], *arguments: object, complete: bool =
 
 
 def _on_split(env: Built, split: Split) -> Built:
-    """This reaches through any wrapper or function, also one that passes on no options."""
+    """Put `env` on a split. This works under any wrapper or function, even one that passes on no options."""
     if isinstance(base := env.unwrapped, AsyncVectorEnv) and all(base.call("has_wrapper_attr", "use_split")):
         base.call("use_split", split)
     for core in cores_of(env):

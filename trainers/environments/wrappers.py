@@ -1,4 +1,4 @@
-"""Users' wrappers, by kind."""
+"""Loading the user's Gymnasium wrappers by name, and applying them."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -20,14 +20,14 @@ class _Wrapper(NamedTuple):
 
 
 class WrapperStack(NamedTuple):
-    """Single-env wrappers go round each environment, and vector wrappers round them all."""
+    """A run's wrappers, innermost first: `singles` wrap each environment, and `vectors` wrap the whole vector."""
 
     singles: list[_Wrapper]
     vectors: list[_Wrapper]
 
     @classmethod
     def named(cls, names: Sequence[str]) -> "WrapperStack":
-        """Load wrappers: classes, or `functools.partial`s of classes."""
+        """Load the named wrappers. Each is a class, or a `functools.partial` of a class."""
         stack = cls([], [])
         for name in names:
             wrap = load(name, "wrapper", "wrapper")

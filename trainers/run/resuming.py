@@ -19,7 +19,7 @@ from trainers.run.folder import RunFolder
 from trainers.run.metrics import Metrics
 from trainers.run.provenance import FREE_ON_RESUME, Provenance, difference
 from trainers.settings.config import BUDGETS, TrainConfig
-from trainers.settings.configure import configured
+from trainers.settings.layers import configured
 
 
 class Resumed(NamedTuple):

@@ -32,7 +32,7 @@ from trainers.run.recorder import Recorder
 from trainers.run.resuming import Resumed, check_budget, check_folder, resumed
 from trainers.run.selection import ChampionSelection
 from trainers.settings.config import Change, TrainConfig
-from trainers.settings.configure import configured
+from trainers.settings.layers import configured
 from trainers.settings.own_options import own_options
 
 _STEPS_BETWEEN_CHECKS = 128

@@ -1,4 +1,4 @@
-"""Every training setting."""
+"""The settings of a training run, with their defaults and limits."""
 
 from collections.abc import Collection, Mapping
 from typing import Annotated, Literal, TypeVar
@@ -45,17 +45,17 @@ class NetworkConfig(Settings):
 class EvaluationConfig(Settings):
     """The `[evaluation]` table: which episodes give a fitness, and which choose the champion."""
 
-    scenarios: Annotated[int, Field(ge=1, le=10_000)] = 1  # episodes a genome
+    scenarios: Annotated[int, Field(ge=1, le=10_000)] = 1  # episodes for each member of the population
     fixed: bool = False  # the same scenarios in every generation
     validation_scenarios: Annotated[int, Field(ge=1, le=10_000)] = 16
     validation_candidates: Annotated[int, Field(ge=1, le=1000)] = 3
     validation_interval: Count = 1  # generations
-    # If given, validation is outside the budget, and comes when each of this many marks of it has been passed.
+    # If given, the run validates this many times, at fixed points of its budget, and that costs no budget.
     validations: OrNone[Annotated[int, Field(ge=1, le=10_000)]] = None
 
 
 class Change(Settings):
-    """Something done to a run while it was going, kept so that the run can be repeated."""
+    """A change made to a run while it was training. It is recorded so that the run can be repeated."""
 
     generation: Count
     set: dict[str, int | float] = {}  # noqa: RUF012
@@ -80,7 +80,7 @@ class TrainConfig(Settings):
     start_from: OrNone[PathText] = None
     threads: OrNone[Annotated[int, Field(ge=1, le=4096)]] = None
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 10.0
-    tensorboard: bool = False  # write its events to the run folder
+    tensorboard: bool = False  # write TensorBoard events to the run folder
     env: Annotated[EnvDescription, PlainValidator(_as_description), PlainSerializer(lambda env: env.table)] = (
         EnvDescription()
     )
@@ -108,25 +108,34 @@ class TrainConfig(Settings):
         return groups
 
     def table(self, name: str, kind: type[Table]) -> Table:
-        """An algorithm's own table, checked and with its defaults."""
+        """Return an algorithm's own table, validated by the class `kind`."""
         return kind.parse(self.tables.get(name, {}), prefix=f"{name}.")
 
     def as_table(self, without: Collection[str] = ()) -> Options:
-        """As config.toml has it, less the given dotted keys and empty tables."""
+        """Return every setting as config.toml lists it, leaving out empty tables and the dotted keys in `without`."""
         values = self.model_dump(exclude={"algo", "env", "groups", "agent", "tables", "changes"})
         changes = [change.model_dump(exclude_defaults=True) for change in self.changes]
         optional = {"env": self.env.table, "groups": self.groups, "agent": self.agent, "changes": changes}
-        table = plain_table({"algo": self.algo, **values, **self.tables, **{k: v for k, v in optional.items() if v}})
-        for key in without:
-            head, _, rest = key.partition(".")
-            inner = table.get(head) if rest else table
-            if isinstance(inner, dict):
-                inner.pop(rest or head, None)
-        return table
+        table = {"algo": self.algo, **values, **self.tables, **{key: item for key, item in optional.items() if item}}
+        return without_keys(table, without)
+
+    def stated_table(self) -> Options:
+        """Return the settings that were given a value, as nested tables."""
+        return without_keys({**self.stated(), **self.tables, "env": self.env.table}, ["tables"])
 
     def updated(self, changes: Mapping[str, object]) -> "TrainConfig":
-        """A copy with other values; keys may be dotted."""
+        """Return a validated copy with `changes` laid over it. Their keys may be dotted."""
         changes = merged({}, changes)
-        env = changes.pop("env", {})
-        env = self.env.changed(env) if isinstance(env, Mapping) else env
-        return TrainConfig.parse({**merged(self.as_table(without=["env"]), changes), "env": env})
+        env = self.env.updated(changes["env"]) if "env" in changes else self.env
+        return TrainConfig.parse({**merged(self.stated_table(), changes), "env": env})
+
+
+def without_keys(table: Mapping[str, object], keys: Collection[str]) -> Options:
+    """Return a plain copy of `table` that lacks the given keys. A key may have one dot."""
+    table = plain_table(table)
+    for key in keys:
+        head, _, rest = key.partition(".")
+        inner = table.get(head) if rest else table
+        if isinstance(inner, dict):
+            inner.pop(rest or head, None)
+    return table

@@ -1,4 +1,4 @@
-"""Options of an environment that a learner sets for itself, without changing the task that it is scored on."""
+"""The environment's options that a learner may set for its own training, and each algorithm's tuned values."""
 
 import functools
 import tomllib
@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from neurocar_base.errors import InputError
+from neurocar_base.errors import OptionError
 from neurocar_base.protocols import Options
 from neurocar_base.settings import NotNegative, OrNone, Settings, flattened
 from trainers.settings.config import TrainConfig
@@ -15,20 +15,20 @@ from trainers.settings.config import TrainConfig
 BudgetKind = Literal["seconds", "many_seconds", "steps", "pictures"]
 
 _TUNED_FILE = Path(__file__).with_name("tuned.toml")
-_MANY_SECONDS = 15
+_MANY_SECONDS = 15  # a budget of this many seconds or more takes the "many_seconds" values
 
 
 class LearnerSettings(Settings):
-    """What every built-in algorithm's table has. None leaves an option as the task has it."""
+    """The options in every built-in algorithm's table. None leaves the environment's own value in place."""
 
-    action_repeat: OrNone[Annotated[int, Field(ge=1)]] = None  # its champions keep this
+    action_repeat: OrNone[Annotated[int, Field(ge=1)]] = None  # also used wherever its champions drive
     crash_penalty: OrNone[NotNegative] = None  # in training only
-    stall_penalty: OrNone[NotNegative] = None  # likewise
-    random_start: OrNone[bool] = None  # likewise
+    stall_penalty: OrNone[NotNegative] = None  # in training only
+    random_start: OrNone[bool] = None  # in training only
 
 
 def own_options(config: TrainConfig, table: str | None) -> Options:
-    """Those that an algorithm's table sets."""
+    """Return the environment's options that the algorithm's table sets for training."""
     return _stated(config, table or "").model_dump(exclude_none=True)
 
 
@@ -38,13 +38,14 @@ def _stated(config: TrainConfig, table: str) -> LearnerSettings:
 
 
 def check_own_options(config: TrainConfig, table: str | None) -> None:
-    """Refuse an option that would change the task after all."""
+    """Refuse an option in the algorithm's table if it would change the task that champions are scored on."""
     for key in own_options(config, table):
         if obstacle := _obstacle(config, key):
-            raise InputError(f"{table}.{key} cannot be set: {obstacle}")
+            raise OptionError(f"{table}.{key} cannot be set: {obstacle}", f"{table}.{key}")
 
 
 def _obstacle(config: TrainConfig, key: str) -> str | None:
+    """Return the reason why a learner may not set this option, or None if it may."""
     env = config.env
     if key not in env.traits.learner_options:
         return f"{env.name} has no such option"
@@ -66,10 +67,12 @@ def _all_tuned() -> dict[str, dict[BudgetKind, Options]]:
 
 
 def tuned_settings(config: TrainConfig, table: str | None) -> Options:
-    """What suits this algorithm and kind of budget, by dotted keys. Nothing was tuned for tasks other than driving."""
+    """Return the tuned values for the algorithm and the kind of budget, by dotted keys. Only driving has any."""
     if table not in _all_tuned() or not config.env.traits.learner_options:
         return {}
     tuned = _for_the_budget(config, _all_tuned()[table])
+    if config.start_from:  # the champion decides the network
+        tuned = {key: value for key, value in tuned.items() if not key.startswith("network.")}
     tuned_repeat, gamma = tuned.get(f"{table}.action_repeat"), tuned.get(f"{table}.gamma")
     for key in LearnerSettings.model_fields:
         if _obstacle(config, key):
