@@ -180,9 +180,8 @@ def placed(driver: Driver, choice: EnvChoice) -> Driver:
 def hall_of_fame(folder: Path, best: Driver) -> list[Driver]:
     """Return `best`, and then a sample of the different earlier champions of the run in `folder`, newest first."""
     files = list(RunFolder(folder).hall_of_fame().values())
-    picks = (
-        sorted({round(len(files) ** (step / _HALL_SAMPLES)) - 1 for step in range(_HALL_SAMPLES + 1)}) if files else []
-    )
+    shares = [step / _HALL_SAMPLES for step in range(_HALL_SAMPLES + 1)]
+    picks = sorted({round(len(files) ** share) - 1 for share in shares if files})
     earlier = {champion.about["generation"]: champion for champion in (load_champion(files[pick]) for pick in picks)}
     if best.champion:
         earlier.pop(best.champion.about.get("generation", 0), None)

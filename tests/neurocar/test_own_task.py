@@ -18,7 +18,7 @@ from neurocar_env import load_track
 needs_rl = pytest.mark.skipif(not importlib.util.find_spec("stable_baselines3"), reason="needs the rl extra")
 TINY = {"generations": 2, "population": 6}
 SHORT = {"env.pool_size": 3, "env.time_limit": 2}
-FIRST_OF_POOL = {"train": 0, "validation": 10_000, "test": 20_000}
+POOLS = {"train": range(3), "validation": range(10_000, 10_100), "test": range(20_000, 20_100)}
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +28,7 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 def splits_seen():
-    assert all(0 <= int(name.partition(":")[2]) - FIRST_OF_POOL[split] < 3 for split, name in own_code.tracks_seen)
+    assert all(int(name.partition(":")[2]) in POOLS[split] for split, name in own_code.tracks_seen)
     return {split for split, _ in own_code.tracks_seen}
 
 
