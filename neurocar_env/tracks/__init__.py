@@ -1,1 +1,1 @@
-"""Tracks: their geometry, the built-in and generated ones, file readers and the reference lap."""
+"""Tracks: the `Track` class, the catalogue and pools, generated tracks, imported files and the reference lap."""

@@ -1,4 +1,4 @@
-"""The ground that cars cover, and whether it is on the road."""
+"""The rectangles that cars cover, and whether they lie on the road."""
 
 import functools
 
@@ -12,7 +12,7 @@ _CORNERS = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
 
 
 def footprints(poses: np.ndarray, car: Car, margin: float = 0.0) -> np.ndarray:
-    """A polygon for each row of x, y and heading."""
+    """Return a car's rectangle, grown by `margin` metres, for each row of x, y and heading."""
     box = _CORNERS @ [car.length / 2 + margin, 1j * (car.width / 2 + margin)]
     corners = (poses[:, :2] @ [1, 1j])[:, None] + np.exp(1j * poses[:, 2:]) * box
     return shapely.polygons(np.stack([corners.real, corners.imag], axis=-1))
@@ -26,5 +26,5 @@ def _between_walls(track: Track) -> shapely.Polygon:
 
 
 def fit_the_road(track: Track, outlines: np.ndarray) -> np.ndarray:
-    """For each polygon, whether it is on the road and touches no wall."""
+    """Return a mask of the polygons that lie on the road and touch no wall."""
     return shapely.contains_properly(_between_walls(track), outlines)

@@ -40,8 +40,7 @@ def with_files_read(config: Config) -> Config:
     if (config.track_columns or config.track_loop) and all(map(is_built_in, config.track_entries)):
         raise InputError("track_columns and track_loop say how to read a file, and no track is one")
     entries = [entry if is_built_in(entry) else _load_as_configured(entry, config) for entry in config.track_entries]
-    given = {name: getattr(config, name) for name in config.model_fields_set}
-    return Config.parse({**given, "track": entries if isinstance(config.track, tuple) else entries[0]})
+    return config.replaced(track=entries if isinstance(config.track, tuple) else entries[0])
 
 
 def load_pool(config: Config) -> tuple[Track, ...]:

@@ -15,6 +15,7 @@ from neurocar_env.car import Car
 from neurocar_env.tracks import fitting, geometry, saving
 
 MAX_POINTS = 1_000_000
+MAX_COORDINATE = 1e12  # in a file's own unit
 MAX_LENGTH = 200_000.0  # m
 _MAX_WIDTHS_LONG = 50_000  # length over width, which sets the number of nodes
 _WIDTH_RANGE = (0.2, 200.0)  # m
@@ -198,9 +199,6 @@ class Track:
     @cached_property
     def surface(self) -> shapely.Polygon:
         """The road as a polygon, with its run-off."""
-        return self._new_surface()
-
-    def _new_surface(self) -> shapely.Polygon:
         return geometry.road_surface(self._rows, self.headings, self.closed, self.run_off)
 
     @cached_property
@@ -209,7 +207,8 @@ class Track:
         from neurocar_env.tracks.walls import simplified  # Numba is slow to import
 
         # Only drawing needs the surface again, so a pool does not keep it.
-        edges = [shapely.get_coordinates(ring) for ring in shapely.get_rings(self._new_surface())]
+        surface = geometry.road_surface(self._rows, self.headings, self.closed, self.run_off)
+        edges = [shapely.get_coordinates(ring) for ring in shapely.get_rings(surface)]
         for tolerance in self.width * _WALL_TOLERANCE / _FINER_WALLS:
             rings = [(simplified(edge, tolerance) - self.origin).astype(np.float32) + self.origin for edge in edges]
             # Where stretches nearly touch, coarse walls cross, and a ray could meet one from behind.
@@ -230,13 +229,8 @@ class Track:
     @property
     def arguments(self) -> TrackArguments:
         """The arguments that build this track again. The widths are None, or have shape (n, 2)."""
-        return {
-            **self._given,
-            "points": self._given_points,
-            "widths": self._given_sides,
-            "name": self.name,
-            "lanes": self.lanes,
-        }
+        shape: TrackArguments = {"points": self._given_points, "widths": self._given_sides}
+        return self._given | shape | {"name": self.name, "lanes": self.lanes}
 
     def replace(self, **changes: Unpack[TrackArguments]) -> "Track":
         """Return a copy of the track with other constructor arguments."""
@@ -326,8 +320,8 @@ def checked_points(points: ArrayLike, widths: ArrayLike | None, name: str) -> tu
         raise InputError(f"{name}: points must have shape (n, 2), not {line.shape}")
     if len(line) > MAX_POINTS:
         raise InputError(f"{name} has {len(line):,} points; the limit is {MAX_POINTS:,}")
-    if not np.isfinite(line).all():
-        raise InputError(f"{name}: point {np.argwhere(~np.isfinite(line))[0, 0] + 1} is not a finite number")
+    if not (usable := (np.abs(line) < MAX_COORDINATE).all(axis=1)).all():
+        raise InputError(f"{name}: point {usable.argmin() + 1} is not a finite number, or is far too large")
     if sides is not None:
         if sides.shape not in ((), (len(line),), line.shape):
             raise InputError(f"{name}: widths must be one number, or have shape (n,) or (n, 2), not {sides.shape}")

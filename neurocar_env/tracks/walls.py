@@ -1,4 +1,4 @@
-"""Walls: as few straight segments as follow the road's edge closely, since every ray pays for each of them."""
+"""Simplifies a road's edge to few straight walls, since each wall makes every ray slower."""
 
 import math
 
@@ -10,7 +10,7 @@ _LONGEST_WALL = 40.0  # m; single-precision rays lose accuracy on longer ones
 
 
 def simplified(ring: np.ndarray, tolerance: float) -> np.ndarray:
-    """A closed ring with fewer corners, within about `tolerance` of the given one."""
+    """Return a closed ring with fewer corners, within about `tolerance` of the given one."""
     kept, bulges = _longest_chords(np.ascontiguousarray(ring), 2 * tolerance)
     corners = ring[kept] @ [1, 1j]
     if len(corners) < 4:
@@ -23,7 +23,7 @@ def simplified(ring: np.ndarray, tolerance: float) -> np.ndarray:
 
 @compiled
 def _longest_chords(ring: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
-    """Greedily chosen corners, and how far the ring strays to the left of each chord between them."""
+    """Return greedily chosen corners, and how far the ring strays to the left of each chord between them."""
     kept, bulges = np.zeros(len(ring), np.int64), np.zeros(len(ring))
     count = start = 0
     while start < len(ring) - 1:

@@ -1,4 +1,4 @@
-"""The built-in tracks."""
+"""The four built-in tracks with fixed layouts."""
 
 import numpy as np
 
@@ -10,22 +10,21 @@ _POINT_GAP = 2.0  # m
 
 
 def figure8() -> Track:
-    """Two loops with an open crossing."""
+    """Return the figure-eight: two loops with an open crossing."""
     # The start lies on the straight after the crossing, with a car's length to spare.
     t = np.linspace(0, 2 * np.pi, 720, endpoint=False) + 0.2
-    return Track(
-        np.column_stack([90 * np.sin(t), 42 * np.sin(2 * t)]), DEFAULT_WIDTH, scale=1.0, adapt=False, name="figure8"
-    )
+    points = np.column_stack([90 * np.sin(t), 42 * np.sin(2 * t)])
+    return Track(points, DEFAULT_WIDTH, scale=1.0, adapt=False, name="figure8")
 
 
 def oval() -> Track:
-    """Two straights and two wide bends."""
+    """Return the oval: two straights and two wide bends."""
     corners = np.array([(90, -40, 40), (90, 40, 40), (-90, 40, 40), (-90, -40, 40)], dtype=float)
     return Track(rounded(corners[:, :2], corners[:, 2]), 14.0, scale=1.0, adapt=False, name="oval")
 
 
 def circuit() -> Track:
-    """A long straight, a hairpin and a chicane."""
+    """Return the circuit: a long straight, a hairpin and a chicane."""
     corners = np.array(
         [  # x, y, radius
             (150, -70, 32),  # the end of the long straight
@@ -48,20 +47,13 @@ def circuit() -> Track:
 
 
 def highway() -> Track:
-    """A straight kilometre with three traffic lanes."""
-    return Track(
-        [(0, 0), (1000, 0)],
-        DEFAULT_WIDTH,
-        closed=False,
-        scale=1.0,
-        adapt=False,
-        name="highway",
-        lanes=(-1 / 3, 0.0, 1 / 3),
-    )
+    """Return the highway: a straight kilometre with three traffic lanes."""
+    lanes = (-1 / 3, 0.0, 1 / 3)
+    return Track([(0, 0), (1000, 0)], DEFAULT_WIDTH, closed=False, scale=1.0, adapt=False, name="highway", lanes=lanes)
 
 
 def rounded(corners: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """A polygon with arcs for corners, starting in the middle of the straight that leads to the first."""
+    """Return a polygon's outline with arcs for corners. It starts halfway along the side before the first corner."""
     arriving = corners - np.roll(corners, 1, axis=0)
     heading = np.arctan2(arriving[:, 1], arriving[:, 0])
     angles = turns(corners, closed=True)[0]

@@ -6,63 +6,64 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import shapely
 
+from neurocar_env.tracks.fitting import TURNING_RADIUS
 from neurocar_env.tracks.generated.built_in import rounded
 from neurocar_env.tracks.geometry import arc_lengths, blur, turns
 from neurocar_env.tracks.track import Track
 
-# Gives corners, as complex numbers about a straight along the real axis, for a road of this width.
+# A feature, such as a hairpin, draws the corners to insert into a straight, for a road of the given width.
+# They are complex numbers, with the straight along the real axis.
 Feature: TypeAlias = Callable[[np.random.Generator, float], np.ndarray]
 
 _TIGHTEST_RADIUS = 6.0  # m; the slowest corners of real circuits
-_TIGHTEST_OF_MODELS = 2.0  # m, once they are enlarged
-_OUTER_RADIUS = 7.0  # m: what the standard car needs to get round
+_TIGHTEST_OF_MODELS = 2.0  # m; the tightest corners of model tracks, once they are enlarged
 
 
-class _Room(NamedTuple):
-    """What a polygon must leave for the road."""
+class _Limits(NamedTuple):
+    """The room that a polygon must leave for the road."""
 
     clearance: float | None  # m between any two of its stretches; None lets them merge and cross
     radius: float  # m at every corner
 
-    def is_left_by(self, corners: np.ndarray) -> bool:
+    def allow(self, corners: np.ndarray) -> bool:
         ring = shapely.LinearRing(corners)
         apart = self.clearance is None or (ring.is_simple and shapely.minimum_clearance(ring) > self.clearance)
-        return bool(apart and _roomiest_radii(corners).min() >= self.radius)
+        return bool(apart and _largest_radii(corners).min() >= self.radius)
 
 
 def random_circuit(number: int) -> Track:
-    """Straights joined by arcs, with hairpins and chicanes."""
+    """Return the track `random:number`: straights joined by arcs, with hairpins and chicanes."""
     rng = np.random.default_rng([number, 0x7AC4])
     width = rng.uniform(8.0, 15.0)
-    room = _Room(1.25 * width + 3, _TIGHTEST_RADIUS)
-    while not room.is_left_by(corners := _random_polygon(rng)):
+    limits = _Limits(1.25 * width + 3, _TIGHTEST_RADIUS)
+    while not limits.allow(corners := _random_polygon(rng)):
         pass
     features = rng.choice(np.array([_hairpin, _chicane]), rng.integers(4, 11))
-    points = _bent(rng, _with_features(rng, corners, features, width, room), room.radius, 220)
-    swell = _swell(rng, len(points), 8)
+    points = _with_arcs(rng, _with_features(rng, corners, features, width, limits), limits.radius, 220)
+    waves = _waves(rng, len(points), 8)
     points = points * [1, rng.choice([-1, 1])]
-    return Track(points, width * (1 + 0.2 * swell), closed=True, scale=1.0, adapt=False, name=f"random:{number}")
+    return Track(points, width * (1 + 0.2 * waves), closed=True, scale=1.0, adapt=False, name=f"random:{number}")
 
 
 def varied_circuit(number: int) -> Track:
-    """From an enlarged model to a full-size circuit, with sharp corners, slaloms, crossings and uneven edges."""
+    """Return the track `varied:number`, of any size, with sharp corners, slaloms, crossings and uneven edges."""
     rng = np.random.default_rng([number, 0x7A21ED])
     width = rng.uniform(6.5, 17.0) if rng.random() < 0.5 else rng.uniform(9.0, 12.0)
-    tightest = max(_TIGHTEST_OF_MODELS, _OUTER_RADIUS - 0.45 * width) * rng.choice([1, 1, 1.5, 2.5])
-    room = _Room(1.2 * width + 0.5, tightest)
+    tightest = max(_TIGHTEST_OF_MODELS, TURNING_RADIUS - 0.45 * width) * rng.choice([1, 1, 1.5, 2.5])
+    limits = _Limits(1.2 * width + 0.5, tightest)
     size = _log_uniform(rng, 0.2, 1.7)
-    while not room.is_left_by(corners := size * _random_polygon(rng)):
+    while not limits.allow(corners := size * _random_polygon(rng)):
         pass
     kinds = np.array([_hairpin, _chicane, _loop, _slalom, _kink, _spike, _spike])
-    corners = _with_features(rng, corners, rng.choice(kinds, rng.integers(3, 18)), width, room)
+    corners = _with_features(rng, corners, rng.choice(kinds, rng.integers(3, 18)), width, limits)
     if rng.random() < 0.3:
         kinds = np.array([_needle, _needle, _crossover])
-        corners = _with_features(rng, corners, rng.choice(kinds, 2), width, room._replace(clearance=None))
-    points = _bent(rng, corners, room.radius, _log_uniform(rng, 5, 600))
+        corners = _with_features(rng, corners, rng.choice(kinds, 2), width, limits._replace(clearance=None))
+    points = _with_arcs(rng, corners, limits.radius, _log_uniform(rng, 5, 600))
     if rng.random() < 0.5:  # bends that tighten and open gradually
         points = blur(points, True, rng.uniform(0.5, 0.5 + tightest / 4))
     unevenness = rng.choice([0, 0.1, 0.25])
-    sides = width / 2 * (1 + unevenness * np.column_stack([_swell(rng, len(points), 30) for _ in range(2)]))
+    sides = width / 2 * (1 + unevenness * np.column_stack([_waves(rng, len(points), 30) for _ in range(2)]))
     points = points * [1, rng.choice([-1, 1])]
     return Track(points, sides, closed=True, scale=1.0, name=f"varied:{number}")
 
@@ -75,27 +76,27 @@ def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 
 def _with_features(
-    rng: np.random.Generator, corners: np.ndarray, features: Iterable[Feature], width: float, room: _Room
+    rng: np.random.Generator, corners: np.ndarray, features: Iterable[Feature], width: float, limits: _Limits
 ) -> np.ndarray:
-    """The polygon with each feature on one of its sides, if it fits there."""
+    """Return the polygon with each feature inserted into one of its sides, if it fits there."""
     for feature in features:
         side = rng.integers(1, len(corners))  # never the straight that holds the start
         start, end = corners[side - 1 : side + 1] @ [1, 1j]
         added = start + (end - start) * rng.uniform(0.3, 0.7) + np.sign(end - start) * feature(rng, width)
         candidate = np.insert(corners, side, np.column_stack([added.real, added.imag]), axis=0)
-        if room.is_left_by(candidate):
+        if limits.allow(candidate):
             corners = candidate
     return corners
 
 
-def _bent(rng: np.random.Generator, corners: np.ndarray, tightest: float, widest: float) -> np.ndarray:
-    """The polygon's line, with an arc at each corner."""
+def _with_arcs(rng: np.random.Generator, corners: np.ndarray, tightest: float, widest: float) -> np.ndarray:
+    """Return the polygon's outline, with an arc of a random radius at each corner."""
     wanted = np.exp(rng.uniform(np.log(tightest), np.log(max(widest, tightest)), len(corners)))
-    return rounded(corners, np.minimum(wanted, _roomiest_radii(corners)))
+    return rounded(corners, np.minimum(wanted, _largest_radii(corners)))
 
 
-def _swell(rng: np.random.Generator, count: int, most_waves: int) -> np.ndarray:
-    """A smooth value from -1 to 1 for each point of a loop."""
+def _waves(rng: np.random.Generator, count: int, most_waves: int) -> np.ndarray:
+    """Return a smooth random value from -1 to 1 for each point of a loop."""
     lap = np.linspace(0, 2 * np.pi, count, endpoint=False)[:, None]
     return np.sin(lap * rng.integers(1, most_waves + 1, 3) + rng.uniform(0, 2 * np.pi, 3)).mean(axis=1)
 
@@ -159,8 +160,8 @@ def _kink(rng: np.random.Generator, _width: float) -> np.ndarray:
     return np.array([1j * rng.choice([-1, 1]) * _log_uniform(rng, 4, 80)])
 
 
-def _roomiest_radii(corners: np.ndarray) -> np.ndarray:
-    """The largest radius at each corner that leaves its neighbours their share of the sides between."""
+def _largest_radii(corners: np.ndarray) -> np.ndarray:
+    """Return the largest radius at each corner that leaves its neighbours their share of the sides between."""
     cut = np.tan(np.abs(turns(corners, closed=True)[0]) / 2) + 1e-9
     onward = np.diff(arc_lengths(corners, closed=True)) / (cut + np.roll(cut, -1))
     return np.minimum(onward, np.roll(onward, 1))

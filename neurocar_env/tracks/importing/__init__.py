@@ -1,1 +1,1 @@
-"""From a user's file to a track: file, picture, edges, line, track."""
+"""Importing a track in steps: file, picture, edges, line, track. `pipeline.py` joins them."""

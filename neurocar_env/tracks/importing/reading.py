@@ -1,4 +1,4 @@
-"""From a track file to a road: a picture gives two edges, two edges give a line, and a line gives a `Track`."""
+"""The import pipeline: a file gives a shape, a picture gives edges, edges give a line, and a line a `Track`."""
 
 import contextlib
 from collections.abc import Iterator
@@ -10,23 +10,19 @@ import numpy as np
 from neurocar_base.errors import InputError
 from neurocar_env.car import Car
 from neurocar_env.tracks import fitting
-from neurocar_env.tracks.importing.files import read_shape
+from neurocar_env.tracks.importing.files.readers import read_shape
 from neurocar_env.tracks.importing.line.degrees import to_metres
+from neurocar_env.tracks.importing.line.logs import cleaned
 from neurocar_env.tracks.importing.shapes import Edges, Line, Picture, Shape, TrackFile
 from neurocar_env.tracks.track import ENLARGED, Track, TrackArguments
 
 
 @dataclass(frozen=True)
 class Reading:
-    """A track, and what it was made from.
-
-    Attributes:
-        track: the road. Its `notes` say what was chosen on the way.
-        source: the file's shape. Multiplied by `track.scale`, its coordinates are the road's.
-    """
+    """An imported track, and the shape that it was made from."""
 
     track: Track
-    source: Shape
+    source: Shape  # multiplied by `track.scale`, its coordinates are the road's
 
 
 def read_track(
@@ -74,7 +70,7 @@ def _scale_of(shape: Shape, line: Line, size: fitting.CarSize) -> float | None:
 
 @contextlib.contextmanager
 def _naming(path: Path) -> Iterator[None]:
-    """Make every error begin with the file."""
+    """Put the file's path at the start of every InputError."""
     try:
         yield
     except InputError as error:
@@ -104,16 +100,12 @@ def _in_metres(shape: Shape) -> Shape:
 def _line_of(shape: Shape) -> Line:
     # These need SciPy, which is slow to import, and most files need none of them.
     if isinstance(shape, Picture):
-        from neurocar_env.tracks.importing.picture.road import outline
+        from neurocar_env.tracks.importing.picture.road import edges_of_picture
 
-        shape = outline(shape)
+        shape = edges_of_picture(shape)
     if isinstance(shape, Edges):
-        from neurocar_env.tracks.importing.edges.to_line import centre_line
+        from neurocar_env.tracks.importing.edges.to_line import line_between
 
-        return centre_line(shape)
+        return line_between(shape)
     assert isinstance(shape, Line)
-    if shape.exact is not None:
-        return shape
-    from neurocar_env.tracks.importing.line.logs import cleaned
-
-    return cleaned(shape)
+    return cleaned(shape) if shape.exact is None else shape

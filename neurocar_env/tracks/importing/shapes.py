@@ -1,4 +1,4 @@
-"""The three shapes that every track file comes down to: a line, two edges, or a picture."""
+"""What a reader takes and returns: a `TrackFile`, and a `Line`, two `Edges` or a `Picture`."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,89 +9,56 @@ import numpy as np
 from neurocar_env.tracks.track import TrackArguments
 
 MAX_FILE_MB = 64
-# What the coordinates are. Metres may be those of a scale model, and a drawing has no size at all.
+# The unit of coordinates. Metres may be those of a scale model, and a drawing has no size at all.
 Unit: TypeAlias = Literal["metres", "degrees", "drawing"]
 
 
 @dataclass(frozen=True)
 class TrackFile:
-    """What a reader is given.
+    """A track file's content, with the options that say how to read it."""
 
-    Attributes:
-        path: for messages, and to find a file that this one names.
-        content: its bytes.
-        columns: the option `track_columns`: what a table's columns hold.
-        loop: the option `track_loop`: which of several possible loops is meant, from 1.
-        closed: the option `closed`.
-    """
-
-    path: Path
+    path: Path  # for messages, and to find a file that this one names
     content: bytes
-    columns: tuple[str, ...] | None = None
-    loop: int | None = None
-    closed: bool | None = None
+    columns: tuple[str, ...] | None = None  # the option `track_columns`: what a table's columns hold
+    loop: int | None = None  # the option `track_loop`: which of several possible loops is meant, from 1
+    closed: bool | None = None  # the option `closed`
 
 
 @dataclass(frozen=True, kw_only=True)
 class Shape:
-    """What all three have. Points are (n, 2): x and y with y up, or longitude and latitude.
+    """The base of the three shapes. Points are (n, 2): x and y with y up, or longitude and latitude."""
 
-    Attributes:
-        kind: what the file was taken for, such as "cones".
-        unit: of the points. Widths beside degrees are in metres.
-        closed: None if the file leaves it open.
-        notes: a sentence for each thing that was chosen or left out, with the option that changes it.
-    """
-
-    kind: str
-    unit: Unit = "metres"
-    closed: bool | None = None
-    notes: tuple[str, ...] = ()
+    kind: str  # what the file was taken for, such as "cones"
+    unit: Unit = "metres"  # of the points; widths beside degrees are in metres
+    closed: bool | None = None  # None if the file does not say
+    notes: tuple[str, ...] = ()  # a sentence for each guess or omission, with the option that changes it
 
 
 @dataclass(frozen=True, kw_only=True)
 class Line(Shape):
-    """The middle of the road, in driving order.
-
-    Attributes:
-        widths: (n,) totals, or (n, 2) to the right and left; None if the file has none.
-        passed_over: other lines of the file, such as a pit lane, to show beside the road.
-        exact: for NeuroCar's own files, which are taken as they are: the rest of the `Track`'s arguments.
-    """
+    """A road's centre line, in driving order."""
 
     points: np.ndarray
-    widths: np.ndarray | None = None
-    passed_over: tuple[np.ndarray, ...] = ()
-    exact: TrackArguments | None = field(default=None, repr=False)
+    widths: np.ndarray | None = None  # (n,) totals, or (n, 2) to the right and left
+    passed_over: tuple[np.ndarray, ...] = ()  # the file's other lines, such as a pit lane, to draw beside the road
+    exact: TrackArguments | None = field(default=None, repr=False)  # from the stamp of a file that NeuroCar saved
 
 
 @dataclass(frozen=True, kw_only=True)
 class Edges(Shape):
-    """The road's two edges, each in order along it. Their numbers of points, starts and directions may differ.
-
-    Attributes:
-        direction: what tells the way to drive: the "order" of `first`'s points, its being on the "left", or nothing.
-        start: a point on or near the start line, if the file has one.
-    """
+    """A road's two edges, each in order along it. Their numbers of points, starts and directions may differ."""
 
     first: np.ndarray
     second: np.ndarray
-    direction: Literal["order", "left"] | None = None
-    start: np.ndarray | None = None
+    direction: Literal["order", "left"] | None = None  # drive in the order of `first`, or with `first` on the left
+    start: np.ndarray | None = None  # a point on or near the start line
 
 
 @dataclass(frozen=True, kw_only=True)
 class Picture(Shape):
-    """A road seen from above.
+    """An image of a road, seen from above."""
 
-    Attributes:
-        pixels: (rows, columns, 4) bytes of red, green, blue and opacity, with row 0 at the top.
-        pixel_size: in `unit`.
-        corner: where the bottom left corner is.
-        free: for an occupancy map, which pixels can be driven on.
-    """
-
-    pixels: np.ndarray
-    pixel_size: float = 1.0
-    corner: tuple[float, float] = (0.0, 0.0)
-    free: np.ndarray | None = None
+    pixels: np.ndarray  # (rows, columns, 4) bytes of red, green, blue and opacity, with row 0 at the top
+    pixel_size: float = 1.0  # in `unit`
+    corner: tuple[float, float] = (0.0, 0.0)  # where the bottom left corner is
+    free: np.ndarray | None = None  # for an occupancy map, a mask of the pixels that can be driven on

@@ -1,4 +1,4 @@
-"""The yardstick for drivers: a point mass with the car's limits, on a line optimised for time."""
+"""The reference lap: a point mass with the car's limits, on a line optimised for time."""
 
 import functools
 from dataclasses import dataclass
@@ -12,12 +12,13 @@ from neurocar_env.tracks.geometry import left_normals, resample
 from neurocar_env.tracks.reference.point_mass import Limits, limits_of, run_line
 from neurocar_env.tracks.track import Track
 
-_NODES_A_POINT = 2
-_STRAIGHTENING_STEPS, _STEPS, _CONTACT_ROUNDS = 12, 1200, 12
-_REACH = (12.0, 3.0)  # points over which a step is smoothed, first and last
-_RATE = (60.0, 0.1)
-_FORGETTING = 0.2
-_SPRING = 10.0
+_STRIDE = 2  # points of the centre line for each point of the optimised line
+_STRAIGHTENING_STEPS, _STEPS = 12, 1200  # of the descent on bending, and then on time
+_CONTACT_ROUNDS = 12  # at most, to settle which points touch an edge in one step
+_SMOOTHING = (12.0, 3.0)  # points over which the first and the last step are smoothed
+_STEP_SIZE = (60.0, 0.1)  # of the first and the last step
+_NEW_GRADIENT_SHARE = 0.2  # in the running mean of gradients
+_SPRING = 10.0  # an edge's stiffness over the line's
 _MOST_OF_RADIUS = 0.85  # how far toward a bend's centre the line may go before the normals cross
 
 
@@ -31,24 +32,24 @@ class Lap:
 
 
 def reference_lap_time(track: TrackEntry, car: Car | None = None) -> float:
-    """Seconds for a first lap, from rest, of a `Track`, name or path."""
+    """Return the seconds of the reference lap, from rest, on a `Track`, a name or a path."""
     return reference_lap(track, car).seconds
 
 
 def reference_lap(track: TrackEntry, car: Car | None = None) -> Lap:
-    """The line and speeds behind `reference_lap_time`."""
+    """Return the line, the speeds and the time of the reference lap."""
     return _optimised(load_track(track, car=car), car or Car())
 
 
 def lap_along(line: np.ndarray, car: Car | None = None, closed: bool = True) -> Lap:
-    """The same point mass on a given line."""
+    """Return the point mass's lap, from rest, along a given (n, 2) line."""
     points = np.vstack([line, line[:1]]) if closed else np.asarray(line, float)
     seconds, _, speeds = _time_and_gradient(points @ [1, 1j], limits_of(car or Car()))
     return Lap(seconds, points, speeds)
 
 
 def _time_and_gradient(points: np.ndarray, limits: Limits) -> tuple[float, np.ndarray, np.ndarray]:
-    """For points as complex numbers: the time, its gradient by each point, and the speeds."""
+    """Return the time along points given as complex numbers, its gradient by each point, and the speeds."""
     steps = np.diff(points)
     gaps = np.abs(steps)
     spans = (gaps[:-1] + gaps[1:]) / 2
@@ -63,7 +64,7 @@ def _time_and_gradient(points: np.ndarray, limits: Limits) -> tuple[float, np.nd
 @functools.lru_cache(maxsize=256)
 def _optimised(track: Track, car: Car) -> Lap:
     columns = [track.centerline, track.sides, left_normals(track.headings), track.curvature[:, None]]
-    rows = resample(np.hstack(columns), track.closed, _NODES_A_POINT * track.spacing)
+    rows = resample(np.hstack(columns), track.closed, _STRIDE * track.spacing)
     rows = np.vstack([rows, rows[:1]]) if track.closed else rows
     centre, normals, bend = rows[:, :2] @ [1, 1j], rows[:, 4:6] @ [1, 1j], rows[:, 6]
     room = np.maximum(rows[:, 2:4] - car.width / 2, 0)
@@ -78,20 +79,20 @@ def _optimised(track: Track, car: Car) -> Lap:
     def sideways(gradient: np.ndarray) -> np.ndarray:
         return (gradient * normals.conj()).real
 
-    gap = _NODES_A_POINT * track.spacing
+    gap = _STRIDE * track.spacing
     offsets = best = np.zeros(len(rows))
     least = _time_and_gradient(centre, limits)[0]
     for _ in range(_STRAIGHTENING_STEPS):  # the line of least bending is a good start
         bending = np.convolve(np.diff(placed(offsets), 2), [1, -2, 1])
         offsets = _smooth_step(offsets, sideways(bending), 1.0, 1e-5, low, high)
-    # The time has kinks wherever the limit on a speed changes hands, so take many shrinking steps downhill.
-    drift = np.zeros(len(rows))
-    for reach, rate in zip(np.geomspace(*_REACH, _STEPS), np.geomspace(*_RATE, _STEPS), strict=True):
+    # The time has kinks wherever another limit takes over the speed, so take many shrinking steps downhill.
+    momentum = np.zeros(len(rows))
+    for reach, rate in zip(np.geomspace(*_SMOOTHING, _STEPS), np.geomspace(*_STEP_SIZE, _STEPS), strict=True):
         seconds, gradient, _ = _time_and_gradient(placed(offsets), limits)
         if seconds < least:
             best, least = offsets, seconds
-        drift += _FORGETTING * (sideways(gradient) - drift)
-        offsets = _smooth_step(offsets, rate * gap * drift, reach**4, 1.0, low, high)
+        momentum += _NEW_GRADIENT_SHARE * (sideways(gradient) - momentum)
+        offsets = _smooth_step(offsets, rate * gap * momentum, reach**4, 1.0, low, high)
     line = placed(best)
     return lap_along(np.column_stack([line.real, line.imag]), car, closed=False)
 

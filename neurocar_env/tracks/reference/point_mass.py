@@ -11,7 +11,7 @@ Limits = tuple[float, float, float, float]
 
 
 def limits_of(car: Car, share: float = 1.0) -> Limits:
-    """Grip, drive and brakes in m/s^2, and drag per (m/s)^2. `share` holds some grip and braking in reserve."""
+    """Return a car's grip, drive and brakes in m/s^2, and its drag per (m/s)^2. `share` scales grip and brakes."""
     return (
         share * car.grip * GRAVITY,
         car.acceleration,
@@ -22,7 +22,7 @@ def limits_of(car: Car, share: float = 1.0) -> Limits:
 
 @inlined
 def _advance(square: float, bend: float, gap: float, grip: float, pedal: float, drag: float) -> tuple[float, ...]:
-    """The squared speed after `gap` metres flat out, and its slopes by the squared speed, bend and gap."""
+    """Return the squared speed after `gap` metres flat out, and its derivatives by squared speed, bend and gap."""
     side = square * bend
     spare = math.sqrt(max(grip * grip - side * side, 0.0) + 1e-4)
     by_side = -side / spare if spare < pedal and abs(side) < grip else 0.0
@@ -34,7 +34,7 @@ def _advance(square: float, bend: float, gap: float, grip: float, pedal: float, 
 def run_line(
     gaps: np.ndarray, bends: np.ndarray, limits: Limits, first_speed: float
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-    """Time over points `gaps` apart with curvatures `bends`: the time, the speeds, and the time's gradients."""
+    """Return the least time over points `gaps` apart with curvatures `bends`, the speeds, and the time's gradients."""
     grip, drive, brake, drag = limits
     count = len(bends)
     squares = np.empty(count)
@@ -65,7 +65,7 @@ def run_line(
         by_gaps[i] = 2 / both
         by_squares[i] -= gaps[i] / (both * both * max(speeds[i], 1e-9))
         by_squares[i + 1] -= gaps[i] / (both * both * speeds[i + 1])
-    # Hand each point's share back to whatever limited it, undoing the passes in reverse.
+    # Backpropagate: each point's gradient goes to whatever limited its speed, in the reverse order of the passes.
     for step in (1, -1):
         for turn in range(count - 1):
             i = turn if step == 1 else count - 1 - turn

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import shapely
-from support import FIGURE8, brute_force_rays, parked, put, run_batch
+from support import FIGURE8, brute_force_rays, parked, put, run_batch, sampled
 
 from neurocar_env import Track, load_track, reference_lap
 
@@ -25,6 +25,47 @@ def paper_clip(gap):
     return np.column_stack([np.concatenate([side, -side]).real, np.concatenate([side, -side]).imag])
 
 
+def arc(radius, count, laps=1.0):
+    angles = np.linspace(0, 2 * np.pi * laps, count, endpoint=False)
+    return radius * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def is_model(points, widths=None):
+    return Track(points, widths, closed=True, adapt=False).scale > 1
+
+
+def test_a_triangle_closes_unless_its_last_side_is_over_half_as_long_as_the_others():
+    for base, closed in ((100, True), (101, True), (104, False)):
+        assert Track([(0, 0), (base / 2, np.sqrt(100**2 - base**2 / 4)), (base, 0)]).closed is closed
+
+
+def test_a_loop_closes_over_one_missing_point_and_no_more():
+    for steps, closed in ((2.05, True), (2.15, False)):
+        assert Track(arc(300, 60, laps=60 / (59 + steps))).closed is closed
+
+
+def test_a_line_that_would_double_back_to_its_start_is_open():
+    for turn, closed in ((124, True), (126, False)):
+        assert Track([(0, 0), (0, 100 * np.tan(np.radians(180 - turn))), (100, 0)]).closed is closed
+
+
+@pytest.mark.parametrize(
+    ("limit", "points", "laps"), [(4.5, 900, 30), (6.3, 40, 1), (9.0, 200, 1)], ids=["long", "short", "dense"]
+)
+def test_a_bare_line_is_a_model_if_its_bends_are_tighter_than_the_limit(limit, points, laps):
+    assert is_model(arc(0.98 * limit, points, laps)) and not is_model(arc(1.02 * limit, points, laps))
+
+
+def test_no_model_is_longer_than_700_m_or_has_dense_points_over_45_cm_apart():
+    assert is_model(arc(5.5, 600, laps=20)) and not is_model(arc(5.5, 630, laps=21))
+    assert is_model(arc(8, 114)) and not is_model(arc(8, 109))
+
+
+def test_a_road_is_a_model_if_it_lacks_room_for_two_cars_or_for_a_u_turn():
+    assert is_model(arc(50, 90), 3.5) and not is_model(arc(50, 90), 3.7)
+    assert is_model(arc(4.9, 90), 4) and not is_model(arc(5.1, 90), 4)
+
+
 @pytest.mark.parametrize("widths", [None, 11])
 @pytest.mark.parametrize("noise", [0.1, 0.3, 1])
 def test_noise_does_not_make_a_circuit_a_model(noise, widths):
@@ -32,7 +73,7 @@ def test_noise_does_not_make_a_circuit_a_model(noise, widths):
     assert Track(points, widths).scale == 1
 
 
-@pytest.mark.parametrize("name", ["circuit", "random:1", "random:2", "random:3"])
+@pytest.mark.parametrize("name", sampled(["circuit", "random:1", "random:2", "random:3"], quick=2))
 def test_two_lines_round_one_model_get_about_one_scale(name):
     track = load_track(name)
     centre, racing = (Track(line / 10) for line in (track.centerline, reference_lap(track).line))

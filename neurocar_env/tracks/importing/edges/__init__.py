@@ -1,1 +1,1 @@
-"""From a road's two edges, or its cones, to a centre line with widths."""
+"""Step 3: from the two edges of a road, or from its cones, to a centre line with widths."""

@@ -1,9 +1,9 @@
-"""Which way a road between two edges is driven, and from where."""
+"""Chooses which way a road between two edges is driven, and from where."""
 
 import numpy as np
 import shapely
 
-from neurocar_env.tracks.geometry import blur, resample, starting_at, turns
+from neurocar_env.tracks.geometry import blur, median_width, resample, starting_at, turns
 
 _STRAIGHT = 0.05  # radians in a road's width of length
 
@@ -11,7 +11,7 @@ _STRAIGHT = 0.05  # radians in a road's width of length
 def in_driving_order(
     rows: np.ndarray, closed: bool, forwards: bool | None, start: np.ndarray | None
 ) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Rows of x, y, right width and left width from the start on, and a note for each thing that was chosen.
+    """Return rows of x, y, right width and left width from the start on, and a note for each guess.
 
     Args:
         forwards: whether the rows already run the right way; None if the file does not say.
@@ -36,7 +36,7 @@ def in_driving_order(
 
 
 def _area(rows: np.ndarray) -> float:
-    """Positive if the loop runs counter-clockwise; for a figure-eight, if its larger half does."""
+    """Return a loop's signed area, which is positive if it runs counter-clockwise."""
     x, y = (rows[:, :2] - rows[0, :2]).T
     return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
 
@@ -46,8 +46,8 @@ def _share_at(rows: np.ndarray, point: np.ndarray) -> float:
 
 
 def _longest_straight(rows: np.ndarray) -> float:
-    """The share of the loop at which its middle is."""
-    width = float(np.median(rows[:, 2:].sum(axis=1)))
+    """Return the share of the way round a loop at which the middle of its longest straight lies."""
+    width = median_width(rows[:, 2:])
     line = resample(rows[:, :2], True, width / 4)
     bends = 4 * np.abs(blur(turns(line, closed=True)[0][:, None], True, 3.0))
     bends = blur(bends, True, 3.0)[:, 0]  # or the middle of an S-bend would pass for a straight

@@ -1,17 +1,20 @@
-"""Rungs: pairs of points that face each other across a road, as (n, 2) indices in order along it."""
+"""Pairs the points that face each other across a road. Each pair is a *section*: two indices, one for each edge."""
+
+from typing import TypeVar
 
 import numpy as np
 from scipy.spatial import Delaunay
 
+Key = TypeVar("Key")
 _COARSEST = 256  # points of an edge that are compared with all of the other's
 _BAND = 12  # points on either side of a coarser pairing among which a finer one is sought
-_LONGEST_RUNG = 1.5  # times the shortest from either of its ends; a longer one reaches into a bay
+_LONGEST_SECTION = 1.5  # times the shortest from either of its ends; a longer one reaches into a bay
 
 
-def ladders(points: np.ndarray, on_left: np.ndarray) -> list[tuple[np.ndarray, bool]]:
-    """Every way between the points `on_left` and the others: its rungs, left end first, and whether it is a loop.
+def corridors(points: np.ndarray, on_left: np.ndarray) -> list[tuple[np.ndarray, bool]]:
+    """Return every corridor between the points `on_left` and the others: its sections, and whether it is a loop.
 
-    The rungs are sides of Delaunay triangles, so the points need no order and no rung reaches into a bay.
+    Sections have their left end first. They are sides of Delaunay triangles, so the points need no order.
     """
     # Points exactly in line or on one circle make the triangulation slow, or impossible.
     jitter = np.random.default_rng(0).normal(0, 1e-7 * np.ptp(points, axis=0).max(), points.shape)
@@ -24,17 +27,23 @@ def ladders(points: np.ndarray, on_left: np.ndarray) -> list[tuple[np.ndarray, b
     following = dict(zip(map(tuple, entries.tolist()), map(tuple, exits.tolist()), strict=True))
     found = []
     for first in [*sorted(following.keys() - following.values()), *following]:
-        way = [first]
-        while way[-1] in following:
-            way.append(following.pop(way[-1]))
-        if len(way) > 1:
-            is_loop = way[-1] == first
-            found.append((np.array(way[:-1] if is_loop else way), is_loop))
+        if first in following:
+            way, is_loop = take_chain(following, first)
+            found.append((np.array(way), is_loop))
     return found
 
 
-def rungs_in_order(first: np.ndarray, second: np.ndarray, closed: bool) -> np.ndarray:
-    """The rungs between two evenly spaced edges, found from their order, so they may cross each other."""
+def take_chain(following: dict[Key, Key], first: Key) -> tuple[list[Key], bool]:
+    """Remove the chain from `first` on from a map of successors. Return its members, and whether it is a loop."""
+    chain = [first]
+    while chain[-1] in following:
+        chain.append(following.pop(chain[-1]))
+    is_loop = len(chain) > 1 and chain[-1] == first
+    return chain[:-1] if is_loop else chain, is_loop
+
+
+def sections_in_order(first: np.ndarray, second: np.ndarray, closed: bool) -> np.ndarray:
+    """Return the sections between two evenly spaced edges. They follow the points' order, so crossings work."""
     a, b = first @ [1, 1j], second @ [1, 1j]
     order = _aligned(a, b, closed)
     path = _warping(a, b[order])
@@ -50,18 +59,18 @@ def rungs_in_order(first: np.ndarray, second: np.ndarray, closed: bool) -> np.nd
         spans = np.abs(a[path[:, 0]] - b[order[path[:, 1]]])
         head, tail = sorted((begin[spans[begin].argmin()], end[spans[end].argmin()]))
         path = path[head : tail + 1]
-    rungs = np.column_stack([path[:, 0], order[path[:, 1]]])
-    lengths = np.abs(a[rungs[:, 0]] - b[rungs[:, 1]])
-    kept = np.ones(len(rungs), bool)
-    for ends in rungs.T:
+    sections = np.column_stack([path[:, 0], order[path[:, 1]]])
+    lengths = np.abs(a[sections[:, 0]] - b[sections[:, 1]])
+    kept = np.ones(len(sections), bool)
+    for ends in sections.T:
         shortest = np.full(ends.max() + 1, np.inf)
         np.minimum.at(shortest, ends, lengths)
-        kept &= lengths <= _LONGEST_RUNG * shortest[ends]
-    return rungs[kept]
+        kept &= lengths <= _LONGEST_SECTION * shortest[ends]
+    return sections[kept]
 
 
 def _aligned(a: np.ndarray, b: np.ndarray, closed: bool) -> np.ndarray:
-    """The order of `b` that runs the way of `a`, from about the same place."""
+    """Return the order of `b` that runs the same way as `a`, from about the same place."""
     coarse_a = _thinned(a)
     best = []
     for order in (np.arange(len(b)), np.arange(len(b))[::-1]):
@@ -81,7 +90,7 @@ def _thinned(edge: np.ndarray) -> np.ndarray:
 
 
 def _warping(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Dynamic time warping: the steps along `a` or `b`, from their starts to their ends, that keep them closest."""
+    """Return the pairs of indices that keep `a` and `b` closest from start to end, by dynamic time warping."""
     low, high = np.zeros(len(a), int), np.full(len(a), len(b))
     if min(len(a), len(b)) > _COARSEST:
         rough = 2 * _warping(a[::2], b[::2])

@@ -1,4 +1,4 @@
-"""From a road's two edges to its centre line and widths."""
+"""Turns a road's two edges into its centre line and widths. A *section* is a segment from one edge to the other."""
 
 import numpy as np
 import shapely
@@ -6,32 +6,33 @@ from scipy.spatial import KDTree
 
 from neurocar_base.errors import InputError
 from neurocar_env.tracks.fitting import looks_closed
-from neurocar_env.tracks.geometry import arc_lengths, blur, headings, resample
-from neurocar_env.tracks.importing.edges import centre_line as midway
+from neurocar_env.tracks.geometry import arc_lengths, blur, end_gap, headings, resample
+from neurocar_env.tracks.importing.edges import centre_line
 from neurocar_env.tracks.importing.edges.driving_order import in_driving_order
-from neurocar_env.tracks.importing.edges.pairing import ladders, rungs_in_order
+from neurocar_env.tracks.importing.edges.pairing import corridors, sections_in_order
 from neurocar_env.tracks.importing.shapes import Edges, Line
+from neurocar_env.tracks.track import checked_points
 
-MAX_EDGE_POINTS = 1_000_000
 MAX_WIDTHS_LONG = 20_000  # an edge's length over the road's width
 _POINTS_PER_WIDTH = 8
 _PROBES = 101  # places at which the width is first judged
-_MOST_OVERLAP = 0.25  # of an edge's length
+_MOST_OVERLAP = 0.25  # of an edge's length, that may run on over its own start
 _MOST_SWAPPED = 0.05  # of the road, on which the edges may have changed sides
-_MOST_LEFT_OUT = 0.2  # of an edge
+_MOST_LEFT_OUT = 0.2  # of an edge, that may be far from the other
 _ASKEW = np.radians(30)
 _MOST_ASKEW = 0.3  # of the road, on which the edges may run different ways
 _MOST_WIDENING, _MOST_WIDENING_STUBBY = 10.0, 1.6  # the widest part over the narrowest
-_STUBBY = 15  # widths of length
-_FEWEST_WIDTHS_ROUND = 3.2  # a ring round a mere post has pi
+_STUBBY = 15  # widths of length: a shorter road is stubby
+_FEWEST_WIDTHS_ROUND = 3.2  # widths of length in a loop: a ring round a mere post has pi
 
 
-def centre_line(edges: Edges) -> Line:
-    """The middle of the road between two edges, in driving order, with its widths to the right and left.
+def line_between(edges: Edges) -> Line:
+    """Return the line along the middle of two edges, in driving order, with its widths to the right and left.
 
     Bays, side rooms and dead ends are left out. Stretches with a thin divider are narrowed so that it stays a wall.
     """
-    first, second = _checked(edges.first, "first"), _checked(edges.second, "second")
+    first, _ = checked_points(np.reshape(edges.first, (-1, 2)), None, "the first edge")
+    second, _ = checked_points(np.reshape(edges.second, (-1, 2)), None, "the second edge")
     narrow, usual = _rough_widths(first, second)
     laps = [_one_lap(edge, usual) for edge in (first, second)]
     closed = edges.closed
@@ -43,7 +44,7 @@ def centre_line(edges: Edges) -> Line:
         resample(edge, closed, narrow / _POINTS_PER_WIDTH) for edge in (laps if closed else (first, second))
     )
     nested = closed and _nested(first, second)
-    ends = midway.evenly_spaced(*_rung_ends(first, second, closed, nested), closed)
+    ends = centre_line.evenly_spaced(*_section_ends(first, second, closed, nested), closed)
     first_on_left = _first_on_left(*ends, closed)
     left_out = max(_share_left_out(edge, followed, usual) for edge, followed in zip((first, second), ends, strict=True))
     # The outlines of one area belong together whatever their shapes. Lines given in order may be any two.
@@ -51,9 +52,9 @@ def centre_line(edges: Edges) -> Line:
         _check_alike(*ends, closed)
         if closed and left_out > _MOST_LEFT_OUT:
             raise _no_pair(f"{left_out:.0%} of one is far from the other")
-    # The rungs run in the order of `first`.
+    # The sections run in the order of `first`.
     left, right = ends if first_on_left else ends[::-1]
-    rows = np.hstack(midway.middle(left, right, closed))
+    rows = np.hstack(centre_line.through(left, right, closed))
     start = edges.start
     if start is None and edges.direction == "order":
         start = rows[np.hypot(*(ends[0] - first[0]).T).argmin(), :2]
@@ -64,19 +65,6 @@ def centre_line(edges: Edges) -> Line:
     return Line(kind=edges.kind, unit=edges.unit, closed=closed, notes=notes, points=rows[:, :2], widths=rows[:, 2:])
 
 
-def _checked(points: np.ndarray, which: str) -> np.ndarray:
-    """The edge without immediate repeats."""
-    edge = np.asarray(points, float).reshape(-1, 2)
-    if len(edge) > MAX_EDGE_POINTS:
-        raise InputError(f"the {which} edge has {len(edge):,} points; the limit is {MAX_EDGE_POINTS:,}")
-    if not (usable := (np.abs(edge) < 1e12).all(axis=1)).all():
-        raise InputError(f"point {usable.argmin() + 1} of the {which} edge is not a finite number, or is far too large")
-    edge = edge[np.diff(edge, axis=0, prepend=np.full((1, 2), np.inf)).any(axis=1)]
-    if len(edge) < 2:
-        raise InputError(f"too few points: the {which} edge needs 2 different ones, and has {len(edge)}")
-    return edge
-
-
 def _no_pair(reason: str) -> InputError:
     return InputError(
         f"the two lines are not the edges of one road: {reason}; give its left and right edges, or one line"
@@ -84,7 +72,7 @@ def _no_pair(reason: str) -> InputError:
 
 
 def _rough_widths(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
-    """The road's width where it is narrow, and its usual width."""
+    """Return the road's width where it is narrow, and its usual width."""
     lines = [shapely.LineString(edge) for edge in (first, second)]
     longest = max(line.length for line in lines)
     shares = (np.arange(_PROBES) + 0.5) / _PROBES
@@ -100,7 +88,7 @@ def _rough_widths(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
 
 
 def _one_lap(edge: np.ndarray, width: float) -> np.ndarray:
-    """The edge itself, or less the part that runs on over its own start."""
+    """Return the edge without any part that runs on over its own start; the same object if it has none."""
     arcs = arc_lengths(edge, closed=False)
     tail = int(np.searchsorted(arcs, (1 - _MOST_OVERLAP) * arcs[-1])) - 1
     if tail < 2:
@@ -117,62 +105,59 @@ def _one_lap(edge: np.ndarray, width: float) -> np.ndarray:
 
 def _ends_meet(edge: np.ndarray, width: float) -> bool:
     # On a loop of few widths, the ends of an edge with many points can still be a width apart.
-    gap = np.hypot(*(edge[-1] - edge[0]))
-    return looks_closed(edge, width) or bool(gap < min(2 * width, 0.03 * arc_lengths(edge, closed=False)[-1]))
+    return looks_closed(edge, width) or bool(end_gap(edge) < min(2 * width, 0.03 * arc_lengths(edge, closed=False)[-1]))
 
 
 def _nested(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether one loop lies inside the other, as opposed to crossing it."""
+    """Return True if one loop lies inside the other, and False if they cross. Separate loops are refused."""
     rings = [shapely.LineString(np.vstack([edge, edge[:1]])) for edge in (first, second)]
     if shapely.intersects(*rings):
         return False
-    if shapely.contains_xy(shapely.Polygon(first), *second[0]) or shapely.contains_xy(
-        shapely.Polygon(second), *first[0]
-    ):
+    if any(shapely.contains_xy(shapely.Polygon(a), *b[0]) for a, b in ((first, second), (second, first))):
         return True
     raise _no_pair("neither loop lies inside the other")
 
 
-def _rung_ends(first: np.ndarray, second: np.ndarray, closed: bool, nested: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Points of each edge that face each other, in the order of `first`."""
+def _section_ends(first: np.ndarray, second: np.ndarray, closed: bool, nested: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return the points of each edge that face each other, in the order of `first`."""
     if nested:
         points = np.vstack([first, second])
-        loops = [rungs for rungs, is_loop in ladders(points, np.arange(len(points)) < len(first)) if is_loop]
+        loops = [sections for sections, is_loop in corridors(points, np.arange(len(points)) < len(first)) if is_loop]
         if loops:
-            rungs = max(loops, key=len)
-            steps = (np.diff(rungs[:, 0]) + len(first) // 2) % len(first) - len(first) // 2
-            rungs = rungs if np.sign(steps).sum() > 0 else rungs[::-1]
-            return points[rungs[:, 0]], points[rungs[:, 1]]
-    rungs = rungs_in_order(first, second, closed)
-    if len(rungs) < _POINTS_PER_WIDTH:
+            sections = max(loops, key=len)
+            steps = (np.diff(sections[:, 0]) + len(first) // 2) % len(first) - len(first) // 2
+            sections = sections if np.sign(steps).sum() > 0 else sections[::-1]
+            return points[sections[:, 0]], points[sections[:, 1]]
+    sections = sections_in_order(first, second, closed)
+    if len(sections) < _POINTS_PER_WIDTH:
         raise _no_pair("they do not run side by side")
-    return first[rungs[:, 0]], second[rungs[:, 1]]
+    return first[sections[:, 0]], second[sections[:, 1]]
 
 
 def _share_left_out(edge: np.ndarray, followed: np.ndarray, width: float) -> float:
-    """How much of an evenly spaced edge is more than a width from the part that the road follows."""
+    """Return the share of an evenly spaced edge that is more than a width from the part that the road follows."""
     followed = resample(followed, False, width / 2)
     return float(np.isinf(KDTree(followed).query(edge, distance_upper_bound=width)[0]).mean())
 
 
 def _first_on_left(first: np.ndarray, second: np.ndarray, closed: bool) -> bool:
-    """Which side the first ends of evenly spaced rungs are on."""
+    """Return whether the first ends of evenly spaced sections are on the left."""
     across = (first - second) @ [1, 1j]
     on_left = float(np.mean((across * np.exp(-1j * headings(first + second, closed))).imag > 0))
     if _MOST_SWAPPED < on_left < 1 - _MOST_SWAPPED:
         raise _no_pair("they keep changing sides")
-    if len(first) < (_FEWEST_WIDTHS_ROUND if closed else 1) * midway.NODES_PER_WIDTH:
+    if len(first) < (_FEWEST_WIDTHS_ROUND if closed else 1) * centre_line.NODES_PER_WIDTH:
         raise _no_pair(f"they are {np.median(np.abs(across)):.3g} apart, which is too far for their length")
     return on_left > 0.5
 
 
 def _check_alike(first: np.ndarray, second: np.ndarray, closed: bool) -> None:
-    """Refuse evenly spaced rungs between lines that do not follow each other."""
-    ways = [headings(blur(ends, closed, midway.NODES_PER_WIDTH / 4), closed) for ends in (first, second)]
+    """Refuse evenly spaced sections between lines that do not follow each other."""
+    ways = [headings(blur(ends, closed, centre_line.NODES_PER_WIDTH / 4), closed) for ends in (first, second)]
     if np.mean(np.cos(ways[0] - ways[1]) < np.cos(_ASKEW)) > _MOST_ASKEW:
         raise _no_pair("they do not run side by side")
     narrow, wide = np.quantile(np.hypot(*(first - second).T), [0.05, 0.95])
     # Any two lines look alike from far enough apart, so a stubby road must be even.
-    is_stubby = len(first) < _STUBBY * midway.NODES_PER_WIDTH
+    is_stubby = len(first) < _STUBBY * centre_line.NODES_PER_WIDTH
     if wide > narrow * (_MOST_WIDENING_STUBBY if is_stubby else _MOST_WIDENING):
         raise _no_pair(f"they are from {narrow:.3g} to {wide:.3g} apart")

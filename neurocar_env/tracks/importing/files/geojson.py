@@ -1,4 +1,4 @@
-"""GeoJSON, in degrees of longitude and latitude: a line, a polygon, or the pieces of an OpenStreetMap export."""
+"""Reads GeoJSON: a line, a polygon, or the pieces of an OpenStreetMap export."""
 
 import json
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _NOT_ROADS = ("building", "barrier", "landuse", "amenity", "natural", "waterway"
 
 
 def read_geojson(file: TrackFile) -> Shape:
-    """The road that the file's lines make. Markers are passed over."""
+    """Return the road that a GeoJSON file's lines make, in degrees. Markers are ignored."""
     try:
         found = list(_pieces(json.loads(decode(file.content)), "feature 1", {}))
     except json.JSONDecodeError as error:
@@ -62,7 +62,7 @@ def _positions(positions: object, label: str) -> np.ndarray:
 
 
 def _tagged(piece: Piece, tags: dict[str, Any], has_raceway: bool) -> Piece:
-    """The piece with what its OpenStreetMap tags say."""
+    """Return the piece with the direction and the use that its OpenStreetMap tags give it."""
     oneway, highway = str(tags.get("oneway")).lower(), tags.get("highway")
     relations = tags.get("@relations")
     roles = [item.get("role") for item in relations if isinstance(item, dict)] if isinstance(relations, list) else []
@@ -72,5 +72,5 @@ def _tagged(piece: Piece, tags: dict[str, Any], has_raceway: bool) -> Piece:
         piece,
         points=piece.points[::-1] if oneway in ("-1", "reverse") else piece.points,
         oneway=oneway in ("yes", "true", "1", "-1", "reverse"),
-        aside=is_pit or bool(has_raceway and is_other),
+        is_side_road=is_pit or bool(has_raceway and is_other),
     )

@@ -1,4 +1,4 @@
-"""KML, as Google Earth saves paths, polygons and recorded tracks."""
+"""Reads KML, as Google Earth saves paths, polygons and recorded tracks."""
 
 import re
 from collections.abc import Iterator
@@ -7,13 +7,13 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from neurocar_base.errors import InputError
-from neurocar_env.tracks.importing.files.markup import positions, read_xml
+from neurocar_env.tracks.importing.files.safe_xml import positions, read_xml
 from neurocar_env.tracks.importing.line.pieces import Piece, polygon, road_of
 from neurocar_env.tracks.importing.shapes import Shape, TrackFile
 
 
 def read_kml(file: TrackFile) -> Shape:
-    """The road that the file's lines make. Markers are passed over."""
+    """Return the road that a KML file's lines make, in degrees. Markers are ignored."""
     root = read_xml(file.content)
     pieces = [
         piece

@@ -1,19 +1,18 @@
-"""NumPy arrays: a table's columns, or DeepRacer's centre line with its inner and outer edges."""
+"""Reads NumPy arrays: a table's columns, or DeepRacer's centre line with its inner and outer edges."""
 
 import io
 
 import numpy as np
-import shapely
 
 from neurocar_base.errors import InputError
-from neurocar_env.tracks.geometry import headings, left_normals
-from neurocar_env.tracks.importing.files.columns import UNNAMED_COLUMNS, from_columns, from_unnamed
-from neurocar_env.tracks.importing.files.headers import chosen_columns
+from neurocar_env.tracks.geometry import distances_to, headings, left_normals
+from neurocar_env.tracks.importing.files.tables.columns import UNNAMED_COLUMNS, from_columns, from_unnamed
+from neurocar_env.tracks.importing.files.tables.headers import chosen_columns
 from neurocar_env.tracks.importing.shapes import Line, Shape, TrackFile
 
 
 def read_npy(file: TrackFile) -> Shape:
-    """One row a point, of 2, 3, 4 or 6 columns, or of those that `track_columns` names. Nothing is unpickled."""
+    """Return the shape in an array of 2, 3, 4 or 6 columns, or of those in `track_columns`. Nothing is unpickled."""
     path = file.path
     try:
         table = np.lib.format.read_array(io.BytesIO(file.content), allow_pickle=False).astype(float)
@@ -30,9 +29,8 @@ def read_npy(file: TrackFile) -> Shape:
         raise InputError(f"{path}, row {np.argwhere(~np.isfinite(table))[0, 0] + 1}: not a finite number")
     if file.columns:
         columns = chosen_columns(file.columns, table.shape[1])
-        return from_columns(
-            columns, {role: table[:, column.position] for role, column in columns.items()}, None, are_lengths=True
-        )
+        values = {role: table[:, column.position] for role, column in columns.items()}
+        return from_columns(columns, values, None, are_lengths=True)
     if table.shape[1] in UNNAMED_COLUMNS:
         return from_unnamed(table)
     centre, inner, outer = table[:, :2], table[:, 2:4], table[:, 4:]
@@ -41,14 +39,6 @@ def read_npy(file: TrackFile) -> Shape:
         raise InputError(f"{path}: its 6 columns are not a centre line and two edges; name them with track_columns")
     inner_is_left = np.sum((inner - outer) * left_normals(headings(centre, closed=False))) > 0
     left, right = (inner, outer) if inner_is_left else (outer, inner)
-    return Line(
-        kind="a DeepRacer track",
-        points=centre,
-        widths=np.column_stack([_distances(centre, right), _distances(centre, left)]),
-    )
-
-
-def _distances(points: np.ndarray, edge: np.ndarray) -> np.ndarray:
-    """To the nearest part of the edge: a row's own edge point may lie askew of it."""
-    pieces = shapely.STRtree(shapely.linestrings(np.stack([edge[:-1], edge[1:]], axis=1)))
-    return pieces.query_nearest(shapely.points(points), return_distance=True, all_matches=False)[1]
+    # A row's own edge points may lie askew of its centre, so the nearest part of each edge is measured.
+    widths = np.column_stack([distances_to(centre, right), distances_to(centre, left)])
+    return Line(kind="a DeepRacer track", points=centre, widths=widths)

@@ -7,7 +7,7 @@ from neurocar_base.errors import InputError
 from neurocar_base.files import decode
 from neurocar_env.tracks import saving
 from neurocar_env.tracks.fitting import DEFAULT_WIDTH
-from neurocar_env.tracks.importing.files.tables import read_table
+from neurocar_env.tracks.importing.files.tables.table import read_table
 from neurocar_env.tracks.importing.shapes import Line, Shape, TrackFile
 from neurocar_env.tracks.track import Track, TrackArguments
 

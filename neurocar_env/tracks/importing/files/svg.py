@@ -1,22 +1,23 @@
-"""SVG drawings: the outlines of their shapes, from which `drawings` picks the road."""
+"""Reads the outlines of an SVG file's shapes. `picture/drawings.py` picks the road among them."""
 
 import io
 import re
 from collections.abc import Iterator
-from xml.etree.ElementTree import Element, ParseError, tostring
+from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
 import svgelements
-from defusedxml import DefusedXmlException, ElementTree
 
 from neurocar_base.errors import InputError
+from neurocar_env.tracks.importing.files.safe_xml import local_name, parse_xml
 from neurocar_env.tracks.importing.picture.drawings import Stroke, road_in
 from neurocar_env.tracks.importing.shapes import Edges, Line, TrackFile
+from neurocar_env.tracks.track import MAX_COORDINATE
 
 MAX_SVG_MB = 8
 MAX_SEGMENTS = 100_000  # with every `<use>` written out
-_ELEMENT_SEGMENTS = 5  # what an element counts as, since it takes as long to read
-_CURVE = np.linspace(0, 1, 25)[1:]
+_ELEMENT_SEGMENTS = 5  # an element takes as long to read as this many segments
+_CURVE = np.linspace(0, 1, 25)[1:]  # where a curved segment is sampled
 _NUMBERS_PER_SEGMENT = {"h": 1, "v": 1, "s": 4, "q": 4, "c": 6, "a": 7}
 _COMMAND = re.compile(r"([a-df-z])([^a-df-z]*)")
 _NUMBER = re.compile(r"\d+\.?\d*|\.\d+")
@@ -24,17 +25,12 @@ _LINKS = ("href", "{http://www.w3.org/1999/xlink}href")
 
 
 def read_svg(file: TrackFile) -> Line | Edges:
-    """The road in a drawing: a line, or the two outlines of a ring."""
+    """Return the road in an SVG file: a line, or the two outlines of a ring."""
     if len(file.content) > MAX_SVG_MB * 1e6:
         raise InputError(f"it has {len(file.content) / 1e6:.0f} MB; the limit for SVG is {MAX_SVG_MB} MB")
-    try:
-        root = ElementTree.fromstring(file.content)
-    except DefusedXmlException:
-        raise InputError("it declares XML entities, which are not read; save it as plain SVG") from None
-    except (ParseError, LookupError, ValueError) as error:
-        raise InputError(f"it is not well-formed XML: {error}") from None
-    if _tag(root) != "svg":
-        raise InputError(f"it is not SVG: its first element is <{_tag(root)}>")
+    root = parse_xml(file.content)
+    if local_name(root) != "svg":
+        raise InputError(f"it is not SVG: its first element is <{local_name(root)}>")
     try:
         _check_size(root)
         _hide_templates(root)
@@ -50,17 +46,17 @@ def read_svg(file: TrackFile) -> Line | Edges:
     return road_in(strokes, file.loop, file.closed)
 
 
-def _tag(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
-
-
 def _check_size(root: Element) -> None:
     named = {f"#{element.get('id')}": element for element in root.iter() if element.get("id")}
     counts: dict[Element, float] = {}
 
     def segments(element: Element) -> float:
         if element not in counts:
-            used = [named[link] for key in _LINKS if _tag(element) == "use" and (link := element.get(key, "")) in named]
+            used = [
+                named[link]
+                for key in _LINKS
+                if local_name(element) == "use" and (link := element.get(key, "")) in named
+            ]
             counts[element] = _own_segments(element) + sum(map(segments, [*element, *used]))
             if counts[element] > MAX_SEGMENTS:
                 raise InputError(
@@ -80,10 +76,10 @@ def _own_segments(element: Element) -> float:
 
 
 def _hide_templates(root: Element) -> None:
-    """svgelements would draw arrowheads, masks and symbols where they are defined."""
+    """Hide arrowheads, masks and symbols, which svgelements would draw where they are defined."""
     for parent in list(root.iter()):
         for index, child in enumerate(parent):
-            if _tag(child) in ("marker", "mask", "symbol"):
+            if local_name(child) in ("marker", "mask", "symbol"):
                 parent[index] = Element("defs")
                 parent[index].append(child)
 
@@ -107,9 +103,9 @@ def _strokes(shape: svgelements.Shape, number: int) -> Iterator[Stroke]:
         previous = segment
     matrix = shape.transform
     for piece in pieces:
-        if not np.abs(points := np.vstack(piece)).max() < 1e12:
+        if not np.abs(points := np.vstack(piece)).max() < MAX_COORDINATE:
             raise ValueError("out of range")
         # Points are transformed, not segments, so that a skewed arc is right. The file's y is down.
         points = (points @ [[matrix.a, matrix.b], [matrix.c, matrix.d]] + [matrix.e, matrix.f]) * [1, -1]
-        if 0 < np.ptp(points, axis=0).max() < 1e12:
+        if 0 < np.ptp(points, axis=0).max() < MAX_COORDINATE:
             yield Stroke(points, stroked, filled, number, shape.id or "")

@@ -1,1 +1,1 @@
-"""Cleaning a line: logs, degrees, and the pieces of a map."""
+"""Step 4: one clean line in metres, from a GPS log or from the pieces of a map."""

@@ -1,4 +1,4 @@
-"""From longitude and latitude to metres."""
+"""Converts longitude and latitude to metres."""
 
 import numpy as np
 
@@ -8,15 +8,19 @@ _EQUATOR_RADIUS = 6_378_137.0  # m, WGS 84
 _ECCENTRICITY_SQUARED = 6.69437999e-3
 
 
+def check_degrees(points: np.ndarray, place: str = "") -> None:
+    """Raise InputError unless every point is a longitude and latitude. The message starts with `place`."""
+    if not (valid := (np.abs(points) <= [360, 90]).all(axis=1)).all():
+        raise InputError(f"{place}point {valid.argmin() + 1} is not a longitude and latitude in degrees")
+
+
 def to_metres(degrees: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:
-    """(n, 2) points east and north of the first of `reference`, on the plane that touches the ellipsoid amid those.
+    """Return (n, 2) metres east and north of the first point of `reference`, on a plane tangent to the Earth.
 
     Lines that belong together need the same `reference`. By default it is the points themselves.
     """
+    check_degrees(degrees)
     longitude, latitude = degrees.T
-    outside = ~((np.abs(longitude) <= 360) & (np.abs(latitude) <= 90))
-    if outside.any():
-        raise InputError(f"point {np.argmax(outside) + 1} is not a longitude and latitude in degrees")
     reference = degrees if reference is None else reference
     middle = np.radians(reference[:, 1].mean())
     squash = 1 - _ECCENTRICITY_SQUARED * np.sin(middle) ** 2

@@ -1,4 +1,4 @@
-"""Cleaning a logged line."""
+"""Cleans a line that may be a GPS log: removes its noise, takes one lap, and closes a small gap."""
 
 from dataclasses import replace
 
@@ -7,20 +7,20 @@ import shapely
 
 from neurocar_base.errors import InputError
 from neurocar_env.tracks import fitting
-from neurocar_env.tracks.geometry import arc_lengths, resample
+from neurocar_env.tracks.geometry import arc_lengths, end_gap, extent, resample
 from neurocar_env.tracks.importing.line import noise
 from neurocar_env.tracks.importing.line.laps import one_lap
 from neurocar_env.tracks.importing.shapes import Line
 from neurocar_env.tracks.track import checked_points
 
-_FEWEST_FOR_LAPS = 12
+_FEWEST_FOR_LAPS = 12  # points; a shorter line is taken as it is
 _ANY_GAP, _GAP_AHEAD = 0.01, 0.02  # of the length: a gap closes if it is this short, or this short and straight ahead
 _TANGLE = 6.0  # times its extent: a longer line that keeps crossing itself is no road
 _MOST_CROSSINGS = 10
 
 
 def cleaned(line: Line) -> Line:
-    """One lap, with no noise. A line that is clean comes back as it is."""
+    """Return one lap of a line, with no noise. A line that is clean comes back as it is."""
     points, sides = checked_points(line.points, line.widths, "the line")
     if len(points) < _FEWEST_FOR_LAPS or not np.abs(points).max() < 1e9:
         return line
@@ -28,7 +28,7 @@ def cleaned(line: Line) -> Line:
     rows, notes, closed = given, list(line.notes), line.closed
     step = float(np.quantile(np.diff(arc_lengths(points, closed=False)), 0.9))
     if len(rows) >= noise.FEWEST_FIXES and line.unit != "drawing":
-        rows = _quiet(rows, notes)
+        rows = _denoised(rows, notes)
     lap = None if closed is False else one_lap(rows)
     if lap is not None:
         laps = arc_lengths(rows, closed=False)[-1] / arc_lengths(lap, closed=True)[-1]
@@ -36,33 +36,26 @@ def cleaned(line: Line) -> Line:
         rows, closed = lap, True
     if closed is not False:
         _check_tangle(rows)
-    if closed is None and _nearly_closes(rows[:, :2], 0.0 if rows is given else step):
-        width = fitting.DEFAULT_WIDTH if sides is None else float(np.median(sides.sum(axis=1)))
-        if not fitting.looks_closed(rows[:, :2], width):
-            gap = np.hypot(*(rows[-1, :2] - rows[0, :2]))
-            notes.append(f"its ends are {gap:.3g} m apart, and are joined; closed=false leaves them open")
-            closed = True
+    nearly_closes = closed is None and _nearly_closes(rows[:, :2], 0.0 if rows is given else step)
+    if nearly_closes and not fitting.looks_closed(rows[:, :2], fitting.usual_width(sides)):
+        notes.append(f"its ends are {end_gap(rows):.3g} m apart, and are joined; closed=false leaves them open")
+        closed = True
     if rows is given:
         return line if closed == line.closed else replace(line, closed=closed, notes=tuple(notes))
-    return replace(
-        line,
-        points=rows[:, :2],
-        widths=None if sides is None else rows[:, 2:],
-        closed=closed,
-        notes=tuple(notes),
-        passed_over=(*line.passed_over, points) if lap is not None else line.passed_over,
-    )
+    others = line.passed_over if lap is None else (*line.passed_over, points)
+    widths = None if sides is None else rows[:, 2:]
+    return replace(line, points=rows[:, :2], widths=widths, closed=closed, notes=tuple(notes), passed_over=others)
 
 
-def _quiet(rows: np.ndarray, notes: list[str]) -> np.ndarray:
-    tame = noise.without_wild_fixes(rows)
-    if tame is not rows:
-        notes.append(f"{len(rows) - len(tame)} of its points lie far off the line, and are left out")
-    if level := noise.noise_level(tame):
+def _denoised(rows: np.ndarray, notes: list[str]) -> np.ndarray:
+    inliers = noise.without_outliers(rows)
+    if inliers is not rows:
+        notes.append(f"{len(rows) - len(inliers)} of its points lie far off the line, and are left out")
+    if level := noise.noise_level(inliers):
         notes.append(f"noise of about {level:.2g} m is smoothed away")
-        return noise.smoothed(tame, level)
-    moving = noise.without_stops(tame)
-    if moving is not tame:
+        return noise.smoothed(inliers, level)
+    moving = noise.without_stops(inliers)
+    if moving is not inliers:
         notes.append("points logged while standing still are merged")
     if len(moving) < 3:
         raise InputError(noise.WANDERS)
@@ -71,7 +64,7 @@ def _quiet(rows: np.ndarray, notes: list[str]) -> np.ndarray:
 
 def _check_tangle(rows: np.ndarray) -> None:
     length = arc_lengths(rows, closed=False)[-1]
-    if length > _TANGLE * noise.extent(rows):
+    if length > _TANGLE * extent(rows):
         parts = shapely.node(shapely.LineString(resample(rows[:, :2], False, length / 1000)))
         if shapely.get_num_geometries(parts) > 2 * _MOST_CROSSINGS:
             raise InputError(
@@ -80,11 +73,11 @@ def _check_tangle(rows: np.ndarray) -> None:
 
 
 def _nearly_closes(points: np.ndarray, step: float) -> bool:
-    """Whether the line would go on to its start. `step` is how far apart its fixes were, if they have been moved."""
+    """Return whether a line would go on to its start. `step` is the spacing of its fixes, if they were smoothed."""
     arcs = arc_lengths(points, closed=False)
     across = points[0] - points[-1]
     gap = float(np.hypot(*across))
-    if not 0 < gap <= max(_GAP_AHEAD * arcs[-1], min(2.1 * step, 0.2 * arcs[-1])):
+    if not 0 < gap <= max(_GAP_AHEAD * arcs[-1], min(fitting.LONGEST_CLOSING_STEP * step, 0.2 * arcs[-1])):
         return False
     leaving = points[max(int(np.searchsorted(arcs, gap / 2)), 1)] - points[0]
     arriving = points[-1] - points[min(np.searchsorted(arcs, arcs[-1] - gap / 2) - 1, len(points) - 2)]

@@ -1,4 +1,4 @@
-"""Lines in degrees as a graph of junctions and links, and the loops and open roads through it."""
+"""A map's lines as a graph of junctions and links, and a search for the loops and open roads through it."""
 
 import itertools
 from collections import Counter, defaultdict
@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from neurocar_base.errors import InputError
-from neurocar_env.tracks.geometry import arc_lengths, wrap_angle
+from neurocar_env.tracks.geometry import arc_lengths, is_new, wrap_angle
 from neurocar_env.tracks.importing.line.degrees import to_metres
 
 MAX_ROUTES = 500
@@ -17,6 +17,7 @@ MAX_STEPS = 500_000  # of the search
 _SAME_PLACE = 1e-7  # degrees, about a centimetre
 _LOOSE_END = 5.0  # m: an end this near to another line meets it
 _SHARPEST_FORK = np.radians(120)  # no car takes a junction more sharply
+_STRAIGHT_ON = 0.3  # rad: the most that a road turns where it crosses another
 _DEGREE = 111_000.0  # m, roughly
 _TANGLED = "its lines make too many possible roads to list; keep only those of the circuit, in a file of their own"
 
@@ -40,15 +41,15 @@ class Route(NamedTuple):
 
 
 class Network:
-    """Lines meet where one ends on another. Where two merely cross, as at a bridge, they do not."""
+    """A graph of lines in degrees. Lines meet where one ends on another, but not where they cross, as at a bridge."""
 
     def __init__(self, lines: Sequence[np.ndarray], oneway: Sequence[bool]) -> None:
-        self._lines = [line[np.diff(line, axis=0, prepend=np.nan).any(axis=1)] for line in lines]
+        self._lines = [line[is_new(line)] for line in lines]
         self._oneway = oneway
         self.links: list[Link] = []
         self._exits: dict[int, list[tuple[int, bool]]] = defaultdict(list)
         seen = set()
-        for piece, places in enumerate(self._places()):
+        for piece, places in enumerate(self._junctions()):
             line, cuts = self._lines[piece], np.flatnonzero(places >= 0)
             if len(line) < 2:
                 continue
@@ -67,8 +68,8 @@ class Network:
                 self._exits[nodes[1]].append((len(self.links), False))
                 self.links.append(Link(piece, rows, nodes, length, tuple(np.arctan2(north, east))))
 
-    def _places(self) -> list[np.ndarray]:
-        """For each point of each line, the number of its junction, or -1."""
+    def _junctions(self) -> list[np.ndarray]:
+        """Return the number of the junction at each point of each line, or -1."""
         sizes = np.array([len(line) for line in self._lines])
         points, owner = np.vstack(self._lines), np.repeat(np.arange(len(sizes)), sizes)
         ends = np.unique(np.concatenate([np.cumsum(sizes) - sizes, np.cumsum(sizes) - 1]))
@@ -88,21 +89,21 @@ class Network:
         return np.split(np.where(np.isin(place, place[ends]), place, -1), np.cumsum(sizes)[:-1])
 
     def degrees(self, index: int, forwards: bool = True) -> np.ndarray:
-        """A link's points."""
+        """Return the longitudes and latitudes of a link's points."""
         link = self.links[index]
         return self._lines[link.piece][link.rows][:: 1 if forwards else -1]
 
     def points(self, route: Route) -> np.ndarray:
-        """A route's points. Each junction is there once, so that loose ends make no step back."""
+        """Return a route's points. Each junction is there once, so that loose ends make no step back."""
         parts = [self.degrees(*step) for step in route.links.items()]
         return np.vstack([*(part[:-1] for part in parts), parts[0][:1] if route.closed else parts[-1][-1:]])
 
-    def owners(self, route: Route) -> list[int]:
-        """The lines that a route follows."""
+    def pieces_of(self, route: Route) -> list[int]:
+        """Return the indices of the lines that a route follows."""
         return list(dict.fromkeys(self.links[index].piece for index in route.links))
 
     def forks(self, route: Route, part: set[int]) -> tuple[int, float]:
-        """Where a route enters and leaves a part of it: how often it changes lines, and the angle that it turns."""
+        """Return how often a route changes lines as it enters and leaves some of its links, and the angle turned."""
         steps = list(route.links.items())
         pairs = zip(steps, steps[1:] + steps[: route.closed], strict=False)
         forks = [(a, b) for a, b in pairs if (a[0] in part) != (b[0] in part)]
@@ -110,10 +111,10 @@ class Network:
         return changes, sum(self._turn(a, b) for a, b in forks)
 
     def routes(self) -> list[Route]:
-        """Every loop, and the open roads of the parts that are not mostly loops; the longest first."""
+        """Return every loop, and the open roads of components that are not mostly loops, the longest first."""
         self._steps = 0
         found: dict[frozenset[int], Route] = {}
-        for part in self._parts():
+        for part in self._components():
             core = self._without_spurs(part)
             routes = self._loops(core)
             # A roundabout does not make a loop of the long road through it.
@@ -124,7 +125,7 @@ class Network:
             found |= {frozenset(route.links): self._as_drawn(route) for route in routes}
         return sorted(found.values(), key=lambda route: -route.length)
 
-    def _parts(self) -> Iterator[set[int]]:
+    def _components(self) -> Iterator[set[int]]:
         reached: set[int] = set()
         for first in range(len(self.links)):
             part, waiting = set(), list(self.links[first].nodes)
@@ -172,7 +173,7 @@ class Network:
         return float(abs(wrap_angle(np.asarray(self.links[after[0]].headings[not after[1]] - arriving))))
 
     def _walks(self, first: tuple[int, bool], within: set[int], closed: bool) -> list[Route]:
-        """Every way on from a first step: back to it, or else to a dead end. No link is used twice."""
+        """Return every route from a first step: back to it, or else to a dead end. No link is used twice."""
         found: list[Route] = []
         path: dict[int, bool] = {}
         waiting = [(0, first)]
@@ -190,17 +191,17 @@ class Network:
                 # Where four ends meet in a crossing, the road goes straight on.
                 turns = {way: self._turn(step, way) for way in onward}
                 crossing = len(exits) == 4 and len(onward) > 1 and self._is_crossing(exits)
-                onward = [way for way in onward if turns[way] < (0.3 if crossing else _SHARPEST_FORK)]
+                onward = [way for way in onward if turns[way] < (_STRAIGHT_ON if crossing else _SHARPEST_FORK)]
             if first in onward if closed else len(exits) == 1:
                 found.append(Route(dict(path), sum(self.links[index].length for index in path), closed))
             waiting += [(depth + 1, way) for way in onward if way[0] not in path]
         return found
 
     def _is_crossing(self, exits: list[tuple[int, bool]]) -> bool:
-        return all(sum(self._turn((a[0], not a[1]), b) < 0.3 for b in exits) == 1 for a in exits)
+        return all(sum(self._turn((a[0], not a[1]), b) < _STRAIGHT_ON for b in exits) == 1 for a in exits)
 
     def _as_drawn(self, route: Route) -> Route:
-        """In the direction in which most of it was drawn, and a loop from its first link in the file."""
+        """Return a route in the direction in which it was mostly drawn. A loop starts at its first link in the file."""
         steps = list(route.links.items())
         backwards = sum(self.links[index].length for index, forwards in steps if not forwards)
         if backwards > route.length / 2 and not any(self._oneway[self.links[index].piece] for index, _ in steps):

@@ -1,4 +1,4 @@
-"""From the lines of a map, in degrees and in any order, to the one road that is meant."""
+"""Joins a map's lines, in degrees and in any order, into the one road that is meant."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import shapely
 
 from neurocar_base.errors import InputError
 from neurocar_env.tracks.geometry import arc_lengths
-from neurocar_env.tracks.importing.line.degrees import to_metres
+from neurocar_env.tracks.importing.line.degrees import check_degrees, to_metres
 from neurocar_env.tracks.importing.line.network import Network, Route
 from neurocar_env.tracks.importing.shapes import Edges, Line, Shape
 from neurocar_env.tracks.track import MAX_POINTS
@@ -24,44 +24,34 @@ _SIDE_ROAD = re.compile(
 _PART_OF_THE_TRACK = re.compile(r"straight|corner|bend|curve|turn|hairpin|chicane", re.IGNORECASE)
 _LINK = 0.15  # of the longest loop: a short cut adds less road than this
 _SHORTER = 0.85  # of the longest loop: a loop through a short cut is shorter than this
-_STRAY = 0.25  # of the road: a separate open line that is shorter is a marking or a path
+_SHORTEST_OTHER_ROAD = 0.25  # of the road: a separate open line that is shorter is a marking or a path
 _PIT_LENGTH, _PIT_REACH = 150.0, 80.0  # m: a pit lane is longer, and stays nearer to the track
 
 
 @dataclass(frozen=True)
 class Piece:
-    """A line of a map.
+    """One line of a map, such as an OpenStreetMap way."""
 
-    Attributes:
-        points: (n, 2) longitudes and latitudes.
-        label: where it is in the file, for messages.
-        name: as the file gives it.
-        oneway: it is driven only in the order of its points.
-        aside: its tags say that it is not the track.
-        hole: for a polygon with a hole, that inner ring.
-    """
-
-    points: np.ndarray
-    label: str
+    points: np.ndarray  # (n, 2) longitudes and latitudes
+    label: str  # where it is in the file, for messages
     name: str = ""
-    oneway: bool = False
-    aside: bool = False
-    hole: np.ndarray | None = None
+    oneway: bool = False  # it is driven only in the order of its points
+    is_side_road: bool = False  # its tags say that it is no part of the circuit
+    hole: np.ndarray | None = None  # the inner ring of a polygon with a hole
 
 
 def polygon(rings: Sequence[np.ndarray], label: str, name: str) -> Piece:
-    """A polygon's outline, with the largest of its holes: smaller ones are islands in the road."""
+    """Return a polygon as a piece, with the largest of its holes: smaller ones are islands in the road."""
     holes = [ring for ring in rings[1:] if len(ring) > 3]
     return Piece(rings[0], label, name, hole=max(holes, key=lambda ring: shapely.Polygon(ring).area, default=None))
 
 
 def road_of(pieces: Sequence[Piece], kind: str, choice: int | None) -> Shape:
-    """The road that the pieces make, or number `choice` of those that they could make."""
+    """Return the road that the pieces make, or number `choice` of those that they could make."""
     _check(pieces)
     if len(pieces) == 1 and choice in (None, 1):
         return _shape(pieces[0], kind, None, (), ())
-    aside = [piece.aside or _named_aside(piece.name) for piece in pieces]
-    main = [piece for piece, is_aside in zip(pieces, aside, strict=True) if not is_aside] or list(pieces)
+    main = [piece for piece in pieces if not (piece.is_side_road or _names_side_road(piece.name))] or list(pieces)
     network = _network(main)
     routes = network.routes()
     if len(main) < len(pieces) and not any(route.closed for route in routes):
@@ -73,13 +63,13 @@ def road_of(pieces: Sequence[Piece], kind: str, choice: int | None) -> Shape:
         raise InputError("too few points: a track needs 2 different ones")
     if choice is not None and not 1 <= choice <= len(routes):
         raise InputError(f"track_loop is {choice}, but it holds {_listing(routes, main, network)}")
-    route = routes[choice - 1] if choice else _evident(routes, network)
+    route = routes[choice - 1] if choice else _main_route(routes, network)
     if route is None:
         raise InputError(f"it holds {_listing(routes, main, network)}; choose one with track_loop")
     used = {id(piece) for piece in main}
     others = [piece.points for piece in pieces if id(piece) not in used]
     others += [network.degrees(index) for index in range(len(network.links)) if index not in route.links]
-    owners = network.owners(route)
+    owners = network.pieces_of(route)
     notes = [f"{len(owners)} pieces are joined, from the start of {main[owners[0]].label}; track_start changes that"]
     notes = notes if len(owners) > 1 and route.closed else []
     if others:
@@ -94,14 +84,10 @@ def _check(pieces: Sequence[Piece]) -> None:
         raise InputError(f"it is too large: the limits are {MAX_PIECES:,} lines and {MAX_POINTS:,} points")
     for piece in pieces:
         for points in (piece.points, *([] if piece.hole is None else [piece.hole])):
-            wrong = ~(np.abs(points) <= [360, 90]).all(axis=1)
-            if wrong.any():
-                raise InputError(
-                    f"{piece.label}, point {wrong.argmax() + 1} is not a longitude and latitude in degrees"
-                )
+            check_degrees(points, f"{piece.label}, ")
 
 
-def _named_aside(name: str) -> bool:
+def _names_side_road(name: str) -> bool:
     return bool(_SIDE_ROAD.search(name.replace("_", " "))) and not _PART_OF_THE_TRACK.search(name)
 
 
@@ -113,27 +99,21 @@ def _shape(
     piece: Piece, kind: str, closed: bool | None, notes: tuple[str, ...], others: tuple[np.ndarray, ...]
 ) -> Shape:
     if piece.hole is not None:
-        return Edges(
-            kind="a polygon with a hole",
-            unit="degrees",
-            closed=True,
-            notes=notes,
-            first=piece.points,
-            second=piece.hole,
-        )
+        kind = "a polygon with a hole"
+        return Edges(kind=kind, unit="degrees", closed=True, notes=notes, first=piece.points, second=piece.hole)
     if len(piece.points) < 2:
         raise InputError(f"{piece.label}: too few points: a track needs 2")
     return Line(kind=kind, unit="degrees", closed=closed, notes=notes, points=piece.points, passed_over=others)
 
 
-def _evident(routes: list[Route], network: Network) -> Route | None:
-    """The route beside which all others are stray lines, short cuts or pit lanes."""
+def _main_route(routes: list[Route], network: Network) -> Route | None:
+    """Return the route beside which all others are stray lines, short cuts or pit lanes, or None if there is none."""
     longest = routes[0]
     rivals = [longest]
     for route in routes[1:]:
         added = sum(network.links[index].length for index in route.links.keys() - longest.links.keys())
         if route.links.keys().isdisjoint(longest.links):
-            is_minor = route.length < (0.1 if route.closed else _STRAY) * longest.length
+            is_minor = route.length < (0.1 if route.closed else _SHORTEST_OTHER_ROAD) * longest.length
         elif longest.closed:
             is_minor = added < _LINK * longest.length and route.length < _SHORTER * longest.length
         else:
@@ -157,7 +137,7 @@ def _evident(routes: list[Route], network: Network) -> Route | None:
 
 
 def _through_the_pits(other: Route, route: Route, network: Network) -> bool:
-    """Whether `other` differs only by a lane that turns off `route`, runs beside it, and joins it again."""
+    """Return whether `other` differs only by a lane that turns off `route`, runs beside it, and joins it again."""
     lane, track = ([index for index in a.links if index not in b.links] for a, b in ((other, route), (route, other)))
     if not (lane and track and len(lane) + len(track) < len(route.links) + len(other.links)):
         return False

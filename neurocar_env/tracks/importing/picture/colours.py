@@ -1,4 +1,4 @@
-"""Sorting a painting's pixels by its few main colours."""
+"""Sorts a painting's pixels by its few main colours."""
 
 from itertools import combinations
 
@@ -6,15 +6,16 @@ import numpy as np
 
 _MOST_COLOURS = 6
 _DISTINCT = 40  # the least distance between two colours, whose channels run to 255
-_LEAST_SHARE = 2e-4  # of the pixels
+_LEAST_SHARE = 2e-4  # of the pixels, for a main colour
 _INSET = 0.02  # of the picture's size: the ground is sampled inside any frame
 _LEVELS = 17.0 * (np.arange(1 << 16)[:, None] >> np.array([0, 4, 8, 12]) & 15)
-# The colour of each code. What is transparent has one colour, whatever its other channels hold.
+# A pixel's code has 4 bits for each channel, and this is each code's colour.
+# What is transparent has one colour, whatever its other channels hold.
 _COLOURS = np.column_stack([_LEVELS[:, :3] * _LEVELS[:, 3:] / 255, _LEVELS[:, 3]])
 
 
 def layers(pixels: np.ndarray) -> list[np.ndarray]:
-    """A mask for each main colour. The first is the ground's, which is the commonest round the border."""
+    """Return a mask for each main colour. The first is the ground's, which is the commonest round the border."""
     codes = np.zeros(pixels.shape[:2], np.uint16)
     for channel in range(4):
         codes |= (pixels[..., channel] >> 4).astype(np.uint16) << 4 * channel
@@ -33,7 +34,7 @@ def layers(pixels: np.ndarray) -> list[np.ndarray]:
 
 
 def _from_blends(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """How far each code's colour is from any mixture of these two, or from a lighter or darker one."""
+    """Return how far each code's colour is from the line through two colours, on which their blends lie."""
     along = (second - first) / np.linalg.norm(second - first)
     offsets = _COLOURS - first
     return np.linalg.norm(offsets - np.outer(offsets @ along, along), axis=1)
@@ -43,7 +44,7 @@ def _main_colours(codes: np.ndarray) -> list[np.ndarray]:
     top, left = (int(_INSET * size) for size in codes.shape)
     border = np.concatenate([codes[top], codes[-1 - top], codes[:, left], codes[:, -1 - left]])
     main = [_COLOURS[np.bincount(border).argmax()]]
-    # Only flat patches count, since the blends along an edge are no colour of their own.
+    # Only flat areas count, since the blends along an edge are no colour of their own.
     corner = codes[:-2:2, :-2:2]
     flat = corner[(corner == codes[2::2, :-2:2]) & (corner == codes[:-2:2, 2::2]) & (corner == codes[2::2, 2::2])]
     counts = np.bincount(flat, minlength=len(_COLOURS))
@@ -51,7 +52,7 @@ def _main_colours(codes: np.ndarray) -> list[np.ndarray]:
     for colour in _COLOURS[common[np.argsort(-counts[common], kind="stable")]]:
         if len(main) < _MOST_COLOURS and np.linalg.norm(main - colour, axis=1).min() > _DISTINCT:
             main.append(colour)
-    # Thin lines have no flat patch.
+    # Thin lines have no flat area.
     used = _COLOURS[np.bincount(codes.ravel(), minlength=len(_COLOURS)) > 0]
     farthest = used[np.linalg.norm(used - main[0], axis=1).argmax()]
     if np.linalg.norm(main - farthest, axis=1).min() > (_DISTINCT if len(main) == 1 else 3 * _DISTINCT):

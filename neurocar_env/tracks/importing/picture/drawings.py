@@ -1,4 +1,4 @@
-"""Picking the road from among the outlines in a vector drawing."""
+"""Picks the road from among the outlines in a vector drawing."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +8,7 @@ import shapely
 
 from neurocar_base.errors import InputError
 from neurocar_base.text import printable
-from neurocar_env.tracks.geometry import arc_lengths, blur, resample, turns
+from neurocar_env.tracks.geometry import arc_lengths, blur, end_gap, extent, resample, turns
 from neurocar_env.tracks.importing.shapes import Edges, Line
 
 _KIND = "an SVG drawing"
@@ -16,56 +16,44 @@ _MOST_STROKES, _MOST_ROADS = 300, 20  # the longest ones are looked at
 _MARK = 0.3  # a shape under this share of the largest one's size is a mark, an arrow or a letter
 _HATCHING = 30  # an outline this many times longer than its size is hatching or a scribble
 _SAME = 0.004  # of a shape's size: points this close are one
-_LOOP_GAP = 0.02  # of a line's length
-_POINTS = 2000
+_LOOP_GAP = 0.02  # of a line's length: ends this close make a loop
+_POINTS = 2000  # on the road's line, or on each edge
 
 
 @dataclass(frozen=True, eq=False)
 class Stroke:
-    """One unbroken outline.
+    """One unbroken outline of a drawing."""
 
-    Attributes:
-        points: (n, 2), with y up. A closed one repeats its first.
-        stroked, filled: how it is painted.
-        element: the same number for all outlines of one element.
-        name: the element's id.
-    """
-
-    points: np.ndarray
+    points: np.ndarray  # (n, 2), with y up; a closed outline repeats its first point
     stroked: bool
     filled: bool
-    element: int
-    name: str
+    element: int  # the same number for all outlines of one SVG element
+    name: str  # that element's id
 
     @cached_property
     def line(self) -> shapely.LineString:
-        """Simplified, for comparisons."""
+        """The outline, simplified for comparisons."""
         return shapely.LineString(self.points).simplify(self.size * _SAME / 8, preserve_topology=False)
 
     @cached_property
     def inside(self) -> shapely.Geometry:
-        """What it encloses."""
+        """The area that the outline encloses."""
         corners = shapely.get_coordinates(self.line)
         return shapely.make_valid(shapely.Polygon(corners)) if len(corners) > 3 else shapely.Polygon()
 
     @cached_property
     def size(self) -> float:
-        """The diagonal of its box."""
-        return float(np.hypot(*np.ptp(self.points, axis=0)))
-
-    @property
-    def gap(self) -> float:
-        """Between its ends."""
-        return float(np.hypot(*(self.points[0] - self.points[-1])))
+        """The diagonal of the outline's bounding box."""
+        return extent(self.points)
 
     @property
     def closed(self) -> bool:
-        """A fill closes an outline, whatever its gap."""
-        return self.gap <= _LOOP_GAP * self.line.length or not self.stroked
+        """Whether the outline is a loop. One that is only filled always is."""
+        return end_gap(self.points) <= _LOOP_GAP * self.line.length or not self.stroked
 
 
 def road_in(strokes: list[Stroke], loop: int | None, closed: bool | None) -> Line | Edges:
-    """The one road, or number `loop` of several."""
+    """Return the one road among a drawing's outlines, or number `loop` of several."""
     strokes = [stroke for stroke in strokes if arc_lengths(stroke.points, False)[-1] < _HATCHING * stroke.size]
     longest = sorted(strokes, key=lambda stroke: -stroke.size)[:_MOST_STROKES]
     shapes = _joined(_distinct([stroke for stroke in longest if not _is_background(stroke, longest)]))
@@ -107,7 +95,7 @@ def _is_rectangle(stroke: Stroke, share: float = 0.97) -> bool:
 
 
 def _is_background(stroke: Stroke, strokes: list[Stroke]) -> bool:
-    """A rectangle that is only filled, or that is round something large. A ring's own outline is neither."""
+    """Return whether an outline is a background or a frame: a rectangle that is no edge of a rectangular road."""
     if not _is_rectangle(stroke):
         return False
     within = [other for other in strokes if other.size < stroke.size and stroke.line.envelope.covers(other.line)]
@@ -121,7 +109,7 @@ def _is_background(stroke: Stroke, strokes: list[Stroke]) -> bool:
 
 
 def _distinct(strokes: list[Stroke]) -> list[Stroke]:
-    """Without those that lie on a longer one: a casing, a dashed copy, or a coloured sector."""
+    """Drop outlines that lie on a longer one: a casing, a dashed copy, or a coloured sector."""
     kept: list[Stroke] = []
     bands: list[shapely.Geometry] = []
     for stroke in sorted(strokes, key=lambda stroke: -stroke.line.length):
@@ -135,15 +123,15 @@ def _distinct(strokes: list[Stroke]) -> list[Stroke]:
 
 
 def _joined(strokes: list[Stroke]) -> list[Stroke]:
-    """With open pieces joined end to end, the longest first."""
+    """Return the outlines with open pieces joined end to end, the longest first."""
     reach = _SAME * max((stroke.size for stroke in strokes), default=0)
-    done = [stroke for stroke in strokes if stroke.gap <= reach or not stroke.stroked]
+    done = [stroke for stroke in strokes if end_gap(stroke.points) <= reach or not stroke.stroked]
     pieces = [stroke for stroke in strokes if stroke not in done]
     while pieces:
         first = pieces.pop(0)
         points = first.points
         for _ in range(2):
-            while np.hypot(*(points[0] - points[-1])) > reach and (found := _next_piece(points, pieces, reach)):
+            while end_gap(points) > reach and (found := _next_piece(points, pieces, reach)):
                 pieces.remove(found[0])
                 points = np.vstack([points, found[1][1:]])
             points = points[::-1]
@@ -152,7 +140,7 @@ def _joined(strokes: list[Stroke]) -> list[Stroke]:
 
 
 def _next_piece(points: np.ndarray, pieces: list[Stroke], reach: float) -> tuple[Stroke, np.ndarray] | None:
-    """The longest piece that begins where the points end, and its points in that order."""
+    """Return the longest piece that begins where the points end, and its points in that order."""
     for piece in pieces:
         for way in (piece.points, piece.points[::-1]):
             if np.hypot(*(way[0] - points[-1])) <= reach:
@@ -161,7 +149,7 @@ def _next_piece(points: np.ndarray, pieces: list[Stroke], reach: float) -> tuple
 
 
 def _follows(outer: Stroke, *infields: Stroke) -> bool:
-    """Whether these outlines are the edges of one road: the first is round the others, and never far from them."""
+    """Return whether outlines are the edges of one road: the first is round the others, and never far from them."""
     nested = (inner.closed and inner.size < outer.size and outer.inside.covers(inner.line) for inner in infields)
     if not (outer.closed and infields and all(nested)):
         return False
@@ -172,7 +160,7 @@ def _follows(outer: Stroke, *infields: Stroke) -> bool:
 
 
 def _roads(large: list[Stroke], shapes: list[Stroke]) -> list[tuple[Stroke, ...]]:
-    """Each is a line alone, or an outer edge and then its infields."""
+    """Return the possible roads. Each is a line alone, or an outer edge and then its infields."""
     roads = []
     used: set[Stroke] = set()
     for outer in sorted(large, key=lambda stroke: -stroke.size):
@@ -186,17 +174,13 @@ def _roads(large: list[Stroke], shapes: list[Stroke]) -> list[tuple[Stroke, ...]
         used.update(holes, alike)
         # Of several nested outlines, those between are lane markings or kerbs.
         holes = holes or alike
-        innermost = [
-            hole
-            for hole in holes
-            if not any(hole.inside.contains(other.inside) for other in holes if other is not hole)
-        ]
+        innermost = [a for a in holes if not any(a.inside.contains(b.inside) for b in holes if b is not a)]
         roads.append((outer, *innermost))
     return roads
 
 
 def _likely(roads: list[tuple[Stroke, ...]]) -> list[tuple[Stroke, ...]]:
-    """Lines and rings come before plain fills, and a loop before shorter open lines, such as a pit lane."""
+    """Return the likely roads. Lines and rings beat plain fills, and a loop beats short lines such as a pit lane."""
     drawn = [road for road in roads if len(road) > 1 or road[0].stroked] or roads
     longest_loop = max((road[0].line.length for road in drawn if road[0].closed), default=0)
     return [road for road in drawn if road[0].closed or road[0].line.length > 0.7 * longest_loop]
@@ -211,7 +195,7 @@ def _described(road: tuple[Stroke, ...]) -> str:
 
 
 def _from_a_straight(points: np.ndarray) -> np.ndarray:
-    """The same loop, beginning where it is farthest from any bend."""
+    """Return the same loop, beginning where it is farthest from any bend."""
     bends = np.abs(turns(points, closed=True)[0])[:, None]
     nearby = blur(bends, True, len(points) / 30) + blur(bends, True, len(points) / 100)
     return np.roll(points, -int(nearby.argmin()), axis=0)

@@ -1,4 +1,4 @@
-"""Finding the one loop of road in a map or a painting."""
+"""Finds the one loop of road in a map or a painting."""
 
 from dataclasses import replace
 
@@ -7,19 +7,26 @@ import shapely
 
 from neurocar_base.errors import InputError
 from neurocar_env.tracks.importing.picture.colours import layers
-from neurocar_env.tracks.importing.picture.regions import Ring, mean_width, patches, ring_of, ring_over_start_line, span
+from neurocar_env.tracks.importing.picture.regions import (
+    Ring,
+    large_regions,
+    mean_width,
+    ring_of,
+    ring_over_start_line,
+    span,
+)
 from neurocar_env.tracks.importing.shapes import Edges, Picture
 
 _RIVAL = 0.4  # a loop with this share of the largest one's area might be the road too
 _WALL_GAP = 0.25  # of the road's width: a gap in a scanned wall, which is no way through
 _LINE_TO_ROAD = 3  # a road between drawn edges is at least this many times as wide as they are
-_HAIRLINE = 150  # widths long
-_DEAD_END = 3.0  # usual widths from the infield
+_HAIRLINE = 150  # widths of length: a longer ring may be a drawn edge and no road
+_DEAD_END = 3.0  # usual widths from the infield, beyond which the outer edge is in a side room
 _MOST_DEAD_ENDS = 0.15  # of a painted road's outer edge
 
 
-def outline(picture: Picture) -> Edges:
-    """The outer and inner edge of the picture's loop of road, in the picture's coordinates."""
+def edges_of_picture(picture: Picture) -> Edges:
+    """Return the outer and inner edge of a picture's loop of road, in the picture's coordinates."""
     ring = _painted_ring(picture.pixels) if picture.free is None else _free_ring(picture.free)
     if len(ring.infields) > 1:
         raise InputError(
@@ -45,7 +52,7 @@ def outline(picture: Picture) -> Edges:
 
 
 def _free_ring(free: np.ndarray) -> Ring:
-    rings = [ring for patch in patches(free) if (ring := ring_of(_with_walls_mended(patch)))]
+    rings = [ring for region in large_regions(free) if (ring := ring_of(_with_walls_mended(region)))]
     rings = _without_frames(rings, free.shape)
     if not rings:
         raise InputError(
@@ -55,22 +62,22 @@ def _free_ring(free: np.ndarray) -> Ring:
     return _only(rings)
 
 
-def _with_walls_mended(patch: shapely.Polygon) -> shapely.Polygon:
-    """A scanned inner wall may be in pieces, and free space leaks through it into the infield."""
-    holes = [shapely.Polygon(hole) for hole in patch.interiors]
+def _with_walls_mended(region: shapely.Polygon) -> shapely.Polygon:
+    """Close the gaps in a scanned inner wall, through which free space leaks into the infield."""
+    holes = [shapely.Polygon(hole) for hole in region.interiors]
     if not holes:
-        return patch
-    radius = _WALL_GAP / 2 * min(mean_width(patch), span(patch) / 8)
+        return region
+    radius = _WALL_GAP / 2 * min(mean_width(region), span(region) / 8)
     walls = shapely.get_parts(shapely.union_all(shapely.buffer(holes, radius, quad_segs=4)))
     # Mitres keep the neck between two pieces from thinning to nothing.
     mended = shapely.buffer(shapely.polygons(shapely.get_exterior_ring(walls)), -radius / 2, join_style="mitre")
     changed = [wall for wall, grown in zip(mended, walls, strict=True) if _mends(grown, holes)]
-    rest = shapely.get_parts(shapely.Polygon(patch.exterior).difference(shapely.union_all([*holes, *changed])))
-    return max(rest, key=lambda part: span(part))
+    rest = shapely.get_parts(shapely.Polygon(region.exterior).difference(shapely.union_all([*holes, *changed])))
+    return max(rest, key=span)
 
 
 def _mends(grown: shapely.Polygon, holes: list[shapely.Polygon]) -> bool:
-    """Whether a thickened wall shuts off an infield, or joins pieces of some size."""
+    """Return whether a thickened wall shuts off an infield, or joins pieces of some size."""
     shut_off = shapely.Polygon(grown.exterior).area - grown.area
     pieces = np.array(holes)[shapely.intersects(grown, holes)]
     return shut_off > 0.2 * grown.area or sum(span(piece) > span(grown) / 10 for piece in pieces) > 1
@@ -78,13 +85,13 @@ def _mends(grown: shapely.Polygon, holes: list[shapely.Polygon]) -> bool:
 
 def _painted_ring(pixels: np.ndarray) -> Ring:
     ground, *paints = layers(pixels)
-    painted = [patches(paint) for paint in paints]
+    painted = [large_regions(paint) for paint in paints]
     by_colour = [_rings(found) for found in painted]
     if not any(by_colour):
-        by_colour = [_rings(patches(~ground))]  # the road is shaded, or has several lines across it
-    strokes = [patch for found in painted for patch in found]
+        by_colour = [_rings(large_regions(~ground))]  # the road is shaded, or has several lines across it
+    strokes = [region for found in painted for region in found]
     if strokes:
-        by_colour.append(_rings_between(patches(ground), mean_width(max(strokes, key=span))))
+        by_colour.append(_rings_between(large_regions(ground), mean_width(max(strokes, key=span))))
     everything = _without_frames([ring for rings in by_colour for ring in rings], ground.shape)
     if not everything:
         raise InputError(
@@ -110,15 +117,15 @@ def _painted_ring(pixels: np.ndarray) -> Ring:
 
 
 def _rings(found: list[shapely.Polygon]) -> list[Ring]:
-    return [ring for patch in found if (ring := ring_over_start_line(patch) or ring_of(patch))]
+    return [ring for region in found if (ring := ring_over_start_line(region) or ring_of(region))]
 
 
 def _rings_between(found: list[shapely.Polygon], line_width: float) -> list[Ring]:
-    """Roads of the ground's own colour."""
+    """Return the roads that have the ground's own colour, between drawn edges."""
     rings = []
-    for patch in found:
-        crossed = ring_over_start_line(patch) if mean_width(patch) > _LINE_TO_ROAD * line_width else None
-        if ring := crossed if crossed and _is_band(crossed) else ring_of(patch):
+    for region in found:
+        crossed = ring_over_start_line(region) if mean_width(region) > _LINE_TO_ROAD * line_width else None
+        if ring := crossed if crossed and _is_band(crossed) else ring_of(region):
             rings.append(ring)
     return rings
 
@@ -128,7 +135,7 @@ def _encloses(ring: Ring, other: Ring) -> bool:
 
 
 def _is_band(ring: Ring) -> bool:
-    """Whether it is long, and its edges follow each other."""
+    """Return whether a ring is long, and its edges follow each other."""
     inner = sum(infield.length for infield in ring.infields)
     return inner > 12 * ring.width and inner > 0.6 * ring.outer.length
 
@@ -138,13 +145,13 @@ def _is_lake(ring: Ring, road: Ring) -> bool:
 
 
 def _runs_beside(stroke: shapely.Polygon, ring: Ring) -> bool:
-    """Whether this is a second line like the ring, and not a loop itself."""
+    """Return whether a stroke is a second line like the ring, and not a loop itself."""
     alike = 0.5 < mean_width(stroke) / ring.width < 2 and stroke.length > ring.outer.length
     return alike and not stroke.intersects(ring.outer.exterior) and not stroke.interiors
 
 
 def _without_frames(rings: list[Ring], size: tuple[int, ...]) -> list[Ring]:
-    """A frame round the picture is a ring, and so is the ground inside it."""
+    """Drop rings that are a frame round the picture, or the ground just inside one."""
 
     def is_frame(ring: Ring) -> bool:
         fills_picture = ring.outer.area > max(0.985 * ring.outer.envelope.area, 0.5 * size[0] * size[1])
@@ -156,7 +163,7 @@ def _without_frames(rings: list[Ring], size: tuple[int, ...]) -> list[Ring]:
 
 
 def _only(rings: list[Ring]) -> Ring:
-    """The largest, if it has no rival. Two lanes with a solid line between them are one road."""
+    """Return the largest ring, and refuse a second like it. Two lanes with a solid line between them are one road."""
     largest = max(ring.area for ring in rings)
     road, *rivals = sorted((ring for ring in rings if ring.area > _RIVAL * largest), key=lambda ring: -ring.outer.area)
     for lane in rivals:

@@ -9,17 +9,17 @@ from neurocar_base.errors import InputError
 from neurocar_env import load_track
 from neurocar_env.tracks.geometry import left_normals, resample
 from neurocar_env.tracks.importing.edges.cones import MAX_CONES, edges_of_cones
-from neurocar_env.tracks.importing.edges.to_line import centre_line
+from neurocar_env.tracks.importing.edges.to_line import line_between
 from neurocar_env.tracks.importing.shapes import Edges
 from neurocar_env.tracks.track import Track
 
 SAMPLES = REAL_TRACKS.parent / "more-tracks"
-LOOPS = ["circuit", "oval", *(f"random:{seed}" for seed in range(sized(4, 40)))]
+LOOPS = ["circuit", "oval", *(f"random:{seed}" for seed in range(sized(1, 4, 40)))]
 needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the sample files are not here")
 
 
 def road(edges, scale=1):
-    line = centre_line(edges)
+    line = line_between(edges)
     return Track(line.points, line.widths, closed=line.closed, scale=scale)
 
 
@@ -77,16 +77,16 @@ def test_direction_and_start():
     area = shapely.box(0, 0, 200, 80) - shapely.Polygon([(10, 10), (190, 10), (190, 70), (100, 50), (10, 70)])
     outer, inner = (np.array(ring.coords) for ring in shapely.get_rings(shapely.orient_polygons(area)))
     for first, second in ((outer, inner), (inner, outer)):
-        line = centre_line(pair(first, second, unit="drawing", notes=("kept",)))
+        line = line_between(pair(first, second, unit="drawing", notes=("kept",)))
         assert shapely.LinearRing(line.points).is_ccw
         assert line.points[0] == pytest.approx([100, 5], abs=3)
         assert (line.kind, line.unit, line.notes[0]) == ("two edges", "drawing", "kept")
         assert "reverse" in line.notes[-2]
         assert "track_start" in line.notes[-1]
-    ordered = centre_line(pair(inner, outer, direction="order"))
+    ordered = line_between(pair(inner, outer, direction="order"))
     assert not shapely.LinearRing(ordered.points).is_ccw
     assert np.hypot(*(ordered.points[0] - inner[0])) < 10
-    marked = centre_line(pair(outer, inner, direction="left", start=np.array([60, 1])))
+    marked = line_between(pair(outer, inner, direction="left", start=np.array([60, 1])))
     assert not shapely.LinearRing(marked.points).is_ccw
     assert marked.points[0] == pytest.approx([60, 5], abs=0.1)
 
@@ -111,7 +111,7 @@ def test_side_rooms_and_dead_ends_are_passed_by():
     found = road(edges)
     assert found.length == pytest.approx(road(outlines(ring)).length, rel=0.005)
     assert ring.buffer(0.5).contains(found.surface)
-    assert "dead ends" in centre_line(edges).notes[0]
+    assert "dead ends" in line_between(edges).notes[0]
 
 
 def test_a_width_that_varies_fivefold():
@@ -135,10 +135,10 @@ def test_lines_that_are_no_pair_of_edges():
     inside = (other - other.mean(axis=0)) / 10 + left.mean(axis=0) - [0, 20]
     for second in (left, left[::-5], left + 2000, left + 8, other, other[:300], inside):
         with pytest.raises(InputError, match="not the edges of one road"):
-            centre_line(pair(left, second, direction="order"))
+            line_between(pair(left, second, direction="order"))
     for second, message in (([[1, 1]] * 3, "too few"), ([], "too few"), ([[0, 0], [np.nan, 1]], "point 2")):
         with pytest.raises(InputError, match=message):
-            centre_line(pair(left, second))
+            line_between(pair(left, second))
 
 
 def coned(track, seed=0, lost=0.0):
@@ -207,6 +207,7 @@ def test_cones_that_mark_no_single_road():
             edges_of_cones(*layout)
 
 
+@pytest.mark.slow
 @needs_samples
 @pytest.mark.parametrize(
     ("name", "length"),
@@ -226,6 +227,7 @@ def test_sample_cones(name, length):
     assert_finished(track)
 
 
+@pytest.mark.slow
 @needs_samples
 @pytest.mark.parametrize(
     ("name", "length"), [("monaco", 3435), ("misano", 4220), ("laguna_seca", 3600), ("cecina", 1270)]

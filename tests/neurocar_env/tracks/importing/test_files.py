@@ -9,8 +9,7 @@ from support import REAL_TRACKS, parked, run_batch
 from neurocar_env import Track, load_track
 from neurocar_env.tracks import fitting
 from neurocar_env.tracks.geometry import arc_lengths
-from neurocar_env.tracks.importing.files import READERS, Format
-from neurocar_env.tracks.importing.files.stamped import exact_text
+from neurocar_env.tracks.importing.files.readers import READERS, Format
 
 ANGLES = np.linspace(0, 2 * np.pi, 60, endpoint=False)
 ROWS = np.column_stack([90 * np.cos(ANGLES), 50 * np.sin(ANGLES), 4 + np.sin(ANGLES), np.full(60, 6.5)]).round(3)
@@ -169,7 +168,7 @@ def test_format_1_is_at_full_size_and_named_after_its_file(tmp_path):
 def test_format_2_keeps_its_road_when_the_guess_changes(tmp_path, monkeypatch):
     model = Track(ROWS[:, :2] / 20, 0.5)
     monkeypatch.setattr(fitting, "model_scale", lambda *_: 30.0)
-    assert load_track(written(tmp_path, exact_text(model))) == model
+    assert load_track(written(tmp_path, model.exact_text())) == model
 
 
 def test_a_format_is_one_entry(tmp_path, monkeypatch):
@@ -196,6 +195,7 @@ def test_loops_are_told_from_open_roads(points, closed):
     assert Track(points).closed is closed and Track(points).scale == 1
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not real_files, reason="no folder of real tracks; see NEUROCAR_TRACKS")
 def test_real_files_load_at_their_length_and_can_be_driven():
     tracks = [load_track(path) for path in real_files]

@@ -9,7 +9,7 @@ from support import REAL_TRACKS, parked, python, run_batch
 
 from neurocar_env import load_track
 from neurocar_env.tracks.geometry import arc_lengths, left_normals
-from neurocar_env.tracks.importing.files import read_shape
+from neurocar_env.tracks.importing.files.readers import read_shape
 from neurocar_env.tracks.importing.line.logs import cleaned
 from neurocar_env.tracks.importing.shapes import Line, TrackFile
 
@@ -296,7 +296,7 @@ def test_a_polygon_with_a_hole_is_two_edges(load):
     ("text", "suffix", "message"),
     [
         ('<!DOCTYPE a [<!ENTITY b "c">]><gpx>&b;</gpx>', ".gpx", "entities"),
-        ("<gpx><trk>", ".gpx", "not valid XML"),
+        ("<gpx><trk>", ".gpx", "not well-formed XML"),
         ('<gpx><wpt lat="1" lon="2"/></gpx>', ".gpx", "only markers"),
         ('<gpx><rte><rtept lat="1"/></rte></gpx>', ".gpx", "route 1, point 1"),
         ("<kml/>", ".kml", "no LineString"),
@@ -323,6 +323,7 @@ SAMPLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not MORE.is_dir(), reason="no folder of real tracks; see NEUROCAR_TRACKS")
 def test_real_files_load_at_their_length_and_can_be_driven():
     tracks = [load_track(MORE / name) for name in SAMPLES]

@@ -49,7 +49,7 @@ def loaded(image, path):
 
 
 @pytest.mark.parametrize("seed", range(sized(1, 12)))
-@pytest.mark.parametrize("name", STYLES)
+@pytest.mark.parametrize("name", sized(["grass.jpg", "transparent.png", "edges and start.png"], STYLES))
 def test_a_painted_track_comes_back(tmp_path, name, seed):
     track = varied(10 * seed + list(STYLES).index(name))
     image, zoom = painted(track, **STYLES[name])
@@ -309,6 +309,7 @@ def test_entities_are_not_expanded(tmp_path):
         load_track(tmp_path / "t.svg")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not SAMPLES.is_dir(), reason="no folder of real tracks; see NEUROCAR_TRACKS")
 def test_real_maps_and_drawings_load_and_can_be_driven():
     tracks = {path.stem: load_track(path) for path in [*SAMPLES.glob("maps-*/*.yaml"), *SAMPLES.glob("svg/*.svg")]}

@@ -1,4 +1,4 @@
-"""A table's header, units and numbers: a centre line, two borders, or cones."""
+"""Reads a table's header, units and numbers. It may hold a centre line, two borders, or cones."""
 
 import itertools
 import math
@@ -8,22 +8,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from neurocar_base.errors import InputError
-from neurocar_env.tracks.importing.files import headers
-from neurocar_env.tracks.importing.files.columns import UNNAMED_COLUMNS, from_columns, from_unnamed
-from neurocar_env.tracks.importing.files.delimited import NUMBER, Row, read_rows
-from neurocar_env.tracks.importing.files.headers import BORDERS, DEGREES, UNITS, WIDTHS, Column, Columns
+from neurocar_env.tracks.importing.files.tables import headers
+from neurocar_env.tracks.importing.files.tables.columns import UNNAMED_COLUMNS, from_columns, from_unnamed
+from neurocar_env.tracks.importing.files.tables.headers import BORDERS, DEGREES, UNITS, WIDTHS, Column, Columns
+from neurocar_env.tracks.importing.files.tables.rows import NUMBER, Row, read_rows
 from neurocar_env.tracks.importing.shapes import Shape
 
 _HEADER_WITHIN = 200  # rows from the top
 _CONE = re.compile(r"blue|yellow|orange|car.?start", re.IGNORECASE)
 _SIDE = re.compile(r"left|right|inner|outer|^[bylr]$", re.IGNORECASE)
-_NO_FIX = ("", "nan", "na", "n/a", "null", "none")
+_EMPTY = ("", "nan", "na", "n/a", "null", "none")
 _PAIRS = (("x", "y"), DEGREES, BORDERS[:2], BORDERS[2:])
 _ASK = "say what they hold with track_columns, such as x,y,width or -,lat,lon"
 
 
 def read_table(text: str, source: str, chosen: Sequence[str] | None = None, *, are_lengths: bool = False) -> Shape:
-    """The shape in delimited text.
+    """Return the shape in delimited text.
 
     Args:
         source: the file's name, for messages.
@@ -60,15 +60,14 @@ def read_table(text: str, source: str, chosen: Sequence[str] | None = None, *, a
 
 
 def _parts(rows: list[Row], source: str, strict: bool) -> tuple[Row | None, list[Row], list[Row]]:
-    """The header; the other rows of words, under it if there is one; and the data."""
+    """Return the header, the other rows of words (those under the header, if there is one), and the data."""
     header, start, fault = None, 0, None
     for index, row in enumerate(rows[:_HEADER_WITHIN]):
         if row.numbers() >= 2 and (header or row.numbers() == len(row.cells)):
             break
+        place = f"{source}, line {row.number}"
         try:
-            if row.numbers() < 2 and headers.has_positions(
-                headers.named_columns(row.cells, f"{source}, line {row.number}")
-            ):
+            if row.numbers() < 2 and headers.has_positions(headers.named_columns(row.cells, place)):
                 header, start = row, index + 1
         except InputError as error:
             fault = error
@@ -109,24 +108,20 @@ def _unit_in(cell: str) -> str:
 
 
 def _with_units_row(columns: Columns, under: list[Row]) -> Columns:
-    """The same columns, with the units that a row under the header gives them."""
+    """Return the columns with the units that a row under the header gives them."""
     positions = [column.position for role, column in columns.items() if role not in ("tag", "circuit", "z")]
     known = [row for row in under if any(_unit_in(row.cell(position)) in UNITS for position in positions)]
     # Without a known unit, the row just under the header still holds units if it has a word for each column.
     full = [row for row in under[:1] if not row.is_comment and all(row.cell(position) for position in positions)]
     for row in known[:1] or full:
         units = {role: _unit_in(row.cell(column.position)).strip("-") for role, column in columns.items()}
-        return {
-            role: column
-            if units[role] in (*_NO_FIX, column.name.lower())
-            else column._replace(unit=column.unit or units[role])
-            for role, column in columns.items()
-        }
+        stated = [role for role, unit in units.items() if unit not in (*_EMPTY, columns[role].name.lower())]
+        return columns | {role: columns[role]._replace(unit=columns[role].unit or units[role]) for role in stated}
     return columns
 
 
 def _with_written_units(columns: Columns, above: list[Row]) -> Columns:
-    """Where `track_columns` gives no unit, a known one of the right sort in the file still holds."""
+    """Return the columns with the file's own units, where `track_columns` gives none."""
     result = dict(columns)
     for (role, column), row in itertools.product(columns.items(), above):
         cell = row.cell(column.position)
@@ -137,7 +132,7 @@ def _with_written_units(columns: Columns, above: list[Row]) -> Columns:
 
 
 def _cone_column(rows: list[Row], columns: Columns) -> int | None:
-    """Where the kinds of cone are, if this is a table of cones."""
+    """Return the position of the column of cone colours, or None if the table holds no cones."""
     sample = rows[:: len(rows) // 200 + 1]
     if "tag" in columns:
         position, _, name = columns["tag"]
@@ -151,10 +146,8 @@ def _cone_column(rows: list[Row], columns: Columns) -> int | None:
 
 
 def _needed(columns: Columns) -> Columns:
-    """Without those that cannot be used, so that their cells may hold anything."""
-    roles = {*WIDTHS}
-    for group in (("x", "y"), DEGREES, BORDERS):
-        roles |= set(group) if columns.keys() >= set(group) else set()
+    """Return only the columns that will be used, so that the cells of the others may hold anything."""
+    roles = set(WIDTHS).union(*(group for group in headers.POSITIONS if columns.keys() >= set(group)))
     if "x" in roles and "z" in columns and columns["z"].unit in ("", *UNITS):
         roles.add("z")
     return {role: column for role, column in columns.items() if role in roles}
@@ -186,7 +179,7 @@ def _check_one_circuit(rows: list[Row], position: int, source: str) -> None:
 
 
 def _numbers(rows: list[Row], columns: Columns, source: str) -> dict[str, np.ndarray]:
-    """The values of each role. They are NaN where a row has no position, as a logger's rows between fixes."""
+    """Return the values of each role. They are NaN in rows with no position, such as a logger's between fixes."""
     # A comma is a decimal mark only if no cell uses a point as one: otherwise "1,234" could be either.
     decimal_comma = not any("." in row.cell(column.position) for row in rows for column in columns.values())
     pairs = [pair for pair in _PAIRS if pair[0] in columns]
@@ -199,7 +192,7 @@ def _numbers(rows: list[Row], columns: Columns, source: str) -> dict[str, np.nda
             except ValueError:
                 value = math.nan
             if not math.isfinite(value):
-                empty = [p for p in pairs if all(row.cell(columns[r].position).lower() in _NO_FIX for r in p)]
+                empty = [p for p in pairs if all(row.cell(columns[r].position).lower() in _EMPTY for r in p)]
                 if role == "z" or empty == pairs or any(role in pair for pair in empty):
                     continue
                 if column.position >= len(row.cells):

@@ -1,4 +1,4 @@
-"""What the names of a table's columns, or the words of `track_columns`, say that they hold."""
+"""Gives columns their roles, such as x or width, from a table's header or from `track_columns`."""
 
 import math
 import re
@@ -10,6 +10,7 @@ from neurocar_base.errors import InputError
 BORDERS = ("left x", "left y", "right x", "right y")
 WIDTHS = ("width", "right", "left")
 DEGREES = ("longitude", "latitude")
+POSITIONS = (("x", "y"), DEGREES, BORDERS)  # each is enough to place a road
 PIXELS = "px"
 
 _LENGTHS = {
@@ -56,7 +57,7 @@ _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
 
 class Column(NamedTuple):
-    """A column that matters."""
+    """Where a column is in a table, with its unit and its name."""
 
     position: int
     unit: str = ""  # as written, in lower case; it may be none of `UNITS`
@@ -71,7 +72,7 @@ def _words(text: str) -> list[str]:
 
 
 def _meaning(cell: str, in_is_inner: bool) -> tuple[str | None, str, int]:
-    """A name's role, its unit, and how indirectly it says so."""
+    """Return a name's role, its unit, and a rank that is lower for a plainer name."""
     words = ["inner" if word == "in" and in_is_inner else word for word in _words(_BRACKETED.sub(" ", cell))]
     unit = ""
     for inside in _BRACKETED.findall(cell):
@@ -92,7 +93,7 @@ def _meaning(cell: str, in_is_inner: bool) -> tuple[str | None, str, int]:
 
 
 def named_columns(cells: Sequence[str], place: str) -> Columns:
-    """The columns that a row of names gives a role. Of two with one role, the plainer name wins."""
+    """Return the columns to which a row of names gives a role. Of two with one role, the plainer name wins."""
     in_is_inner = any("out" in _words(cell) for cell in cells)
     columns: Columns = {}
     ranks: dict[str, int] = {}
@@ -109,12 +110,12 @@ def named_columns(cells: Sequence[str], place: str) -> Columns:
 
 
 def has_positions(columns: Columns) -> bool:
-    """Whether they are enough to place a road."""
-    return any(columns.keys() >= set(roles) for roles in (("x", "y"), DEGREES, BORDERS))
+    """Return whether the columns give positions: x and y, degrees, or both borders."""
+    return any(columns.keys() >= set(roles) for roles in POSITIONS)
 
 
 def check_widths(columns: Columns, cells: Sequence[str], place: str) -> None:
-    """Refuse a header whose widths would be passed over."""
+    """Raise InputError if a header has a width that would be ignored."""
     used = {column.position for column in columns.values()}
     for position, cell in enumerate(cells):
         if position not in used and position > min(used) and "width" in _words(cell):
@@ -126,7 +127,7 @@ def check_widths(columns: Columns, cells: Sequence[str], place: str) -> None:
 
 
 def chosen_columns(names: Sequence[str], count: int) -> Columns:
-    """The columns that `track_columns` names, among the `count` of a file."""
+    """Return the columns that `track_columns` names, in a file with `count` columns."""
     columns = named_columns(names, "track_columns")
     columns.pop("z", None)
     if not has_positions(columns):
@@ -138,6 +139,6 @@ def chosen_columns(names: Sequence[str], count: int) -> Columns:
 
 
 def written_unit(name: str) -> str:
-    """The known unit in a name, whatever else it says."""
+    """Return the known unit in a column's name, or an empty string."""
     unit = _meaning(name, in_is_inner=False)[1]
     return unit if unit in UNITS else ""

@@ -1,23 +1,37 @@
-"""ROS occupancy maps: a YAML file that names an image, and gives its resolution and place."""
+"""Reads images: a painted road, or a ROS occupancy map with the YAML file that gives its resolution and place."""
 
+import io
+import warnings
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 import yaml
+from PIL import Image, ImageOps
 
 from neurocar_base.errors import InputError
 from neurocar_base.files import read_bytes
-from neurocar_env.tracks.importing.files.painting import decoded
 from neurocar_env.tracks.importing.shapes import MAX_FILE_MB, Picture, TrackFile
 
+MAX_PIXELS = 40_000_000
 MAX_YAML_KB = 64
+_IMAGE_FORMATS = ("PNG", "JPEG", "BMP", "PPM")  # Pillow's PPM includes PGM
 _DEFAULTS = {"origin": [0, 0, 0], "negate": 0, "free_thresh": 0.196, "occupied_thresh": 0.65}
 _UNKNOWN = 205  # the grey in which ROS saves space that it has not seen
 
 
+def read_painting(file: TrackFile) -> Picture:
+    """Return an image as a painting with no scale, or as a map if a YAML file of the same stem names it."""
+    if described := _map_beside(file.path):
+        picture = read_map(described)
+        note = f"it is read as the map that {described.path.name} describes; renaming either file changes that"
+        return replace(picture, notes=(note, *picture.notes))
+    return Picture(kind="a painted picture", unit="drawing", pixels=_decoded(file.content))
+
+
 def read_map(file: TrackFile) -> Picture:
-    """The map's image in its own coordinates, with the pixels that are free."""
+    """Return the picture that a map's YAML file describes, with a mask of its free pixels."""
     fields = _DEFAULTS | _fields(file.content)
     resolution = _number(fields.get("resolution"), "resolution")
     if resolution <= 0:
@@ -26,7 +40,7 @@ def read_map(file: TrackFile) -> Picture:
     if not isinstance(origin, list) or len(origin) not in (2, 3):
         raise InputError("the map's origin must be [x, y, yaw]")
     x, y, *yaw = (_number(value, "origin") for value in origin)
-    pixels = decoded(read_bytes(_image_path(file.path, str(fields["image"])), MAX_FILE_MB))
+    pixels = _decoded(read_bytes(_image_path(file.path, str(fields["image"])), MAX_FILE_MB))
     return Picture(
         kind="an occupancy map",
         pixels=pixels,
@@ -37,12 +51,36 @@ def read_map(file: TrackFile) -> Picture:
     )
 
 
-def map_beside(image: Path) -> TrackFile | None:
-    """The YAML file of the same stem that names this image, if there is one."""
+def _decoded(content: bytes) -> np.ndarray:
+    """Return an image file's pixels, as `Picture` holds them."""
+    limit = f"the limit is {MAX_PIXELS:,} pixels, so save it smaller"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # the limit here is lower
+            image: Image.Image = Image.open(io.BytesIO(content), formats=_IMAGE_FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise InputError(f"the image is {image.width:,} x {image.height:,} pixels; {limit}")
+        image = ImageOps.exif_transpose(image)
+        if image.mode.startswith("I"):
+            # Pillow would clip 16 bits to 8, not scale them.
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        return np.asarray(image.convert("RGBA"))
+    except InputError:
+        raise
+    except Image.DecompressionBombError:
+        raise InputError(f"the image is too large; {limit}") from None
+    except Image.UnidentifiedImageError:
+        raise InputError("the image is not a PNG, JPEG, BMP or PGM file") from None
+    except (OSError, ValueError, SyntaxError) as error:
+        raise InputError(f"the image is damaged: {error}") from None
+
+
+def _map_beside(image: Path) -> TrackFile | None:
+    """Return the YAML file of the same stem that names this image, if there is one."""
     for path in (image.with_suffix(".yaml"), image.with_suffix(".yml")):
         if path.is_file():
             content = read_bytes(path, MAX_FILE_MB)
-            # One that mentions the image and is faulty gets a message, since the scale would be lost without it.
+            # A faulty YAML file that mentions the image is an error: ignoring it would lose the map's scale.
             if image.name.encode() in content and PureWindowsPath(_fields(content)["image"]).name == image.name:
                 return TrackFile(path, content)
     return None
@@ -74,7 +112,7 @@ def _number(value: Any, name: str) -> float:
 
 
 def _image_path(described_in: Path, name: str) -> Path:
-    """ROS often saves the path that the image had on the robot, so it is also looked for beside the YAML."""
+    """Find a map's image. ROS often saves the path that it had on the robot, so also look beside the YAML file."""
     for path in (described_in.parent / name, described_in.parent / PureWindowsPath(name).name):
         if path.is_file():
             return path

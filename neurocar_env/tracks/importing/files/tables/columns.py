@@ -1,22 +1,23 @@
-"""From columns of numbers, which tables and arrays come down to, to a shape."""
+"""Turns columns of numbers, from a table or an array, into a shape."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from neurocar_base.errors import InputError
-from neurocar_env.tracks.importing.files.headers import BORDERS, DEGREES, PIXELS, UNITS, WIDTHS, Columns
-from neurocar_env.tracks.importing.files.unnamed import judged_widths
+from neurocar_env.tracks.importing.files.tables.headers import BORDERS, DEGREES, PIXELS, UNITS, WIDTHS, Columns
+from neurocar_env.tracks.importing.files.tables.unnamed import judged_widths
 from neurocar_env.tracks.importing.line.degrees import to_metres
 from neurocar_env.tracks.importing.shapes import Edges, Line, Shape, Unit
 
 UNNAMED_COLUMNS = {2: ("x", "y"), 3: ("x", "y", "width"), 4: ("x", "y", "right", "left")}
 _SMALLEST_MODEL = 0.5  # m across: anything smaller, far from the origin, is in degrees
 _LARGEST_IN_DEGREES = 2.0  # across, which is about the longest road allowed
+_SAME_PLACES = 0.98  # the least correlation of x, y with degrees that describe the same points
 
 
 def from_unnamed(table: np.ndarray) -> Line:
-    """From x, y and up to two more columns, with nothing to say what any of them is."""
+    """Return the line in a table of x, y and up to two more columns that have no names."""
     points, unit, notes = _placed(table[:, :2], "", named=False)
     widths = None
     if table.shape[1] > 2:
@@ -29,7 +30,7 @@ def from_unnamed(table: np.ndarray) -> Line:
 def from_columns(
     columns: Columns, values: dict[str, np.ndarray], tags: list[str] | None, *, are_lengths: bool
 ) -> Shape:
-    """From the values of each role, which are NaN where a row has none.
+    """Return the shape that named columns describe. `values` has an array for each role, with NaN for gaps.
 
     Args:
         tags: for a table of cones, each row's kind of cone.
@@ -91,7 +92,7 @@ def _unit(columns: Columns, role: str) -> tuple[str, float]:
 
 
 def _position_roles(values: dict[str, np.ndarray]) -> tuple[str, ...]:
-    """Beside longitude and latitude, x and y may be the same places, or an accelerometer's axes."""
+    """Choose between x, y and degrees. Beside degrees, x and y may be the same places or an accelerometer's axes."""
     if not values.keys() >= {"x", "y"}:
         return DEGREES
     if values.keys() >= set(DEGREES):
@@ -99,13 +100,13 @@ def _position_roles(values: dict[str, np.ndarray]) -> tuple[str, ...]:
         table = table[np.isfinite(table).all(axis=1) & table[:, 2:].any(axis=1)]
         if len(table) > 2 and _in_degrees(table[:, 2:]):
             plane, globe = (np.hypot(*(pair - pair.mean(axis=0)).T) for pair in (table[:, :2], to_metres(table[:, 2:])))
-            if not plane.any() or plane @ globe < 0.98 * np.linalg.norm(plane) * np.linalg.norm(globe):
+            if not plane.any() or plane @ globe < _SAME_PLACES * np.linalg.norm(plane) * np.linalg.norm(globe):
                 return DEGREES
     return "x", "y"
 
 
 def _check_height(points: np.ndarray, z: np.ndarray, columns: Columns) -> None:
-    """Games differ in which way z points, so a road in x and z could be either mirror image."""
+    """Refuse a road that lies in x and z. Games differ in which way z points, so it could be either mirror image."""
     across, up = np.ptp(points, axis=0)
     z = z[np.isfinite(z)]
     if len(z) and np.ptp(z) > max(1.5 * up, 0.15 * across):
@@ -123,7 +124,7 @@ def _in_degrees(points: np.ndarray) -> bool:
 
 
 def _placed(points: np.ndarray, base: str, named: bool) -> tuple[np.ndarray, Unit, tuple[str, ...]]:
-    """The points with x or longitude first and y up, their unit, and notes."""
+    """Return the points with x or longitude first and y up, their unit, and notes."""
     if base == PIXELS:
         return points * [1, -1], "drawing", ("its y is in pixels, so it points down; track_columns changes that",)
     if base or not _in_degrees(points):

@@ -1,19 +1,20 @@
-"""Whether the columns after x and y, in a table with no header, are widths."""
+"""Judges whether the columns after x and y, in a table with no header, are widths."""
 
 import numpy as np
 
 from neurocar_base.errors import InputError
+from neurocar_env.tracks.fitting import LONGEST_MODEL
 from neurocar_env.tracks.geometry import arc_lengths, blur, headings, resample, turns
 
 _FEWEST_ROWS = 12  # with fewer, nothing can be told from how a column varies
-_JUDGED_POINTS = 600
+_JUDGED_POINTS = 600  # at which a column is compared with the bends
 _WIDEST = 25.0  # m: few roads are wider for half of their length
-_NARROWEST, _LONGEST_MODEL = 2.5, 700.0  # m: a narrower road is a model, and a model is not longer
+_NARROWEST = 2.5  # m: only a model is narrower
 _MOST_VARIED = 2.5  # a road's wide parts over its narrow ones
 
 
 def judged_widths(points: np.ndarray, extra: np.ndarray, in_degrees: bool) -> tuple[np.ndarray | None, str]:
-    """The widths in one or two `extra` columns, or None if they surely hold something else; and a note."""
+    """Return the widths in one or two `extra` columns, or None if they surely hold something else, and a note."""
     subject = "column 3" if extra.shape[1] == 1 else "columns 3 and 4"
     others = [_sure_meaning(points, column) for column in extra.T]
     # A first column that only grows may be time, and then x and y come after it.
@@ -32,6 +33,7 @@ def judged_widths(points: np.ndarray, extra: np.ndarray, in_degrees: bool) -> tu
 
 
 def _sure_meaning(points: np.ndarray, column: np.ndarray) -> str | None:
+    """Return what a column surely holds instead of widths, or None."""
     if not column.any():
         return "zeros"
     if len(points) < _FEWEST_ROWS or not np.ptp(column) or not np.ptp(points, axis=0).any():
@@ -51,6 +53,7 @@ def _sure_meaning(points: np.ndarray, column: np.ndarray) -> str | None:
 
 
 def _doubt(points: np.ndarray, extra: np.ndarray, in_degrees: bool) -> str | None:
+    """Return a reason to doubt that the columns are widths, or None."""
     total = extra.sum(axis=1)
     if extra.min() < 0 or total.min() == 0:
         return "not all of its values are positive"
@@ -63,7 +66,7 @@ def _doubt(points: np.ndarray, extra: np.ndarray, in_degrees: bool) -> str | Non
         "beside degrees it is usually the altitude": in_degrees and varies and extra.shape[1] == 1,
         f"a road {usual:.3g} wide would not fit its bends": folded > 0.2,
         f"the road would be {usual:.3g} m wide": (varies and usual > _WIDEST)
-        or (usual < _NARROWEST and arc_lengths(points, closed=False)[-1] > _LONGEST_MODEL * max(usual / 1.5, 1)),
+        or (usual < _NARROWEST and arc_lengths(points, closed=False)[-1] > LONGEST_MODEL * max(usual / 1.5, 1)),
         f"it runs from {total.min():.3g} to {total.max():.3g}": _spread(total) > _MOST_VARIED,
         "it falls in the bends": slowing > 0.65 and _spread(total) > 1.35,
         "one is far larger than the other": _spread(total) > 1.2 and sides.max() > 4 * sides.min(),
@@ -77,7 +80,7 @@ def _spread(column: np.ndarray) -> float:
 
 
 def _against_bends(points: np.ndarray, column: np.ndarray) -> tuple[float, float]:
-    """How surely the column falls in bends, from -1 to 1; and the share of the line too tight for it as a width."""
+    """Return how surely a column falls in bends (-1 to 1), and the share of the line too tight for it as a width."""
     rows = resample(np.column_stack([points, column]), False, arc_lengths(points, False)[-1] / _JUDGED_POINTS)
     angles, lengths = turns(blur(rows[:, :2], False, 2), closed=False)
     bends = np.abs(angles) / np.maximum(lengths, 1e-12)

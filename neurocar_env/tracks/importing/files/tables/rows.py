@@ -1,4 +1,4 @@
-"""Rows and cells from delimited text, as people and spreadsheets save it."""
+"""Splits delimited text into rows and cells, as people and spreadsheets save it."""
 
 import csv
 import re
@@ -13,23 +13,23 @@ _SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
 
 
 class Row(NamedTuple):
-    """A line that is not blank. Empty cells at its end are left off."""
+    """A line of text that is not blank, without the empty cells at its end."""
 
     number: int
     is_comment: bool
     cells: list[str]
 
     def cell(self, position: int) -> str:
-        """Empty beyond the row's end."""
+        """Return the cell at a position, or an empty string beyond the row's end."""
         return self.cells[position] if position < len(self.cells) else ""
 
     def numbers(self) -> int:
-        """How many cells are numbers."""
+        """Return the count of cells that are numbers."""
         return 0 if self.is_comment else sum(bool(NUMBER.fullmatch(cell)) for cell in self.cells)
 
 
 def read_rows(text: str, source: str) -> tuple[list[Row], str]:
-    """The rows, and the separator."""
+    """Return the rows of a text, and the separator between their cells."""
     if "\0" in text:
         raise InputError(f"{source} is not UTF-8 text; save it as CSV (UTF-8)")
     lines = text.splitlines()
@@ -40,7 +40,7 @@ def read_rows(text: str, source: str) -> tuple[list[Row], str]:
 
 
 def _delimiter(lines: list[str]) -> str:
-    """The separator that splits most of the last rows into numbers."""
+    """Return the separator that splits most of the last rows into numbers."""
     sample = [line for line in lines[-400:] if line.strip() and not line.lstrip().startswith("#")][-20:]
 
     def score(delimiter: str) -> int:
@@ -71,7 +71,7 @@ def _split(lines: list[str], delimiter: str, source: str) -> Iterator[Row]:
 
 
 def _with_units(cells: list[str]) -> list[str]:
-    """Where spaces separate the cells, "x (ft)" is still one."""
+    """Join a unit to its name again, since "x (ft)" is one cell even where spaces separate cells."""
     joined: list[str] = []
     for cell in cells:
         if joined and cell.startswith(("(", "[")):
