@@ -10,17 +10,15 @@ from typing import Literal, TypeAlias, get_args
 
 import pygame
 
-from neurocar.drivers import Driver, DriverLike, identified, load_field, placed
+from neurocar.drivers import DriverLike, identified, placed
 from neurocar.experiments import EnvChoice, TrackLike, Wrappers, say_what_was_chosen
 from neurocar.media.encoder import canvas, frame_rate, video_writer
-from neurocar.media.replaying import generations_of, mostly_early, recorded_run
 from neurocar.media.shots import CameraMode, aim, fitted, played, shares_of, side_by_side, titled
+from neurocar.racing.race import Race, as_entrants, load_race
 from neurocar.scenes.frames import Frame
-from neurocar.scenes.grid import racers_of
+from neurocar.scenes.past_generations import generations_of, mostly_early, recorded_run
 from neurocar.scenes.race import RaceScene
-from neurocar.scenes.racers import as_entrants
-from neurocar.scenes.scene import Scene
-from neurocar.scenes.view import View
+from neurocar.scenes.scene import Scene, View
 from neurocar.viewer import theme
 from neurocar.viewer.painting.painter import Painter
 from neurocar_base.errors import InputError
@@ -124,9 +122,9 @@ def video(
     shots: Iterable[tuple[Frame, ...]]
     with contextlib.ExitStack() as resources:
         if show == "episode":
-            shots = zip(filmed(_race_of([placed(identified(entrants[0]), choice)]), at_speed))
+            shots = zip(filmed(_scene_of(Race([placed(identified(entrants[0]), choice)])), at_speed))
         elif show == "race":
-            shots = zip(filmed(_race_of(load_field(entrants, choice)), at_speed))
+            shots = zip(filmed(_scene_of(load_race(entrants, choice)), at_speed))
         elif show == "side-by-side":
             shots = side_by_side(filmed(generations(1), at_speed), filmed(generations(generation), at_speed))
         elif fits:
@@ -167,10 +165,10 @@ def _halves(size: tuple[int, int]) -> list[pygame.Rect]:
     return [first, first.move_to(bottomright=whole.bottomright)]
 
 
-def _race_of(drivers: list[Driver]) -> Generator[Scene, None, None]:
-    with contextlib.closing(RaceScene(racers_of(drivers))) as scene:
-        say_what_was_chosen(scene.racers[0].env)
-        yield scene
+def _scene_of(race: Race) -> Generator[Scene, None, None]:
+    with contextlib.closing(race):
+        say_what_was_chosen(race.racers[0].env)
+        yield RaceScene(race)
 
 
 def _checked_show(show: Show | None, generation: int | None, drivers: int) -> Show:

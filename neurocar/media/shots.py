@@ -10,9 +10,7 @@ import numpy as np
 
 from neurocar.scenes.frames import Frame
 from neurocar.scenes.population import PopulationScene
-from neurocar.scenes.sampling import sampled
-from neurocar.scenes.scene import Scene
-from neurocar.scenes.view import View
+from neurocar.scenes.scene import Scene, View, sampled
 
 CameraMode: TypeAlias = Literal["follow", "whole"]
 

@@ -1,5 +1,6 @@
 """`Race`, and building one from the drivers that a user names."""
 
+import functools
 import itertools
 import logging
 import math
@@ -76,6 +77,11 @@ class Race:
     def config(self) -> Config:
         """The options of the first driver's world."""
         return self._worlds[0].core.config
+
+    @property
+    def goal(self) -> str:
+        """What counts as a success: "finish" or "survive"."""
+        return self._worlds[0].core.goal
 
     @property
     def track(self) -> Track:
@@ -168,15 +174,17 @@ def _ending(racer: Racer, now: Snapshot) -> Ending:
         return "finished"
     if racer.running:
         return "racing"
-    if racer.info.get("crashed", not now.running[0]):
+    if racer.info.get("crashed", now.crashed[0]):
         return "crashed"
     return "survived" if racer.truncated and racer.info.get("is_success") else "stopped"
 
 
 def _ghost_worlds(drivers: Sequence[Driver], rules: Options | None) -> list[OwnWorld]:
-    host = drivers[0].env
-    envs = [under_rules_of(host, driver.env) if rules is None else driver.env.changed(rules) for driver in drivers]
-    return [OwnWorld(replace(driver, env=env)) for driver, env in zip(drivers, envs, strict=True)]
+    if rules is not None:
+        return [OwnWorld(replace(driver, env=driver.env.changed(rules))) for driver in drivers]
+    host = OwnWorld(drivers[0])
+    adapt = functools.partial(under_rules_of, drivers[0].env, host.core.config)
+    return [host, *(OwnWorld(replace(driver, env=adapt(driver.env))) for driver in drivers[1:])]
 
 
 def _check_drivers(drivers: Sequence[Driver]) -> None:

@@ -39,12 +39,18 @@ def asks_for_contact(options: Options) -> bool:
     return "contact" in options or bool(options.get("opponents"))
 
 
-def under_rules_of(host: EnvDescription, env: EnvDescription) -> EnvDescription:
-    """Return `env` with the track and rules of `host`. It keeps its sensors, actions, car and wrappers."""
+def under_rules_of(host: EnvDescription, built: Config, env: EnvDescription) -> EnvDescription:
+    """Return `env` with the track and rules of `host`. It keeps its sensors, actions, car and wrappers.
+
+    Args:
+        built: the options of the host's environment, once it is built.
+    """
     if env.factory or env == host:
         return env
     # A subclass adds its own options again, so a driver with the same id takes only those that were declared.
-    rules = _declared_options(host) if env.id == host.id and not host.factory else options_of(host)
-    defaults = {name: Config.model_fields[name].default for name in _declared_options(env)}
-    taken_over = {name: value for name, value in {**defaults, **rules}.items() if name not in _GHOSTS_OWN}
+    rules = _declared_options(host) if host.is_plain or (env.id == host.id and not host.factory) else built.stated()
+    if "track" in rules:  # a file's road is fitted to the car that reads it, so all take the host's
+        rules["track"] = built.track
+    defaults = {name: Config.model_fields[name].default for name in _declared_options(env) if name != "split"}
+    taken_over = {name: value for name, value in (defaults | rules).items() if name not in _GHOSTS_OWN}
     return replace(env, options={**env.options, **taken_over})

@@ -1,6 +1,7 @@
 """What the GA really did between two generations, told one step at a time."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +12,7 @@ STEPS = ("Ranking", "Elites", "Selection", "Crossover", "Mutation")
 
 @dataclass(frozen=True)
 class Pick:
-    """A car that a step points at."""
+    """A car that is marked in the ranking."""
 
     rank: int  # 0 is the fittest
     label: str  # empty for one that lost its tournament
@@ -42,8 +43,11 @@ class BreedingFrame:
     genes: tuple[Genes, ...]
 
 
+_Content: TypeAlias = tuple[str, tuple[Pick, ...], tuple[Genes, ...]]  # an explanation, with the cars that it names
+
+
 def breeding_frame(breeding: Breeding, step: int, child: int) -> BreedingFrame:
-    """The later steps follow child number `child`."""
+    """Return one of the `STEPS` of a breeding. From the selection on, it follows the child with this number."""
     if step < STEPS.index("Selection") or not len(breeding.children):
         explanation, picks, genes = _ranking(breeding) if step == 0 else _elites(breeding)
     else:
@@ -61,7 +65,7 @@ def _genes_of(breeding: Breeding, rank: int, name: str, parent: int | None = Non
     return Genes(name, f"rank {rank + 1}, fitness {breeding.fitness[row]:.1f}", values, sources)
 
 
-def _ranking(breeding: Breeding) -> tuple[str, tuple[Pick, ...], tuple[Genes, ...]]:
+def _ranking(breeding: Breeding) -> _Content:
     count = len(breeding.order)
     explanation = (
         f"All {count} cars have driven, and each has its fitness: its score on the road. They are ranked by it. "
@@ -70,7 +74,7 @@ def _ranking(breeding: Breeding) -> tuple[str, tuple[Pick, ...], tuple[Genes, ..
     return explanation, (), (_genes_of(breeding, 0, "the fittest"), _genes_of(breeding, count - 1, "the least fit"))
 
 
-def _elites(breeding: Breeding) -> tuple[str, tuple[Pick, ...], tuple[Genes, ...]]:
+def _elites(breeding: Breeding) -> _Content:
     count = breeding.elite_count
     if not count:
         explanation = "There are no elites, so no car goes on unchanged. Even the best driver so far can be lost."
@@ -83,7 +87,7 @@ def _elites(breeding: Breeding) -> tuple[str, tuple[Pick, ...], tuple[Genes, ...
     return explanation, picks, tuple(_genes_of(breeding, rank, "elite") for rank in range(min(count, 3)))
 
 
-def _family(breeding: Breeding, step: int, child: int) -> tuple[str, tuple[Pick, ...], tuple[Genes, ...]]:
+def _family(breeding: Breeding, step: int, child: int) -> _Content:
     draws = sorted(breeding.entrants[child, : 1 if breeding.single[child] else 2].tolist(), key=min)
     names = ["parent"] if len(draws) == 1 else ["fitter parent", "other parent"]
     picks = tuple(

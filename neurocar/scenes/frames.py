@@ -1,14 +1,16 @@
-"""What a scene shows at one moment, as plain data in metres and radians.
+"""What a scene shows at one moment, as data in metres and radians, with all its words.
 
 A frame does not change when its scene goes on, so it can be kept and painted later, at any size. Frames share the
 parts that seldom change (`Wiring`, `Charts`, tracks), and a painter may cache by their identity.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from neurocar.viewer.theme import Colour
+from neurocar.racing import Standing
+from neurocar.scenes.colours import Colour
 from neurocar_env import Car, Snapshot, Track
 from trainers import Metrics
 
@@ -27,10 +29,11 @@ class Cars:
 
 @dataclass(frozen=True, eq=False)
 class Rays:
-    """What some cars see. Each array has a row for each car."""
+    """The distance rays of some cars. Each array has a row for each car."""
 
     poses: np.ndarray
     ends: np.ndarray  # (cars, rays, 2)
+    angles: tuple[float, ...]  # degrees left of ahead
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,43 +63,23 @@ class Trail:
 
 @dataclass(frozen=True, eq=False)
 class Marks:
-    """What cars have left on the road."""
+    """The trails and skid marks on the road."""
 
     trails: tuple[Trail, ...]
     skids: np.ndarray  # (marks, 2, 2): the ends of each
 
 
-@dataclass(frozen=True, eq=False)
-class Stage:
-    """One track with its cars."""
-
-    followed: Snapshot  # of the one car that the camera follows, with its track and the traffic that it meets
-    cars: tuple[Cars, ...]  # later ones cover earlier ones
-    dots: Dots
-    rays: tuple[Rays, ...] = ()
-    wrecks: Cars | None = None  # these lie under everything else
-    tags: tuple[NameTag, ...] = ()  # the most important first
-    marks: Marks | None = None
-    caption: str = ""  # what tells it from the other stages
-
-    @property
-    def track(self) -> Track:
-        """The followed car's."""
-        return self.followed.track_of(0)
-
-
 @dataclass(frozen=True)
-class Standing:
-    """A line of a race's table."""
+class TableRow(Standing):
+    """A racer's standing, as the table of a race shows it."""
 
-    name: str
     colour: Colour
-    status: str  # a finishing time, or how far the car has come
+    status: str  # a finishing time, a gap, or how far the car has come
 
 
 @dataclass(frozen=True, eq=False)
 class Ring:
-    """Inputs that are one for each of many rays."""
+    """The inputs of many rays, which are drawn as a ring."""
 
     name: str
     nodes: np.ndarray
@@ -138,9 +121,54 @@ class Sight:
     pixels: np.ndarray  # rows, columns, and one channel or three
 
 
+@dataclass(frozen=True, eq=False)
+class CarReport:
+    """Everything that is shown about one car while it is followed."""
+
+    name: str
+    colour: Colour
+    pose: np.ndarray
+    speed: float  # m/s
+    ending: str  # such as "crashed after 23 m in 2.1 s"; empty while it drives
+    opponents: np.ndarray  # poses of the cars that it meets and the roster lacks; NaN once they leave the road
+    rays: Rays | None
+    network: Network | None
+    figures: dict[str, str] = field(default_factory=dict)  # if there are any, they replace the frame's
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    """The cars of a stage that can be followed. Each keeps its number from frame to frame."""
+
+    ranking: list[int]  # their numbers, the best so far first
+    report: Callable[[int], CarReport]
+    biography: Callable[[int], str]
+    sample_of: int | None = None  # the number of cars in play, if some of them may be left out
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One track with its cars."""
+
+    followed: Snapshot  # of the one car that the camera follows, with its track and the traffic that it meets
+    cars: tuple[Cars, ...]  # later ones cover earlier ones
+    dots: Dots
+    rays: tuple[Rays, ...] = ()
+    wrecks: Cars | None = None  # these lie under everything else
+    tags: tuple[NameTag, ...] = ()  # the most important first
+    marks: Marks | None = None
+    caption: str = ""  # what tells it from the other stages
+    roster: Roster | None = None  # if the view asks for it
+
+    @property
+    def track(self) -> Track:
+        """The track that the followed car is on."""
+        return self.followed.track_of(0)
+
+
 @dataclass(frozen=True)
-class Words:
-    """What a run's counts are counts of."""
+class ChartLabels:
+    """The nouns in a run's charts, which depend on its task and its algorithm."""
 
     success: str  # such as "finishers"
     family: str
@@ -149,7 +177,7 @@ class Words:
 
 @dataclass(frozen=True)
 class ChangeMark:
-    """Something that the user did to a run."""
+    """A change that the user made to a run."""
 
     generation: int
     what: str
@@ -157,11 +185,11 @@ class ChangeMark:
 
 @dataclass(frozen=True, eq=False)
 class Charts:
-    """A run so far."""
+    """The data of a run's fitness and lineage charts."""
 
     history: tuple[Metrics, ...]  # a row for each finished generation
     lineage: tuple[np.ndarray, ...]  # also for the one being played: each family's founder, members and hue
-    words: Words
+    labels: ChartLabels
     changes: tuple[ChangeMark, ...]
 
 
@@ -171,7 +199,7 @@ class Frame:
 
     stages: tuple[Stage, ...]  # one above the other
     figures: dict[str, str]  # values by their labels, the most important first
-    standings: tuple[Standing, ...] = ()  # the winner first
+    standings: tuple[TableRow, ...] = ()  # the winner first
     network: Network | None = None
     charts: Charts | None = None
     sight: Sight | None = None  # in place of a network, whose inputs would be too many to draw

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from neurocar.scenes.colours import Colour
 from neurocar.scenes.frames import Marks, Trail
-from neurocar.viewer.theme import Colour
 from neurocar_env import STEPS_PER_SECOND, Snapshot
 
 _TRAIL_SECONDS = 2.0
@@ -15,15 +15,15 @@ _MOST_SKIDS = 500
 _LONGEST_SKID = 3 / STEPS_PER_SECOND  # s; between snapshots that are farther apart, it is a dash
 
 
-class Tracks:
-    """Follows cars through their snapshots. A car is known by its row."""
+class RoadMarks:
+    """Collects trails and skid marks from a series of snapshots. A car is known by its row."""
 
     def __init__(self) -> None:
         self._seen: deque[Snapshot] = deque()
         self._skids = np.zeros((0, 2, 2))
 
-    def note(self, now: Snapshot, cars: np.ndarray) -> None:
-        """Take in a moment. Only these rows leave skid marks."""
+    def update(self, now: Snapshot, cars: np.ndarray) -> None:
+        """Take in the next snapshot. Only the rows in `cars` leave skid marks."""
         elapsed = now.seconds.max() - (self._seen[-1].seconds.max() if self._seen else 0.0)
         if elapsed <= 0 and self._seen:
             return
@@ -43,6 +43,6 @@ class Tracks:
         self._skids = np.concatenate([self._skids, new])[-_MOST_SKIDS:]
 
     def marks(self, colours: Mapping[int, Colour]) -> Marks:
-        """The skid marks, and a trail for each of these cars."""
+        """Return the skid marks, and a trail for each of these cars."""
         trails = (Trail(np.array([now.pose[car, :2] for now in self._seen]), colour) for car, colour in colours.items())
         return Marks(tuple(trails) if self._seen else (), self._skids)

@@ -1,4 +1,4 @@
-"""Looking inside a champion's network."""
+"""Lays out a champion's network for drawing, and reads the values of its nodes."""
 
 import itertools
 import re
@@ -15,18 +15,14 @@ _RING_ROWS = 7  # a ring takes the room of so many other inputs
 
 
 class NetworkProbe:
-    """Lays a network out once, and then says what it makes of any observation."""
+    """Computes a network's layout once, and then its values for any observation."""
 
     def __init__(self, champion: Champion, labels: Labels) -> None:
         self._champion = champion
         self.wiring = _wiring_of(champion, labels)
 
-    def values(self, observation: np.ndarray, memory: np.ndarray | None = None) -> np.ndarray:
-        """Of each node."""
-        return self._champion.peek(observation, memory)[1][: len(self.wiring.places)]
-
     def look(self, observation: np.ndarray, title: str, memory: np.ndarray | None = None) -> Network:
-        """The value of each node, and the controls that result. The champion's own memory stays as it is."""
+        """Return the value of each node and the resulting controls. The champion's own memory does not change."""
         action, values = self._champion.peek(observation, memory)
         action, values = np.ravel(action), values[: len(self.wiring.places)]
         layout = self._champion.layout
@@ -40,7 +36,7 @@ class NetworkProbe:
 
 
 def _lay_out_inputs(labels: tuple[str, ...]) -> tuple[tuple[Ring, ...], np.ndarray, int]:
-    """The rings, how far down each input is, and how many rows they take."""
+    """Return the rings, how far down its column each input is, and how many rows the inputs take."""
     rays = [_RAY_LABEL.fullmatch(label) for label in labels]
     heights, found = np.ones(len(labels)), []
     for name, run in itertools.groupby(range(len(labels)), key=lambda node: (ray := rays[node]) and ray[1]):

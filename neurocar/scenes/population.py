@@ -1,50 +1,50 @@
-"""A whole generation on the track, straight from the trainer."""
+"""Turns the generation that a trainer is playing into frames."""
 
+import functools
 import math
 
 import numpy as np
 
-from neurocar.scenes.descriptions import biography_of, caption_of, change_marks, counts_of, successes_name
-from neurocar.scenes.fleet import require_drawable
-from neurocar.scenes.frames import Charts, Frame, Network, Sight, Words
-from neurocar.scenes.heat import Heat
-from neurocar.scenes.network import NetworkProbe
-from neurocar.scenes.scene import Scene
-from neurocar.scenes.view import View
+from neurocar.racing.env_cars import require_cars
+from neurocar.scenes import words
+from neurocar.scenes.frames import ChartLabels, Charts, Frame, Network, Sight
+from neurocar.scenes.group import GroupDisplay
+from neurocar.scenes.scene import Scene, View
 from neurocar_base.errors import InputError
-from trainers import Champion, EnvDescription, GenerationView, TrainConfig, Training, find_algorithm
+from trainers import EnvDescription, GenerationView, Training, find_algorithm
+
+_FEW = 0.05  # of a generation's cars
+_CRAWLING = 0.25  # of top speed
+_START_SECONDS = 3  # until then every car is slow
 
 
 def require_population(algo: str, env: EnvDescription) -> None:
     """Raise an InputError unless a run of this algorithm on this environment has generations that can be shown."""
-    require_drawable(env)
+    require_cars(env)
     if not find_algorithm(algo).has_population:
         raise InputError(f"{algo} has no population to show, as ga, es, cma and neat have; film or race its champion")
 
 
-_FEW = 0.05  # of a generation
-_CRAWLING = 0.25  # of top speed
-
-
 class PopulationScene(Scene):
-    """Each member's first scenario, with a stage for each group. Advancing the scene trains.
+    """Shows each member's first scenario, with a stage for each group. Advancing the scene trains.
 
     Attributes:
+        generation: the trainer's view of the generation that is shown.
+        charts: the run so far.
         stops_to_breed: whether `advance` goes no further than the start of the next generation.
     """
 
     stops_to_breed = False
-    _generation: GenerationView
-    _heats: list[Heat]
 
     def __init__(self, training: Training) -> None:
         self._training = training
         self._last_generation = math.inf
+        self.steps_per_action = max(training.envs.action_repeats)
         self._steps_owed = 0
         self._best_lap = math.inf
         training.begin_generation()
-        self._line_up(training.generation())
-        super().__init__(self._heats[0].now.track_of(0))
+        self._begin_showing(training.generation())
+        super().__init__(self._displays[0].now.track_of(0))
 
     @property
     def over(self) -> bool:
@@ -53,14 +53,14 @@ class PopulationScene(Scene):
 
     def advance(self, steps: int) -> None:
         """Train for this many simulation steps, through as many generations as they last."""
-        steps, self._steps_owed = divmod(self._steps_owed + steps, max(self._training.envs.action_repeats))
+        steps, self._steps_owed = divmod(self._steps_owed + steps, self.steps_per_action)
         while steps > 0 and not self.over:
-            before = self._generation.steps
+            before = self.generation.steps
             if self._training.advance(steps):
                 self.chosen = None
-            self._take_in()
-            steps -= max(self._generation.steps - before, 1)
-            if not self._generation.begun:
+            self._update()
+            steps -= max(self.generation.steps - before, 1)
+            if not self.generation.begun:
                 self.catch_up()
                 if self.stops_to_breed:
                     return
@@ -73,81 +73,58 @@ class PopulationScene(Scene):
         self.catch_up()
 
     def catch_up(self) -> None:
-        """Begin the next generation if it is due, and take in the run as it stands. Call it after changing the run."""
+        """Begin the next generation if it is due, and show the run as it stands. Call it after changing the run."""
         if not self.over:
             self._training.begin_generation()
-        self._take_in()
-        self._charts = self._charts_so_far()
+        self._update()
+        self.charts = self._charts_so_far()
 
-    def _take_in(self) -> None:
-        earlier = self._generation
+    def _update(self) -> None:
+        earlier = self.generation
         generation = self._training.generation()
         is_same = generation.number == earlier.number and generation.population is earlier.population
         if not is_same or generation.steps < earlier.steps:
-            self._line_up(generation)
+            self._begin_showing(generation)
             return
-        self._generation = generation
-        for heat, group in zip(self._heats, generation.groups, strict=True):
-            heat.update(group)
-            laps = heat.now.lap_time[heat.now.lap_time > 0]
+        self.generation = generation
+        for display, group in zip(self._displays, generation.groups, strict=True):
+            display.update(group)
+            laps = display.now.lap_time[display.now.lap_time > 0]
             self._best_lap = min(self._best_lap, laps.min(initial=math.inf))
 
-    def _line_up(self, generation: GenerationView) -> None:
-        self._generation = generation
-        self._heats = [Heat(group, generation.population) for group in generation.groups]
+    def _begin_showing(self, generation: GenerationView) -> None:
+        self.generation = generation
+        self._displays = [GroupDisplay(group, generation.population) for group in generation.groups]
         self._diversity = generation.population.networks.diversity()
-        self._charts = self._charts_so_far()
-        self._probe: tuple[int, NetworkProbe] | None = None  # of the member last looked into
+        self.charts = self._charts_so_far()
 
     def _charts_so_far(self) -> Charts:
         training = self._training
-        is_recorded = len(training.history) >= self._generation.number
-        playing = [] if is_recorded else [self._generation.population.families()]
-        words = Words(successes_name(training.envs.sample), *self._generation.family_words)
-        changes = change_marks(training, self._generation.number)
-        return Charts(tuple(training.history), (*training.lineage, *playing), words, changes)
-
-    @property
-    def generation(self) -> GenerationView:
-        """As it was last taken in."""
-        return self._generation
-
-    @property
-    def config(self) -> TrainConfig:
-        """The run's."""
-        return self._training.config
-
-    @property
-    def charts(self) -> Charts:
-        """The run so far."""
-        return self._charts
-
-    @property
-    def heats(self) -> list[Heat]:
-        """One for each group."""
-        return self._heats
+        is_recorded = len(training.history) >= self.generation.number
+        playing = [] if is_recorded else [self.generation.population.families()]
+        labels = ChartLabels(words.successes_name(self._displays[0].goal), *self.generation.family_words)
+        changes = words.change_marks(training, self.generation.number)
+        return Charts(tuple(training.history), (*training.lineage, *playing), labels, changes)
 
     @property
     def has_dwindled(self) -> bool:
         """Whether only a few stragglers are left: they crawl, or others have finished before them."""
-        speeds = np.concatenate([heat.now.speed[heat.shown][heat.group.running[heat.shown]] for heat in self._heats])
-        if len(speeds) > max(_FEW * sum(len(heat.shown) for heat in self._heats), 1):
+        displays, now = self._displays, self._displays[0].now
+        speeds = np.concatenate([it.now.speed[it.shown][it.running[it.shown]] for it in displays])
+        if len(speeds) > max(_FEW * sum(len(it.shown) for it in displays), 1):
             return False
-        now = self._heats[0].now
-        crawling = now.seconds.max() > 3 and speeds.max(initial=0) < _CRAWLING * now.car.top_speed
-        return bool(crawling or any(heat.now.finished.any() for heat in self._heats))
+        crawling = now.seconds.max() > _START_SECONDS and speeds.max(initial=0) < _CRAWLING * now.car.top_speed
+        return bool(crawling or any(it.now.finished.any() for it in displays))
 
     def _figures(self) -> dict[str, str]:
-        heats, history = self._heats, self._training.history
-        heat = max(heats, key=lambda heat: heat.now.distance[heat.lead])
-        alive = sum(heat.group.running[heat.shown].sum() for heat in heats)
-        has_laps = heat.config.laps != 1 and heat.now.track_of(0).closed
+        displays, history = self._displays, self._training.history
+        ahead = max(displays, key=lambda it: it.now.distance[it.lead])
         figures = {
-            "generation": str(self._generation.number),
-            "alive": f"{alive}/{sum(len(heat.shown) for heat in heats)}",
-            "time": f"{max(heat.now.seconds.max() for heat in heats):.1f} s",
-            "leader's score": f"{heat.group.returns[heat.lead]:.0f}",
-            **counts_of(heat.now, heat.lead, heat.config.reward, has_laps),
+            "generation": str(self.generation.number),
+            "alive": f"{sum(it.running[it.shown].sum() for it in displays)}/{sum(len(it.shown) for it in displays)}",
+            "time": f"{max(it.now.seconds.max() for it in displays):.1f} s",
+            "leader's score": f"{ahead.group.returns[ahead.lead]:.0f}",
+            **words.counts(ahead.now, ahead.lead, ahead.config),
         }
         if history:
             figures["last best fitness"] = f"{history[-1].best_return:.0f}"
@@ -156,44 +133,39 @@ class PopulationScene(Scene):
         return {**figures, "diversity": f"{self._diversity:.2f}"}
 
     def frame(self, view: View) -> Frame:
-        """The cars, the generation's figures and, for the panels, a network and the charts."""
-        heats, generation, config = self._heats, self._generation, self._training.config
-        captions = [
-            caption_of(heat, config, number, generation.resting_scores) if len(heats) > 1 else ""
-            for number, heat in enumerate(heats)
-        ]
-        is_chosen = self.chosen is not None and self.chosen < len(generation.population)
-        inside = self._inside() if view.panels else None
+        """Return the cars, the generation's figures and, for the panels, a network and the charts."""
+        displays = self._displays
+        chosen = self.chosen if self.chosen is not None and self.chosen < len(self.generation.population) else None
+        biography = functools.partial(words.biography, generation=self.generation, scores=self._scores())
+        inside = self._inside(chosen) if view.panels else None
         return Frame(
-            stages=tuple(heat.stage(view, self.chosen, caption) for heat, caption in zip(heats, captions, strict=True)),
+            stages=tuple(display.stage(view, chosen, self._caption(display), biography) for display in displays),
             figures=self._figures(),
             network=inside if isinstance(inside, Network) else None,
             sight=inside if isinstance(inside, Sight) else None,
-            charts=self._charts if view.panels else None,
-            place=heats[0].now.track_of(0).name if len(heats) == 1 else "",
-            note=biography_of(self.chosen, generation, heats) if is_chosen and self.chosen is not None else None,
+            charts=self.charts if view.panels else None,
+            place=displays[0].now.track_of(0).name if len(displays) == 1 else "",
+            note=None if chosen is None else biography(chosen),
         )
 
-    def _leader(self) -> int:
-        """The member that is the farthest of the heats' leads, with those still going first."""
-        leads = [(heat, heat.lead) for heat in self._heats]
-        *_, member = max(
-            (heat.group.running[row], heat.now.distance[row], heat.group.members[row]) for heat, row in leads
-        )
-        return int(member)
+    def _caption(self, display: GroupDisplay) -> str:
+        if len(self._displays) == 1:
+            return ""
+        options, track = self._training.config.groups[self._displays.index(display)], display.now.track_of(0).name
+        alive = display.running[display.shown]
+        return words.group_caption(alive, display.group, options, track, self.generation.resting_scores)
 
-    def _inside(self) -> Network | Sight:
-        """Of the chosen member, or else of the leader."""
-        population = self._generation.population
-        leader = self._leader()
-        member = self.chosen if self.chosen is not None and self.chosen < len(population) else leader
-        heat = next(heat for heat in self._heats if member in heat.group.members)
-        row = int(np.argmax(heat.group.members == member))
-        if (pixels := heat.picture(row)) is not None:
-            return Sight(
-                "WHAT THE LEADER SEES" if member == leader else f"WHAT CAR {population.ids[member] + 1} SEES", pixels
-            )
-        if self._probe is None or self._probe[0] != member:
-            self._probe = member, NetworkProbe(Champion(population.networks.take([member])), heat.labels)
-        title = "LEADER'S NETWORK" if member == leader else f"NETWORK OF CAR {population.ids[member] + 1}"
-        return self._probe[1].look(heat.group.observations[row], title, heat.group.memories[row])
+    def _scores(self) -> np.ndarray:
+        """Return each member's mean return so far."""
+        groups, resting = self.generation.groups, self.generation.resting_scores
+        members = np.concatenate([group.members for group in groups])
+        scores = np.bincount(members, np.concatenate([group.returns for group in groups])) / np.bincount(members)
+        scores[list(resting)] = list(resting.values())
+        return scores
+
+    def _inside(self, chosen: int | None) -> Network | Sight:
+        """Return the network or picture of the chosen member, or else of the leader of all groups."""
+        ahead = max(self._displays, key=lambda it: (it.group.running[it.lead], it.now.distance[it.lead]))
+        leader = int(ahead.group.members[ahead.lead])
+        member = leader if chosen is None else chosen
+        return next(it for it in self._displays if member in it.group.members).inside(member, member == leader)

@@ -1,142 +1,149 @@
-"""A few named drivers on one track."""
+"""Turns a `Race` into frames."""
 
-import math
+import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
-from neurocar.scenes.descriptions import counts_of
-from neurocar.scenes.fleet import joined
-from neurocar.scenes.frames import Cars, Dots, Frame, NameTag, Rays, Stage, Standing
-from neurocar.scenes.marks import Tracks
-from neurocar.scenes.racers import Racer
-from neurocar.scenes.scene import Scene
-from neurocar.scenes.view import View
-from neurocar.viewer import theme
-from neurocar_env import Snapshot
-
-_KMH = 3.6  # in 1 m/s
+from neurocar.racing import Race, Racer, Standing
+from neurocar.racing.env_cars import EnvCars, join_snapshots
+from neurocar.scenes import colours, words
+from neurocar.scenes.frames import CarReport, Cars, Dots, Frame, NameTag, Network, Rays, Roster, Sight, Stage, TableRow
+from neurocar.scenes.marks import RoadMarks
+from neurocar.scenes.network import NetworkProbe
+from neurocar.scenes.scene import Scene, View
+from trainers import labels_of
 
 
 class RaceScene(Scene):
-    """Ghosts, or racers on one grid. One alone makes an episode. `close` closes their environments."""
+    """Shows a race, or with one driver an episode. Cars are numbered as in `race.racers`.
 
-    def __init__(self, racers: list[Racer]) -> None:
-        super().__init__(racers[0].track)
-        self.racers = racers
-        self._tracks = Tracks()
+    Args:
+        palette: the racers' colours, in their order.
+    """
+
+    def __init__(self, race: Race, palette: Sequence[colours.Colour] = colours.RACERS) -> None:
+        super().__init__(race.track)
+        self.race = race
+        self._colours = list(itertools.islice(itertools.cycle(palette), len(race.racers)))
+        self._probes = [_probe_of(racer) for racer in race.racers]
+        self._drivers = {index: EnvCars(racer.env) for index, racer in enumerate(race.racers) if racer.env}
+        self._marks = RoadMarks()
 
     @property
     def over(self) -> bool:
-        """Whether every racer's episode has ended."""
-        return not any(racer.running for racer in self.racers)
+        """Whether the race is over."""
+        return self.race.over
 
     def advance(self, steps: int) -> None:
-        """Let this many steps pass for everyone."""
+        """Let this many simulation steps of the race pass."""
         for _ in range(steps):
-            for racer in self.racers:
-                racer.step()
-        self._tracks.note(joined([racer.snapshot() for racer in self.racers]), np.arange(len(self.racers)))
+            self.race.step()
+        self._marks.update(join_snapshots(self.race.snapshots), np.arange(len(self.race.racers)))
 
     def restart(self) -> None:
         """Put everyone back at the start."""
-        for racer in self.racers:
-            racer.restart()
-        self._tracks = Tracks()
+        self.race.reset()
+        self._marks = RoadMarks()
+
+    def close(self) -> None:
+        """Close the race."""
+        self.race.close()
 
     def frame(self, view: View) -> Frame:
-        """The cars, the standings, and the followed racer's figures and network."""
-        racers = self.racers
-        snapshots = [racer.snapshot() for racer in racers]
-        order = self.order(snapshots)
-        # The camera stays with the drivers, whatever their opponents do.
-        drivers = [index for index in order if racers[index].info]
-        leader = next((index for index in drivers if racers[index].running), drivers[0])
-        followed = self._followed(leader)
+        """Return the cars, the standings, and the followed racer's figures and network."""
+        standings = self.race.standings
+        followed = self._default_followed(standings) if self.chosen is None else self.chosen
+        leader = standings[0] if self.race.shared else None
         return Frame(
-            stages=(self._stage(view, snapshots, order, followed),),
-            figures=self._figures(racers[followed], snapshots[followed]),
+            stages=(self._stage(view, standings, followed),),
+            figures=self._figures(followed),
             standings=tuple(
-                Standing(racers[index].name, racers[index].colour, racers[index].status(snapshots[index]))
-                for index in order
+                TableRow(**vars(standing), colour=self._colours[standing.racer], status=words.status(standing, leader))
+                for standing in standings
             ),
-            network=racers[followed].network() if view.panels else None,
-            sight=racers[followed].sight() if view.panels else None,
-            place=racers[0].track.name,
-            note=self.verdict if len(racers) > 1 else None,
+            network=self._network(followed) if view.panels else None,
+            sight=self._sight(followed) if view.panels else None,
+            place=self.race.track.name,
+            note=words.verdict(standings) if len(standings) > 1 else None,
         )
 
-    def order(self, snapshots: list[Snapshot]) -> list[int]:
-        """The racers' numbers, from the leader back, given a snapshot of each."""
-        if self.racers[0].shares_the_road:
-            return np.argsort([now.position[0] for now in snapshots]).tolist()
-        return sorted(range(len(snapshots)), key=lambda index: _placing(snapshots[index]))
+    def _default_followed(self, standings: Sequence[Standing]) -> int:
+        """The camera stays with the leading driver that still races, whatever the opponents do."""
+        drivers = [standing.racer for standing in standings if standing.racer in self._drivers]
+        return next((index for index in drivers if self.race.racers[index].running), drivers[0])
 
-    @property
-    def verdict(self) -> str:
-        """Who has won, and by how much; nothing before then."""
-        if len(self.racers) < 2 or all(racer.running for racer in self.racers):
-            return ""
-        snapshots = [racer.snapshot() for racer in self.racers]
-        order = self.order(snapshots)
-        first, second = (snapshots[index] for index in order[:2])
-        name = self.racers[order[0]].name
-        if not (first.finished[0] or (self.over and first.distance[0] > second.distance[0])):
-            return ""
-        if second.finished[0]:
-            margin = second.seconds[0] - first.seconds[0]
-            return f"{name} wins by {margin:.2f} s" if margin else f"{name} and {self.racers[order[1]].name} tie"
-        verb = "wins" if first.finished[0] else "gets farthest"
-        is_settled = not self.racers[order[1]].running
-        return f"{name} {verb} by {first.distance[0] - second.distance[0]:.0f} m" if is_settled else f"{name} wins"
-
-    def _followed(self, leader: int) -> int:
-        return leader if self.chosen is None else self.chosen
-
-    def _figures(self, racer: Racer, now: Snapshot) -> dict[str, str]:
-        figures = {
+    def _figures(self, index: int) -> dict[str, str]:
+        now = self.race.snapshots[index]
+        figures = {"position": f"{now.position[0]}/{now.rivals.shape[1] + 1}"} if now.rivals.size else {}
+        figures |= {
             "time": f"{now.seconds[0]:.1f} s",
-            "speed": f"{_KMH * now.speed[0]:3.0f} km/h",
+            "speed": f"{words.KMH * now.speed[0]:3.0f} km/h",
             "distance": f"{max(now.distance[0], 0):.0f} m",
+            **words.counts(now, 0, self.race.config),
         }
-        if now.rivals.size:
-            figures = {"position": f"{now.position[0]}/{now.rivals.shape[1] + 1}", **figures}
-        config = self.racers[0].fleet.cores[0].config
-        figures |= counts_of(now, 0, config.reward, has_laps=config.laps != 1 and racer.track.closed)
         if now.laps[0]:
             figures["last lap"] = f"{now.lap_time[0]:.2f} s"
         return figures
 
-    def _stage(self, view: View, snapshots: list[Snapshot], order: list[int], followed: int) -> Stage:
-        racers = self.racers
-        has_rivals = len(racers) > 1
-        poses = np.vstack([now.pose for now in snapshots])
-        colours = np.array([racer.colour for racer in racers])
+    def _network(self, index: int) -> Network | None:
+        racer, probe = self.race.racers[index], self._probes[index]
+        return probe.look(racer.observation, f"NETWORK OF {racer.name}") if probe else None
+
+    def _sight(self, index: int) -> Sight | None:
+        racer = self.race.racers[index]
+        pixels = self._drivers[index].picture(racer.car) if index in self._drivers else None
+        return None if pixels is None else Sight(f"WHAT {racer.name} SEES", pixels)
+
+    def _rays(self, index: int) -> Rays | None:
+        if (cars := self._drivers.get(index)) is None:
+            return None
+        ends = cars.ray_ends(np.array([self.race.racers[index].car]))
+        return Rays(self.race.snapshots[index].pose, ends, cars.cores[0].config.rays)
+
+    def _stage(self, view: View, standings: Sequence[Standing], followed: int) -> Stage:
+        racers, snapshots, poses = self.race.racers, self.race.snapshots, self.race.poses
+        order = [standing.racer for standing in standings]
+        paint = np.array(self._colours)
+        keeps_wrecks = view.wrecks and not self.race.shared  # a car that crashes leaves a shared road
+        shown = [row.racer for row in standings if keeps_wrecks or row.racer == followed or row.ending != "crashed"]
         looking = {"off": [], "leader": [followed], "all": order}[view.rays]
-        keeps_wrecks = view.wrecks and not racers[0].shares_the_road  # there, a car that is out has left the road
-        shown = [index for index in order if keeps_wrecks or index == followed or not racers[index].crashed]
 
         def car(index: int) -> Cars:
-            outline = theme.LEADER if has_rivals and index == order[0] else None
-            return Cars(snapshots[index].car, np.array([index]), poses[[index]], colours[[index]], outline)
+            outline = colours.LEADER if len(racers) > 1 and index == order[0] else None
+            return Cars(snapshots[index].car, np.array([index]), poses[[index]], paint[[index]], outline)
 
-        tags = tuple(NameTag(racers[index].name, racers[index].colour, poses[index, :2]) for index in shown)
+        tags = tuple(NameTag(racers[index].name, self._colours[index], poses[index, :2]) for index in shown)
         return Stage(
             followed=snapshots[followed],
-            cars=tuple(car(index) for index in reversed(shown)),
-            dots=Dots(poses[order[::-1]], colours[order[::-1]]),
-            rays=tuple(
-                Rays(poses[[index]], ends) for index in looking if (ends := racers[index].ray_ends()) is not None
-            ),
-            tags=tags if has_rivals else (),
-            marks=self._tracks.marks({index: racers[index].colour for index in shown if racers[index].running}),
+            cars=tuple(map(car, reversed(shown))),
+            dots=Dots(poses[order[::-1]], paint[order[::-1]]),
+            rays=tuple(filter(None, map(self._rays, looking))),
+            tags=tags if len(racers) > 1 else (),
+            marks=self._marks.marks({index: self._colours[index] for index in shown if racers[index].running}),
+            roster=self._roster(standings) if view.rosters else None,
         )
 
-    def close(self) -> None:
-        """Close the racers' environments."""
-        for racer in self.racers:
-            racer.close()
+    def _roster(self, standings: Sequence[Standing]) -> Roster:
+        reports = {standing.racer: self._report(standing) for standing in standings}
+        return Roster(list(reports), reports.__getitem__, lambda _: "")
+
+    def _report(self, standing: Standing) -> CarReport:
+        index, now = standing.racer, self.race.snapshots[standing.racer]
+        return CarReport(
+            name=standing.name,
+            colour=self._colours[index],
+            pose=now.pose[0],
+            speed=now.speed[0],
+            ending="" if self.race.racers[index].running else words.ending(now, 0, standing.ending == "crashed"),
+            opponents=now.rivals[0, :0] if self.race.shared else now.rivals[0],
+            rays=self._rays(index),
+            network=self._network(index),
+            figures=self._figures(index),
+        )
 
 
-def _placing(now: Snapshot) -> tuple[float, float]:
-    """Sorts finishers by their time, and then the others by their distance."""
-    return now.seconds[0] if now.finished[0] else math.inf, -now.distance[0]
+def _probe_of(racer: Racer) -> NetworkProbe | None:
+    champion = racer.driver.champion if racer.driver else None
+    has_drawable_network = champion and not champion.layout.picture
+    return NetworkProbe(champion, labels_of(racer.env)) if champion and racer.env and has_drawable_network else None

@@ -1,8 +1,4 @@
-"""The viewer's colours."""
-
-from typing import TypeAlias
-
-Colour: TypeAlias = tuple[int, int, int]
+"""The colours of panels, charts and buttons. Those of cars are in `neurocar.scenes.colours`."""
 
 # Backgrounds and text
 PANEL = (19, 22, 28)
@@ -20,27 +16,6 @@ BEST = (255, 138, 48)
 MEAN = (77, 171, 247)
 SUCCESS = (81, 207, 102)
 CHANGE = (222, 200, 255)
-
-# Outlines of cars
-LEADER = (255, 221, 51)
-FOLLOWED = (77, 171, 247)
-ELITE = (255, 255, 255)
-
-# Bodies of cars
-WRECK = (92, 96, 106)
-GHOST = (150, 170, 195)
-RACERS = (
-    (255, 138, 48),
-    (77, 171, 247),
-    (105, 219, 124),
-    (247, 131, 172),
-    (255, 224, 102),
-    (177, 151, 252),
-    (59, 201, 219),
-    (255, 107, 107),
-    (192, 235, 117),
-    (222, 226, 230),
-)
 
 # On the road
 ROAD = (57, 60, 68)

@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from neurocar.drivers import DriverLike, identified, load_field, placed
+from neurocar.drivers import DriverLike, identified, placed
 from neurocar.experiments import EnvChoice, Experiment, TrackLike, Wrappers, say_what_was_chosen
+from neurocar.racing.race import as_entrants, load_race
 from neurocar.scenes.drive import DriveScene
-from neurocar.scenes.frames import Standing
-from neurocar.scenes.grid import racers_of
+from neurocar.scenes.frames import TableRow
 from neurocar.scenes.population import require_population
 from neurocar.scenes.race import RaceScene
-from neurocar.scenes.racers import as_entrants
 from neurocar.training import TrainResult, concluded
 from neurocar.viewer.pages.drive import DrivePage
 from neurocar.viewer.pages.race import RacePage
@@ -38,10 +37,10 @@ class RaceResult:
     """A race as it stood when its window was closed.
 
     Attributes:
-        standings: the winner first.
+        standings: the winner first. Each is a `neurocar.racing.Standing`, with the `colour` and `status` shown.
     """
 
-    standings: tuple[Standing, ...]
+    standings: tuple[TableRow, ...]
 
 
 @dataclass(frozen=True)
@@ -151,7 +150,7 @@ class _Watcher:
                 finally:
                     if self._until_closed:  # so that config.toml repeats what was watched
                         watched = len(training.history) or None
-                        training.config = training.config.model_copy(update={"generations": watched})
+                        training.config = training.config.replaced(generations=watched)
                     result = training.finish()
             return concluded(training, result), page.next_run
 
@@ -187,8 +186,8 @@ def race(
     """
     require_display()
     choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
-    scene = RaceScene(racers_of(load_field(as_entrants(drivers), choice)))
-    say_what_was_chosen(scene.racers[0].env)
+    scene = RaceScene(load_race(as_entrants(drivers), choice))
+    say_what_was_chosen(scene.race.racers[0].env)
     window = Window("NeuroCar: race")
     page = RacePage(window, scene)
     window.run(page)

@@ -3,7 +3,10 @@
 import base64
 import hashlib
 import io
+import itertools
 import json
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
@@ -11,31 +14,22 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from neurocar.scenes.frames import Charts, Wiring
-from neurocar.web.recording import Recording, Take
+from neurocar.scenes.frames import Charts, Network, Rays, Wiring
+from neurocar.web.recording import RecordedCar, RecordedStage, Recording
 from neurocar_env import Track
 from trainers import lineage_image
 
 _HERE = Path(__file__).parent
-_WORD = 2**16 - 1
+_WORD = 2**16 - 1  # poses and speeds are stored as 16-bit shares of their range
 _MARGIN = 300.0  # m round a track's walls, in which traffic may be
 _FULL_SPEED = 160.0  # m/s
 _MOST_EDGES = 200  # the strongest of a network
 _CURVE_POINTS = 400
 
 
-@dataclass(frozen=True)
-class Chapter:
-    """A generation or a race, with a recording for each of its tracks."""
-
-    label: str
-    recordings: list[Recording]
-    generation: int | None = None
-
-
 @dataclass
 class _Shared:
-    """What many recordings have in common, each stored once."""
+    """The tracks and network layouts of a page. Each is stored once, and referred to by its number."""
 
     tracks: dict[Track, int] = field(default_factory=dict)
     layouts: dict[str, int] = field(default_factory=dict)
@@ -58,7 +52,7 @@ def _packed(values: np.ndarray, dtype: str) -> str:
 
 
 def _box_of(track: Track) -> tuple[np.ndarray, float]:
-    """The corner and the side of the square in which places are given."""
+    """Return the corner and the side of the square in which positions are given."""
     walls = track.outlines[0]
     return walls.min(axis=0) - _MARGIN, float(np.ptp(walls, axis=0).max()) + 2 * _MARGIN
 
@@ -75,45 +69,93 @@ def _track_data(track: Track) -> dict[str, object]:
     }
 
 
-def _take_data(take: Take, track: Track, shared: _Shared) -> dict[str, object]:
+def _timeline(values: Iterable[object]) -> list[tuple[int, object]]:
+    """Return a value for each frame as pairs of a frame and a value, only for the frames in which it changes."""
+    return [next(run) for _, run in itertools.groupby(enumerate(values), key=lambda pair: pair[1])]
+
+
+def _figures_data(figures: Sequence[dict[str, str]]) -> list[object]:
+    labels = dict.fromkeys(label for frame in reversed(figures) for label in frame)
+    return [(label, _timeline(frame.get(label) for frame in figures)) for label in labels]
+
+
+def _motion_data(poses: np.ndarray, speeds: Sequence[float], track: Track) -> str:
     corner, side = _box_of(track)
     shares = np.column_stack(
-        [(take.motion[:, :2] - corner) / side, take.motion[:, 2] / (2 * np.pi) % 1, take.motion[:, 3] / _FULL_SPEED]
+        [(poses[:, :2] - corner) / side, poses[:, 2] / math.tau % 1, np.divide(speeds, _FULL_SPEED)]
     )
-    data: dict[str, object] = {
-        "name": take.name,
-        "colour": "#{:02x}{:02x}{:02x}".format(*take.colour),
-        "about": take.about,
-        "isScenery": take.is_scenery,
-        "motion": _packed(_WORD * shares.clip(0, 1), "<u2"),
-        "places": _packed(take.places, "u1"),
-    }
-    if take.ray_lengths.size:
-        reach = max(float(take.ray_lengths.max()), 1e-6)
-        data["rays"] = {
-            "angles": take.ray_angles,
-            "reach": reach,
-            "lengths": _packed(255 * take.ray_lengths / reach, "u1"),
-        }
-    if wiring := take.wiring:
-        edges = np.argsort(np.abs(wiring.weights))[-_MOST_EDGES:]
-        data["network"] = {
-            "layout": shared.layout(wiring),
-            "ends": _packed(np.column_stack([wiring.sources[edges], wiring.targets[edges]]), "<u2"),
-            "weights": _packed(127 * wiring.weights[edges] / max(np.abs(wiring.weights).max(initial=0), 1e-9), "i1"),
-            "values": _packed(127 * take.values.clip(-1, 1), "i1"),
-        }
-    return data
+    return _packed(_WORD * shares.clip(0, 1), "<u2")
 
 
-def _recording_data(recording: Recording, shared: _Shared) -> dict[str, object]:
+def _others_data(poses: np.ndarray, track: Track) -> list[str]:
+    """Pack poses of shape (frames, cars, 3). A car's motion ends where it leaves the road, and its poses are NaN."""
+    paths = (path[np.isfinite(path[:, 0])] for path in poses.swapaxes(0, 1))
+    return [_motion_data(path, [0] * len(path), track) for path in paths if len(path)]
+
+
+def _rays_data(rays: list[Rays]) -> dict[str, object]:
+    ends, poses = np.vstack([frame.ends for frame in rays]), np.vstack([frame.poses for frame in rays])
+    lengths = np.linalg.norm(ends - poses[:, None, :2], axis=-1)
+    reach = max(float(lengths.max()), 1e-6)
+    return {"angles": rays[0].angles, "reach": reach, "lengths": _packed(255 * lengths / reach, "u1")}
+
+
+def _network_data(networks: list[Network], shared: _Shared) -> dict[str, object]:
+    wiring = networks[0].wiring
+    edges = np.argsort(np.abs(wiring.weights))[-_MOST_EDGES:]
     return {
-        "caption": recording.caption,
-        "track": shared.track(recording.track),
-        "carSize": [recording.car.length, recording.car.width],
-        "secondsAFrame": recording.seconds_a_frame,
+        "layout": shared.layout(wiring),
+        "ends": _packed(np.column_stack([wiring.sources[edges], wiring.targets[edges]]), "<u2"),
+        "weights": _packed(127 * wiring.weights[edges] / max(np.abs(wiring.weights).max(initial=0), 1e-9), "i1"),
+        "values": _packed(127 * np.clip([network.values for network in networks], -1, 1), "i1"),
+    }
+
+
+def _car_data(car: RecordedCar, track: Track, shared: _Shared) -> dict[str, object]:
+    reports, last = car.reports, car.reports[-1]
+    rays, networks = [it.rays for it in reports if it.rays], [it.network for it in reports if it.network]
+    return {
+        "name": last.name,
+        "colour": "#{:02x}{:02x}{:02x}".format(*last.colour),
+        "biography": car.biography,
+        "ending": last.ending,
+        "figures": _figures_data([report.figures for report in reports]),
+        "motion": _motion_data(np.array([it.pose for it in reports]), [it.speed for it in reports], track),
+        "opponents": _others_data(np.array([report.opponents for report in reports]), track),
+        "rays": _rays_data(rays) if rays else None,
+        "network": _network_data(networks, shared) if networks else None,
+    }
+
+
+def _stage_data(stage: RecordedStage, shared: _Shared) -> dict[str, object]:
+    track, car = stage.frames[0].track, stage.frames[0].followed.car
+    traffic = np.array([frame.followed.traffic[0] for frame in stage.frames])
+    return {
+        "caption": _timeline(frame.caption for frame in stage.frames),
+        "sample": f"showing {len(stage.cars)} of {stage.sample_of} cars" if stage.sample_of else "",
+        "track": shared.track(track),
+        "carSize": [car.length, car.width],
+        "traffic": _others_data(np.pad(traffic, ((0, 0), (0, 0), (0, 1))), track),  # it all faces along x
+        "cars": [_car_data(car, track, shared) for car in stage.cars],
+    }
+
+
+def _chapter_data(recording: Recording, shared: _Shared) -> dict[str, object]:
+    frames = recording.frames
+    by_racer = zip(*(sorted(frame.standings, key=lambda row: row.racer) for frame in frames), strict=True)
+    return {
+        "label": recording.label,
+        "generation": recording.generation,
+        "frames": len(frames),
+        "secondsPerFrame": recording.seconds_per_frame,
         "follows": recording.follows,
-        "takes": [_take_data(take, recording.track, shared) for take in recording.takes],
+        "figures": _figures_data([frame.figures for frame in frames]),
+        "note": _timeline(frame.note for frame in frames),
+        "standings": [
+            {"name": rows[0].name, "colour": rows[0].colour, "rows": _timeline((it.position, it.status) for it in rows)}
+            for rows in by_racer
+        ],
+        "stages": [_stage_data(stage, shared) for stage in recording.stages],
     }
 
 
@@ -123,7 +165,7 @@ def _charts_data(charts: Charts) -> dict[str, object]:
     curve = [[row.generation, row.best_return, row.mean_return, row.success_share] for row in shown]
     data: dict[str, object] = {
         "curve": np.nan_to_num(curve, posinf=0, neginf=0).round(3).tolist(),
-        **vars(charts.words),
+        **vars(charts.labels),
     }
     if charts.lineage and len(charts.lineage[0]):
         Image.fromarray(lineage_image(list(charts.lineage), _CURVE_POINTS, 120)[::-1]).save(png := io.BytesIO(), "png")
@@ -131,20 +173,12 @@ def _charts_data(charts: Charts) -> dict[str, object]:
     return data
 
 
-def page_html(title: str, chapters: list[Chapter], charts: Charts | None) -> str:
-    """The whole page. Names reach it only as JSON, which the player shows as text."""
+def page_html(title: str, recordings: list[Recording], charts: Charts | None) -> str:
+    """Return the whole page, with a chapter for each recording. Names reach it only as JSON, and stay text."""
     shared = _Shared()
-    told = [
-        {
-            "label": chapter.label,
-            "generation": chapter.generation,
-            "recordings": [_recording_data(recording, shared) for recording in chapter.recordings],
-        }
-        for chapter in chapters
-    ]
     data = {
         "fullSpeed": _FULL_SPEED,
-        "chapters": told,
+        "chapters": [_chapter_data(recording, shared) for recording in recordings],
         "tracks": [_track_data(track) for track in shared.tracks],
         "layouts": [json.loads(layout) for layout in shared.layouts],
         "charts": _charts_data(charts) if charts and charts.history else None,

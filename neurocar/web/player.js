@@ -6,6 +6,7 @@ const byId = (id) => document.getElementById(id);
 const COLOURS = {
   grass: "#2f543a", mown: "#32593e", road: "#393c44", line: "#e8eaed", ray: "#78cdf5", leader: "#ffdd33",
   muted: "#969faf", rule: "#343a48", card: "#1c2029", best: "#ff8a30", mean: "#4dabf7", success: "#51cf66",
+  traffic: "#a8afba",
 };
 const WORD = 65535;
 const FOLLOWED_CAR_LENGTHS = 15; // across the shorter side
@@ -13,20 +14,23 @@ const LEAST_CAR_PIXELS = 11;
 const TRAIL_SECONDS = 1.5;
 const PAUSE_SECONDS = 1; // at the end of a chapter
 
-const state = { chapter: 0, time: 0, playing: true, stages: [], stage: null, take: null };
+const state = { chapter: 0, time: 0, playing: true, stages: [], stage: null, car: null };
 
 function unpack(text, Kind) {
   return new Kind(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
 }
 
-function openTake(take) {
-  const motion = unpack(take.motion, Uint16Array);
-  const { rays, network } = take;
+function openMotion(text) {
+  const motion = unpack(text, Uint16Array);
+  return { motion, frames: motion.length / 4 };
+}
+
+function openCar(car) {
+  const { rays, network } = car;
   return {
-    ...take,
-    motion,
-    frames: motion.length / 4,
-    places: unpack(take.places, Uint8Array),
+    ...car,
+    ...openMotion(car.motion),
+    opponents: car.opponents.map(openMotion),
     rays: rays && { ...rays, lengths: unpack(rays.lengths, Uint8Array) },
     network: network && {
       layout: data.layouts[network.layout],
@@ -48,32 +52,39 @@ function openStage(recording) {
   const figure = byId("stages").appendChild(document.createElement("figure"));
   const caption = figure.appendChild(document.createElement("figcaption"));
   const canvas = figure.appendChild(document.createElement("canvas"));
-  const takes = recording.takes.map(openTake);
+  const [cars, traffic] = [recording.cars.map(openCar), recording.traffic.map(openMotion)];
   const bounds = { left: xs[0], right: xs.at(-1), bottom: ys[0], top: ys.at(-1) };
-  const seconds = (Math.max(...takes.map((take) => take.frames)) - 1) * recording.secondsAFrame;
-  const stage = { ...recording, track, road, bounds, label: caption, canvas, takes, seconds };
+  const stage = { ...recording, track, road, bounds, label: caption, canvas, cars, traffic };
   canvas.addEventListener("click", (event) => pickCar(stage, event));
   return stage;
 }
 
+const chapter = () => data.chapters[state.chapter];
+const duration = () => (chapter().frames - 1) * chapter().secondsPerFrame;
+// The slider rounds its value, which must not keep the last frame out of reach.
+const frameAt = (time) => time / chapter().secondsPerFrame + 1e-6;
+
+// A timeline lists a frame and a value wherever that value changes.
+const current = (timeline) => timeline.findLast(([frame]) => frame <= frameAt(state.time))[1];
+
 // The recorded frames before and after a time, and how far it is between them.
-function framesAt(stage, take, time) {
-  const exact = Math.min(time / stage.secondsAFrame, take.frames - 1);
+function framesAt(car, time) {
+  const exact = Math.min(frameAt(time), car.frames - 1);
   const before = Math.floor(exact);
-  return { before, after: Math.min(before + 1, take.frames - 1), share: exact - before };
+  return { before, after: Math.min(before + 1, car.frames - 1), share: exact - before };
 }
 
-function poseAt(stage, take, time) {
-  const { before, after, share } = framesAt(stage, take, time);
-  const first = (i) => take.motion[4 * before + i] / WORD;
-  const change = (i) => take.motion[4 * after + i] / WORD - first(i);
+function poseAt(stage, car, time) {
+  const { before, after, share } = framesAt(car, time);
+  const first = (i) => car.motion[4 * before + i] / WORD;
+  const change = (i) => car.motion[4 * after + i] / WORD - first(i);
   const { corner, side } = stage.track;
   return {
     x: corner[0] + side * (first(0) + share * change(0)),
     y: corner[1] + side * (first(1) + share * change(1)),
     heading: 2 * Math.PI * (first(2) + share * (change(2) - Math.round(change(2)))),
     speed: data.fullSpeed * (first(3) + share * change(3)),
-    hasEnded: before === take.frames - 1,
+    hasEnded: before === car.frames - 1,
   };
 }
 
@@ -106,7 +117,7 @@ function label(context, text, x, y, align, colour = COLOURS.muted) {
   context.fillText(text, x, y);
 }
 
-const followedOn = (stage) => (stage === state.stage ? state.take : stage.takes[0]);
+const followedOn = (stage) => (stage === state.stage ? state.car : stage.cars[0]);
 
 function cameraOn(stage, width, height) {
   if (byId("follow").checked) {
@@ -137,34 +148,34 @@ function drawGround(context, stage, camera, width, height) {
   stroke(context, [line.slice(0, 2), line.slice(2)], COLOURS.line, Math.max(1, 2 / camera.scale));
 }
 
-function drawCar(context, stage, take, camera, isFollowed) {
-  const pose = poseAt(stage, take, state.time);
+function drawCar(context, stage, car, camera, isFollowed) {
+  const pose = poseAt(stage, car, state.time);
   const length = Math.max(stage.carSize[0], LEAST_CAR_PIXELS / camera.scale);
   const width = (length * stage.carSize[1]) / stage.carSize[0];
   context.save();
   context.translate(pose.x, pose.y);
   context.rotate(pose.heading);
-  context.globalAlpha = pose.hasEnded && !isFollowed && !take.isScenery ? 0.35 : 1;
+  context.globalAlpha = pose.hasEnded && !isFollowed && car.ending ? 0.35 : 1;
   if (isFollowed) {
     context.strokeStyle = COLOURS.leader;
     context.lineWidth = 4 / camera.scale;
     context.strokeRect(-length / 2, -width / 2, length, width);
   }
-  context.fillStyle = take.colour;
+  context.fillStyle = car.colour ?? COLOURS.traffic;
   context.fillRect(-length / 2, -width / 2, length, width);
   context.fillStyle = COLOURS.card;
   context.fillRect(0.08 * length, -0.35 * width, 0.17 * length, 0.7 * width);
   context.restore();
 }
 
-function drawTrailAndRays(context, stage, take, camera) {
+function drawTrailAndRays(context, stage, car, camera) {
   const times = Array.from({ length: 16 }, (_, i) => Math.max(state.time - (i * TRAIL_SECONDS) / 15, 0));
-  const trail = times.map((time) => poseAt(stage, take, time)).map(({ x, y }) => [x, y]);
-  stroke(context, trail, `${take.colour}88`, Math.max(0.5, 2 / camera.scale));
-  if (!(take.rays && byId("rays").checked)) return;
-  const { x, y, heading } = poseAt(stage, take, state.time);
-  const { before, after, share } = framesAt(stage, take, state.time);
-  const { angles, reach, lengths } = take.rays;
+  const trail = times.map((time) => poseAt(stage, car, time)).map(({ x, y }) => [x, y]);
+  stroke(context, trail, `${car.colour}88`, Math.max(0.5, 2 / camera.scale));
+  if (!(car.rays && byId("rays").checked)) return;
+  const { x, y, heading } = poseAt(stage, car, state.time);
+  const { before, after, share } = framesAt(car, state.time);
+  const { angles, reach, lengths } = car.rays;
   angles.forEach((degrees, ray) => {
     const [first, second] = [before, after].map((frame) => lengths[frame * angles.length + ray]);
     const metres = (reach * (first + share * (second - first))) / 255;
@@ -184,13 +195,15 @@ function drawStage(stage) {
   context.translate(-camera.x, -camera.y);
   drawGround(context, stage, camera, width, height);
   drawTrailAndRays(context, stage, followed, camera);
-  for (const take of [...stage.takes].reverse()) {
-    if (take !== followed) drawCar(context, stage, take, camera, false);
+  for (const other of [...stage.traffic, ...followed.opponents]) {
+    const hasLeft = other.frames < followed.frames && frameAt(state.time) >= other.frames;
+    if (!hasLeft) drawCar(context, stage, other, camera, false);
+  }
+  for (const car of [...stage.cars].reverse()) {
+    if (car !== followed) drawCar(context, stage, car, camera, false);
   }
   drawCar(context, stage, followed, camera, true);
-  // A race's caption tells who won, so it waits for the end.
-  const isKnown = !followed.places.length || state.time >= (stage.takes[0].frames - 1) * stage.secondsAFrame;
-  stage.label.textContent = isKnown ? stage.caption : "";
+  stage.label.textContent = [current(chapter().note), current(stage.caption), stage.sample].filter(Boolean).join("; ");
 }
 
 const lit = (value, floor) => `rgba(${value < 0 ? "77,171,247" : "255,176,59"},${floor + (1 - floor) * Math.abs(value)})`;
@@ -199,7 +212,7 @@ function drawNetwork({ layout, ends, weights, values }) {
   const { context, width, height } = prepare(byId("network"));
   const margin = 84;
   const count = layout.places.length;
-  const { before } = framesAt(state.stage, state.take, state.time);
+  const { before } = framesAt(state.car, state.time);
   const valueOf = (node) => values[before * count + node] / 127;
   const pixels = layout.places.map(([across, down]) => [margin + across * (width - 2 * margin), down * height]);
   weights.forEach((weight, edge) => {
@@ -248,46 +261,57 @@ function drawCurve() {
   context.fill();
   stroke(context, curve.map((row) => [xOf(row[0]), yOf(row[2])]), COLOURS.mean, 2);
   stroke(context, curve.map((row) => [xOf(row[0]), yOf(row[1])]), COLOURS.best, 2);
-  const { generation } = data.chapters[state.chapter];
+  const { generation } = chapter();
   if (generation) stroke(context, [[xOf(generation), 0], [xOf(generation), stripBottom]], COLOURS.line, 1);
   label(context, "1", CURVE_LEFT, height - 6, "left");
   label(context, `generation ${last}`, width, height - 6, "right");
 }
 
-function listStandings(stage) {
-  const frame = Math.round(state.time / stage.secondsAFrame);
-  const placeOf = (take) => take.places[Math.min(frame, take.places.length - 1)];
-  const racers = stage.takes.filter((take) => take.places.length).sort((a, b) => placeOf(a) - placeOf(b));
-  byId("standings-card").hidden = racers.length < 2;
-  byId("standings").replaceChildren(...racers.map((take) => {
-    const line = document.createElement("li");
-    line.textContent = take.name;
-    line.style.color = take.colour;
-    return line;
-  }));
+function element(tag, ...children) {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
 }
 
-const duration = () => Math.max(...state.stages.map((stage) => stage.seconds));
+function listStandings() {
+  const racers = chapter().standings.map(({ name, colour, rows }) => {
+    const [position, status] = current(rows);
+    const line = element("li", element("b", name), " ", element("span", status));
+    line.style.color = `rgb(${colour})`;
+    return { position, line };
+  });
+  byId("standings-card").hidden = racers.length < 2;
+  byId("standings").replaceChildren(...racers.sort((a, b) => a.position - b.position).map(({ line }) => line));
+}
+
+function listFigures(car) {
+  const figures = (car.figures.length ? car : chapter()).figures.map(([name, values]) => [name, current(values)]);
+  const known = figures.filter(([, value]) => value !== null);
+  byId("figures").replaceChildren(...known.map(([name, value]) => element("div", element("dt", name), element("dd", value))));
+}
 
 function draw() {
-  const { stage, take } = state;
+  const { stage, car } = state;
   state.stages.forEach(drawStage);
-  listStandings(stage);
-  byId("network-card").hidden = !take.network;
-  if (take.network) drawNetwork(take.network);
+  listStandings();
+  listFigures(car);
+  byId("network-card").hidden = !car.network;
+  if (car.network) drawNetwork(car.network);
   if (data.charts) drawCurve();
   byId("time").value = state.time;
   byId("clock").textContent = `${Math.min(state.time, duration()).toFixed(1)} s`;
-  byId("pace").textContent = `${(3.6 * poseAt(stage, take, state.time).speed).toFixed(0)} km/h`;
+  const { speed, hasEnded } = poseAt(stage, car, state.time);
+  byId("pace").textContent = hasEnded || car.figures.length ? "" : `${(3.6 * speed).toFixed(0)} km/h`;
+  const ending = hasEnded && car.ending && `${car.name} ${car.ending}`;
+  byId("about").textContent = [car.biography, ending].filter(Boolean).map((text) => `${text}.`).join(" ");
   byId("play").textContent = state.playing ? "Pause" : "Play";
 }
 
-const drivers = () => state.stages.flatMap((stage) => stage.takes.filter((take) => !take.isScenery).map((take) => ({ stage, take })));
+const drivers = () => state.stages.flatMap((stage) => stage.cars.map((car) => ({ stage, car })));
 
 function chooseCar(index) {
   Object.assign(state, drivers()[index]);
   byId("car").selectedIndex = index;
-  byId("about").textContent = state.take.about;
   draw();
 }
 
@@ -296,20 +320,19 @@ function pickCar(stage, event) {
   const x = camera.x + (event.offsetX - canvas.clientWidth / 2) / camera.scale;
   const y = camera.y - (event.offsetY - canvas.clientHeight / 2) / camera.scale;
   const gaps = drivers().map((driver) => {
-    const pose = poseAt(driver.stage, driver.take, state.time);
+    const pose = poseAt(driver.stage, driver.car, state.time);
     return driver.stage === stage ? Math.hypot(pose.x - x, pose.y - y) : Infinity;
   });
   chooseCar(gaps.indexOf(Math.min(...gaps)));
 }
 
 function openChapter(index) {
-  const chapter = data.chapters[index];
   byId("stages").replaceChildren();
-  Object.assign(state, { chapter: index, time: 0, stages: chapter.recordings.map(openStage) });
+  Object.assign(state, { chapter: index, time: 0, stages: data.chapters[index].stages.map(openStage) });
   byId("chapter").value = index;
-  byId("chapter-name").textContent = chapter.label;
+  byId("chapter-name").textContent = chapter().label;
   byId("time").max = duration();
-  byId("car").replaceChildren(...drivers().map(({ take }) => new Option(take.name)));
+  byId("car").replaceChildren(...drivers().map(({ car }) => new Option(car.name)));
   chooseCar(0);
 }
 
@@ -347,7 +370,7 @@ function start() {
 
   byId("chapter").max = chapters.length - 1;
   byId("chapters").hidden = chapters.length < 2;
-  byId("follow").checked = chapters[0].recordings[0].follows;
+  byId("follow").checked = chapters[0].follows;
   byId("curve-card").hidden = !charts;
   byId("lineage-card").hidden = !charts?.lineage;
   if (charts) byId("success").textContent = charts.success;

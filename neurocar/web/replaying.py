@@ -6,16 +6,15 @@ from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 
-from neurocar.drivers import DriverLike, identified, load_field, run_folder_of
+from neurocar.drivers import DriverLike, identified, run_folder_of
 from neurocar.experiments import EnvChoice, TrackLike, Wrappers
-from neurocar.media.replaying import TIMELAPSE_GENERATIONS, generations_of
-from neurocar.scenes.descriptions import successes_name
-from neurocar.scenes.frames import Charts, Words
-from neurocar.scenes.grid import racers_of
+from neurocar.racing.race import as_entrants, load_race
+from neurocar.scenes.frames import ChartLabels, Charts
+from neurocar.scenes.past_generations import TIMELAPSE_GENERATIONS, generations_of
 from neurocar.scenes.race import RaceScene
-from neurocar.scenes.racers import as_entrants
-from neurocar.web.page import Chapter, page_html
-from neurocar.web.recording import record_generation, record_race
+from neurocar.scenes.words import successes_name
+from neurocar.web.page import page_html
+from neurocar.web.recording import record
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, write_text, writing
 from neurocar_base.protocols import Options
@@ -24,13 +23,14 @@ from trainers import RunFolder
 from trainers.environments.description import EnvLike
 from trainers.run.algorithm import WITH_POPULATIONS
 
-_GENERATIONS_BYTES = 2_400_000  # as text a third more, which leaves room for a race within 5 MB
+# As text, all generations then take 3.2 MB, which leaves room for a race within 5 MB.
+_GENERATION_BYTES = 2_400_000 // TIMELAPSE_GENERATIONS
 _FRAME_HEIGHT = 760  # pixels, in a notebook
 
 
 @dataclass(frozen=True)
 class Replay:
-    """A page. A notebook shows it in place.
+    """A replay page. A notebook shows it in place.
 
     Attributes:
         output: its file, if one was asked for.
@@ -78,21 +78,22 @@ def replay(
         raise InputError("name a run or some drivers to replay, such as racer")
     choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
     folder = run_folder_of(entrants[0]) if len(entrants) == 1 else None
-    chapters: list[Chapter] = []
-    charts = None
-    with contextlib.closing(RaceScene(racers_of(load_field(entrants, choice)))) as scene:
-        race = Chapter("Hall of fame" if folder else "Race", [record_race(scene)])
-        successes = successes_name(scene.racers[0].env)
+    chapters, charts = [], None
+    with contextlib.closing(load_race(entrants, choice)) as race:
+        last_chapter = record(RaceScene(race), "Hall of fame" if folder else "Race")
     if folder and not (preset or track is not None or settings):
         if algo is not None or RunFolder(folder).read_config().algo in WITH_POPULATIONS:
-            chapters, charts = _generations(entrants[0], choice, algo)
+            for scene in generations_of(entrants[0], choice, algo, None, timelapse=True):
+                number = scene.generation.number
+                chapters.append(record(scene, f"Generation {number}", number, _GENERATION_BYTES))
+                charts = scene.charts
         else:
-            words = Words(successes, "", "")
-            charts = Charts(tuple(RunFolder(folder).read_metrics()), (), words, ())
+            labels = ChartLabels(successes_name(race.goal), "", "")
+            charts = Charts(tuple(RunFolder(folder).read_metrics()), (), labels, ())
     elif algo is not None:
         raise InputError("--algo has no effect on a race; it names the optimiser of a run whose generations are shown")
     who = ", ".join(identified(entrant).name for entrant in entrants)
-    html = page_html(printable(title or f"{who} on {race.recordings[0].track.name}"), [*chapters, race], charts)
+    html = page_html(printable(title or f"{who} on {race.track.name}"), [*chapters, last_chapter], charts)
     if path:
         write_text(path, html)
     return Replay(path, html)
@@ -106,12 +107,3 @@ def _check_output(path: Path | None) -> None:
     with writing(path):
         if not path.parent.is_dir():
             raise InputError(f"cannot write {path}: there is no folder {path.parent}")
-
-
-def _generations(run: DriverLike, choice: EnvChoice, algo: str | type | None) -> tuple[list[Chapter], Charts]:
-    chapters = []
-    for scene in generations_of(run, choice, algo, None, timelapse=True):
-        number = scene.generation.number
-        recordings = record_generation(scene, _GENERATIONS_BYTES // TIMELAPSE_GENERATIONS)
-        chapters.append(Chapter(f"Generation {number}", recordings, number))
-    return chapters, scene.charts

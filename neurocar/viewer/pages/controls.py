@@ -1,5 +1,6 @@
 """What the user can do on a page. Each control is both a button and a key."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
@@ -59,6 +60,12 @@ def switch(
 ) -> Control:
     """A control whose button is lit while it is on."""
     return Control(label, keys, help, act, state=lambda: (label, is_on()))
+
+
+def toggle(label: str, keys: tuple[str, ...], help: str, owner: object, flag: str) -> Control:
+    """Return a switch that flips the boolean attribute `flag` of `owner`."""
+    is_on = functools.partial(getattr, owner, flag)
+    return switch(label, keys, help, lambda: setattr(owner, flag, not is_on()), is_on)
 
 
 def stepper(

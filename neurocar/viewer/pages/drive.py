@@ -3,7 +3,7 @@
 import pygame
 
 from neurocar.scenes.drive import Buttons, DriveScene
-from neurocar.scenes.view import View
+from neurocar.scenes.scene import View
 from neurocar.viewer.pages.controls import Control, Item, grouped
 from neurocar.viewer.pages.playback import Playback
 from neurocar.viewer.pages.window import Window
@@ -57,7 +57,7 @@ class DrivePage(Playback[DriveScene]):
             super().update(seconds)
         player = self.scene.player
         if not player.running:
-            self.window.notify("Crashed. R starts again." if player.crashed else "Finished. R starts again.")
+            self.window.notify("Crashed. R starts again." if player.info["crashed"] else "Finished. R starts again.")
 
     def close(self) -> None:
         """Close the player's and the ghost's environments."""

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pygame
 
+from neurocar.scenes.colours import LEADER, Colour
 from neurocar.viewer import theme
 from neurocar.viewer.pages.controls import Control, Item, stepper
 from neurocar.viewer.pages.window import Page, Window
@@ -142,7 +143,7 @@ class EditorPage(Page):
             surface.fill(_GROUND)
         for index, pixel in enumerate(camera.to_pixels(self.sketch.points).tolist()):
             pygame.draw.aacircle(surface, theme.PANEL, pixel, 6)
-            pygame.draw.aacircle(surface, theme.TEXT if index else theme.LEADER, pixel, 4)
+            pygame.draw.aacircle(surface, theme.TEXT if index else LEADER, pixel, 4)
         if not isinstance(track, Track):
             _draw_message(pen, track, theme.TEXT)
             return
@@ -175,7 +176,7 @@ class EditorPage(Page):
             save()
 
 
-def _draw_message(pen: Pen, text: str, colour: theme.Colour) -> None:
+def _draw_message(pen: Pen, text: str, colour: Colour) -> None:
     area = pygame.Rect(0, pen.px(74), pen.width(text, 16) + pen.px(24), pen.px(34))
     area.centerx = pen.surface.width // 2
     draw_plate(pen.surface, area)

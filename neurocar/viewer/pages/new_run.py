@@ -7,7 +7,7 @@ from dataclasses import replace
 import pygame
 
 from neurocar.experiments import PRESETS, Experiment, TrackLike
-from neurocar.scenes.fleet import Fleet
+from neurocar.racing.env_cars import EnvCars
 from neurocar.viewer import theme
 from neurocar.viewer.pages.controls import Control, Item, stepper
 from neurocar.viewer.pages.window import Page, Window
@@ -86,7 +86,7 @@ class NewRunPage(Page):
         self._problem = ""
         try:
             with self.chosen.config().env.single() as env:
-                self._track = Fleet(env).cores[0].tracks[0]
+                self._track = EnvCars(env).cores[0].tracks[0]
         except InputError as error:
             self._problem = str(error)
 

@@ -5,9 +5,8 @@ from typing import Generic, TypeVar
 import numpy as np
 import pygame
 
-from neurocar.scenes.scene import Scene
-from neurocar.scenes.view import View
-from neurocar.viewer.pages.controls import Control, Item, grouped, stepper, switch
+from neurocar.scenes.scene import Scene, View
+from neurocar.viewer.pages.controls import Control, Item, grouped, stepper, switch, toggle
 from neurocar.viewer.pages.window import Page, Window
 from neurocar.viewer.painting.painter import Painter
 from neurocar_env import STEPS_PER_SECOND
@@ -90,8 +89,8 @@ class Playback(Page, Generic[SceneT]):
                 view.switch_rays,
                 state=lambda: (f"Rays: {view.rays}", view.rays != "off"),
             ),
-            switch("Wrecks", ("d",), "show or hide crashed cars", view.switch_wrecks, lambda: view.wrecks),
-            switch("Panels", ("p",), "show or hide the side panel", view.switch_panels, lambda: view.panels),
+            toggle("Wrecks", ("d",), "show or hide crashed cars", view, "wrecks"),
+            toggle("Panels", ("p",), "show or hide the side panel", view, "panels"),
         )
 
     def _toggle_pause(self) -> None:

@@ -4,8 +4,8 @@ import math
 
 import pygame
 
+from neurocar.scenes.colours import LEADER
 from neurocar.scenes.race import RaceScene
-from neurocar.viewer import theme
 from neurocar.viewer.pages.controls import Control, Item, grouped
 from neurocar.viewer.pages.playback import Playback
 from neurocar.viewer.pages.window import Window
@@ -31,7 +31,7 @@ class RacePage(Playback[RaceScene]):
     @property
     def explanation(self) -> tuple[str, ...]:  # type: ignore[override]
         """Of the kind of race."""
-        if self.scene.racers[0].shares_the_road:
+        if self.scene.race.shared:
             return ("The cars share the road. Whoever causes a crash is out, unless contact is solid.",)
         return ("Each car drives alone in its own copy of the track, so they pass through each other.",)
 
@@ -67,7 +67,7 @@ class RacePage(Playback[RaceScene]):
                 pen.px(10), pen.px(10)
             )
             draw_plate(surface, area)
-            pen.text(str(math.ceil(self.countdown)), 60, theme.LEADER, True, center=area.center)
+            pen.text(str(math.ceil(self.countdown)), 60, LEADER, True, center=area.center)
 
     def close(self) -> None:
         """Close the racers' environments."""

@@ -8,12 +8,12 @@ import numpy as np
 
 from neurocar.drivers import Driver, hall_of_fame, identified
 from neurocar.experiments import Experiment
+from neurocar.racing import hall_of_fame_race
 from neurocar.scenes.drive import DriveScene
-from neurocar.scenes.grid import racers_of
 from neurocar.scenes.population import PopulationScene
 from neurocar.scenes.race import RaceScene
 from neurocar.viewer.pages.breeding_page import BreedingPage
-from neurocar.viewer.pages.controls import Control, Item, grouped, stepper, switch
+from neurocar.viewer.pages.controls import Control, Item, grouped, stepper, switch, toggle
 from neurocar.viewer.pages.drive import DrivePage
 from neurocar.viewer.pages.new_run import NewRunPage
 from neurocar.viewer.pages.playback import Playback
@@ -88,9 +88,7 @@ class WatchPage(Playback[PopulationScene]):
     def controls(self) -> list[Item]:
         """Time, the view, breeding and its settings, the best car, and other runs."""
         scene, is_ga = self.scene, self.training.algorithm.table == "ga"
-        stop = switch(
-            "Stop to breed", ("k",), "open that after each generation", self._switch_stops, lambda: scene.stops_to_breed
-        )
+        stop = toggle("Stop to breed", ("k",), "open that after each generation", scene, "stops_to_breed")
         return [
             *grouped(
                 "time",
@@ -174,9 +172,6 @@ class WatchPage(Playback[PopulationScene]):
         self.training.restart_generation()
         self.scene.catch_up()
 
-    def _switch_stops(self) -> None:
-        self.scene.stops_to_breed = not self.scene.stops_to_breed
-
     def _show_breeding(self) -> None:
         if breeding := self.scene.generation.breeding:
             self.window.open(BreedingPage(self.window, breeding))
@@ -246,7 +241,7 @@ class WatchPage(Playback[PopulationScene]):
 
     def _race(self) -> None:
         if best := self._best():
-            self.window.open(RacePage(self.window, RaceScene(racers_of(hall_of_fame(self._folder, best)))))
+            self.window.open(RacePage(self.window, RaceScene(hall_of_fame_race(hall_of_fame(self._folder, best)))))
 
     def _drive(self) -> None:
         if best := self._best():

@@ -10,7 +10,7 @@ import pygame
 
 from neurocar.viewer import theme
 from neurocar.viewer.pages.button_bar import ButtonBar
-from neurocar.viewer.pages.controls import Control, Item, draw_help, grouped, switch
+from neurocar.viewer.pages.controls import Control, Item, draw_help, grouped, switch, toggle
 from neurocar.viewer.painting.pen import Pen, scale_for
 from neurocar_base.errors import InputError
 from neurocar_env import draw_plate
@@ -148,9 +148,6 @@ class Window:
         if yes and question:
             question.on_yes()
 
-    def _toggle_help(self) -> None:
-        self.showing_help = not self.showing_help
-
     def _toggle_full_screen(self) -> None:
         if self._size_before:
             self.surface, self._size_before = pygame.display.set_mode(self._size_before, pygame.RESIZABLE), None
@@ -188,7 +185,7 @@ class Window:
                 switch(
                     "Full screen", ("f11",), "full screen", self._toggle_full_screen, lambda: bool(self._size_before)
                 ),
-                switch("Help", ("h", "f1"), "this help", self._toggle_help, lambda: self.showing_help),
+                toggle("Help", ("h", "f1"), "this help", self, "showing_help"),
                 Control(leave, ("escape", "q"), leave.lower(), self._leave),
             ),
         ]

@@ -4,6 +4,7 @@ import numpy as np
 import pygame
 
 from neurocar.scenes.breeding_steps import STEPS, BreedingFrame, Genes, Pick
+from neurocar.scenes.colours import ELITE
 from neurocar.viewer import theme
 from neurocar.viewer.painting.cards import GAP, draw_card, stacked
 from neurocar.viewer.painting.pen import Pen
@@ -52,7 +53,7 @@ def _draw_ranking(pen: Pen, area: pygame.Rect, frame: BreedingFrame) -> None:
 
 
 def _draw_pick(pen: Pen, pick: Pick, top: tuple[float, float], inside: pygame.Rect, taken: list[pygame.Rect]) -> None:
-    colour = theme.PARENTS[pick.parent] if pick.parent is not None else theme.ELITE
+    colour = theme.PARENTS[pick.parent] if pick.parent is not None else ELITE
     pygame.draw.aacircle(pen.surface, colour, (top[0], top[1] - pen.px(6)), pen.px(4), 0 if pick.label else 1)
     if not pick.label:
         return
@@ -85,7 +86,7 @@ def _draw_genes(pen: Pen, area: pygame.Rect, rows: tuple[Genes, ...]) -> None:
             left, width = edges[gene], max(edges[gene + 1] - edges[gene] - pen.px(2), 1)
             rise = 0.45 * height * row.values[gene] / largest
             bar = pygame.Rect(left, middle - max(int(rise), 0), width, max(abs(int(rise)), 2))
-            source = theme.ELITE if row.sources is None else theme.PARENTS[row.sources[gene]]
+            source = ELITE if row.sources is None else theme.PARENTS[row.sources[gene]]
             if row.before is not None and row.before[gene] != row.values[gene]:
                 pen.surface.fill(theme.MUTATED, bar)
                 was = middle - 0.45 * height * float(np.clip(row.before[gene] / largest, -1, 1))

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pygame
 
-from neurocar.scenes.frames import Sight, Standing
+from neurocar.scenes.frames import Sight, TableRow
 from neurocar.viewer import theme
 from neurocar.viewer.painting.pen import Pen
 
@@ -58,12 +58,12 @@ def draw_header(pen: Pen, area: pygame.Rect, figures: Mapping[str, str], place: 
         x += width
 
 
-def standings_height(pen: Pen, standings: Sequence[Standing]) -> int:
+def standings_height(pen: Pen, standings: Sequence[TableRow]) -> int:
     """Of a card that holds them all, in pixels."""
     return pen.px(_CARD_MARGINS + 1) + pen.px(_STANDING_HEIGHT) * len(standings)
 
 
-def draw_standings(pen: Pen, area: pygame.Rect, standings: Sequence[Standing]) -> None:
+def draw_standings(pen: Pen, area: pygame.Rect, standings: Sequence[TableRow]) -> None:
     """A card with as many of the leading racers as fit."""
     inside, px = draw_card(pen, area, "STANDINGS"), pen.px
     for place, standing in enumerate(standings[: inside.height // px(_STANDING_HEIGHT)]):

@@ -19,7 +19,7 @@ def draw_learning_curve(pen: Pen, area: pygame.Rect, charts: Charts) -> None:
     caption = f"Your last change: {charts.changes[-1].what}" if charts.changes else "Each generation's final scores."
     inside = draw_card(pen, area, "FITNESS", caption)
     right = area.right - px(10)
-    for label, colour in ((charts.words.success, theme.SUCCESS), ("mean", theme.MEAN), ("best", theme.BEST)):
+    for label, colour in ((charts.labels.success, theme.SUCCESS), ("mean", theme.MEAN), ("best", theme.BEST)):
         right = pen.text(label, 11, colour, topright=(right, area.y + px(6))).left - px(10)
     if not history:
         pen.text("after the first generation", 12, theme.MUTED, center=inside.center)
@@ -62,7 +62,7 @@ def draw_learning_curve(pen: Pen, area: pygame.Rect, charts: Charts) -> None:
 
 def draw_lineage(pen: Pen, area: pygame.Rect, charts: Charts) -> None:
     """A column for each generation, stacked by founder."""
-    one, several = charts.words.family, charts.words.families
+    one, several = charts.labels.family, charts.labels.families
     inside = draw_card(pen, area, "LINEAGE", f"A column a generation, and a colour for each {one}.")
     count = len(charts.lineage[-1])
     corner = area.right - pen.px(10), area.y + pen.px(6)

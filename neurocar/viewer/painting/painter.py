@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pygame
 
+from neurocar.scenes.colours import LEADER
 from neurocar.scenes.frames import Charts, Frame, Stage
-from neurocar.scenes.view import View
+from neurocar.scenes.scene import View
 from neurocar.viewer import theme
 from neurocar.viewer.painting.cards import (
     GAP,
@@ -119,7 +120,7 @@ class Painter:
         if frame.note is not None:  # its strip is there even while it is empty, so that the track does not jump
             strip = pen.surface.fill(theme.CARD, _take_top(area, pen.px(_LINE)))
             note = pen.shortened(frame.note, 14, strip.width - pen.px(24))
-            pen.text(note, 14, theme.LEADER, midleft=(strip.x + pen.px(14), strip.centery))
+            pen.text(note, 14, LEADER, midleft=(strip.x + pen.px(14), strip.centery))
         for index, stage in enumerate(frame.stages):
             top, bottom = (area.y + area.height * edge // len(frame.stages) for edge in (index, index + 1))
             pane = pygame.Rect(area.x, top, area.width, bottom - top)

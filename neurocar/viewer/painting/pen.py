@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pygame
 
+from neurocar.scenes.colours import Colour
 from neurocar.viewer import theme
 from neurocar_env import draw_text, text_image
 
@@ -30,7 +31,7 @@ class Pen:
         return round(length * self.scale)
 
     def text(
-        self, text: str, size: int, colour: theme.Colour = theme.TEXT, bold: bool = False, **anchor: Sequence[float]
+        self, text: str, size: int, colour: Colour = theme.TEXT, bold: bool = False, **anchor: Sequence[float]
     ) -> pygame.Rect:
         """`anchor` is one attribute of a Rect, such as `topleft=(8, 8)`."""
         return draw_text(self.surface, text, self.px(size), colour, bold, **anchor)
@@ -45,7 +46,7 @@ class Pen:
             text = text[: len(text) * 7 // 8 - 1] + "\N{HORIZONTAL ELLIPSIS}"
         return text
 
-    def paragraph(self, text: str, size: int, colour: theme.Colour, area: pygame.Rect) -> int:
+    def paragraph(self, text: str, size: int, colour: Colour, area: pygame.Rect) -> int:
         """Fill lines of the area's width from its top, and return the y below the last."""
         lines = [""]
         for word in text.split():

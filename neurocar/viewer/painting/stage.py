@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 
 from neurocar.scenes.frames import Cars, Marks, Stage
-from neurocar.scenes.view import View
+from neurocar.scenes.scene import View
 from neurocar.viewer import theme
 from neurocar.viewer.painting.pen import Pen
 from neurocar_env import Camera, Renderer, draw_plate

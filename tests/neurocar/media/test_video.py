@@ -3,13 +3,13 @@ import drawn_tasks
 import numpy as np
 import pygame
 import pytest
-from support import neurocar, python, sized
+from support import neurocar, python, sampled, sized
 
 from neurocar import InputError, load_driver, train, video
 from neurocar.media.encoder import canvas, video_writer
+from neurocar.racing import Race
 from neurocar.scenes.race import RaceScene
-from neurocar.scenes.racers import line_up
-from neurocar.scenes.view import View
+from neurocar.scenes.scene import View
 from neurocar.viewer.painting.painter import Painter
 from trainers import RunFolder, load_champion
 from trainers.policies.champion import SHIPPED
@@ -21,13 +21,13 @@ def decoded(path):
     return [frame.to_ndarray(format="rgb24") for frame in frames], frames[-1].time
 
 
-@pytest.mark.parametrize(("ending", "speed"), [("mp4", 1), ("webm", 4), ("gif", 4)])
+@pytest.mark.parametrize(("ending", "speed"), [("mp4", sized(4, 1, 1)), ("webm", 4), ("gif", 4)])
 def test_a_video_starts_at_the_reset_and_lasts_the_lap(trained_run, tmp_path, ending, speed):
     neurocar("video", trained_run, "-o", path := tmp_path / f"lap.{ending}", "--size", "320x180", "--speed", speed)
     frames, last_frame_at = decoded(path)
     lap_time = neurocar("eval", trained_run, "--json").json["lap_time"]
     assert last_frame_at == pytest.approx(lap_time / speed, abs=1.01 / 20 if ending == "gif" else 1.01 / 30)
-    scene = RaceScene(line_up([load_driver(trained_run)]))
+    scene = RaceScene(Race([load_driver(trained_run)]))
     view = View(follow=True, panels=False)
     Painter().paint(start := canvas((320, 180)), scene.frame(view), view)
     errors = [
@@ -86,6 +86,7 @@ def test_a_failed_video_leaves_the_old_file(tmp_path):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.mp4", "old")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["mp4", "gif"])
 def test_memory_stays_flat_while_recording(tmp_path, ending):
     code = f"""
@@ -111,8 +112,9 @@ def assert_moves(film):
 SMALL = {"size": (640, 360), "panels": True, "speed": 20, "seconds": 0.3}
 
 
-@pytest.mark.parametrize("task", drawn_tasks.TASKS.values(), ids=drawn_tasks.TASKS)
-def test_a_users_task_is_filmed_in_every_way(tmp_path, task, caplog):
+@pytest.mark.parametrize("name", sampled(drawn_tasks.TASKS, quick=1))
+def test_a_users_task_is_filmed_in_every_way(tmp_path, name, caplog):
+    task = drawn_tasks.TASKS[name]
     result = train(**task, population=6, generations=3, out=tmp_path / "run")
     code = {key: value for key, value in task.items() if key != "track"}
     for show in ("episode", "race", "generation", "timelapse"):
@@ -131,6 +133,7 @@ def test_any_driver_is_filmed(tmp_path, driver):
     assert_moves(video(driver, str(tmp_path / "a.mp4"), **SMALL))
 
 
+@pytest.mark.slow
 def test_filming_from_python_prints_nothing(tmp_path):
     code = "import neurocar; print(neurocar.video('racer', 'a.gif', seconds=0.1).seconds)"
     assert python(code, cwd=tmp_path, PYGAME_HIDE_SUPPORT_PROMPT=None) == "0.1"

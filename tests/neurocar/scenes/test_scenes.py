@@ -1,22 +1,22 @@
 """Scenes and their frames, with no window."""
 
-import copy
 
 import drawn_tasks
 import numpy as np
 import pygame
 import pytest
-from support import python
+from support import FIGURE8, RACE, python, sampled
 
-from neurocar import InputError, load_driver
+from neurocar import evaluate, load_driver
 from neurocar.experiments import Experiment
 from neurocar.media.encoder import canvas
+from neurocar.racing import Race
 from neurocar.scenes.drive import Buttons, DriveScene
 from neurocar.scenes.population import PopulationScene
 from neurocar.scenes.race import RaceScene
-from neurocar.scenes.racers import line_up
-from neurocar.scenes.view import View
+from neurocar.scenes.scene import View
 from neurocar.viewer.painting.painter import Painter
+from trainers import EnvDescription
 
 
 def painted(frame, view, painter=None):
@@ -32,12 +32,13 @@ def poses_in(frame):
     return np.array([poses[number] for number in sorted(poses)])
 
 
-def test_scenes_need_no_pygame():
+@pytest.mark.slow
+def test_scenes_need_no_viewer():
     imports = "; ".join(f"import neurocar.scenes.{name}" for name in ("population", "race", "drive"))
-    assert python(f"import sys; {imports}; print('pygame' in sys.modules)") == "False"
+    assert python(f"import sys; {imports}; print({{'pygame', 'neurocar.viewer'}} & {{*sys.modules}})") == "set()"
 
 
-@pytest.mark.parametrize("preset", ["figure8", "mirror", "highway"])
+@pytest.mark.parametrize("preset", sampled(["figure8", "mirror", "highway"], quick=1))
 def test_a_frame_only_looks_and_outlasts_its_moment(tmp_path, preset):
     view = View(rays="all", follow=True)
     with Experiment(preset=preset, population=12, generations=9).open(tmp_path) as training:
@@ -117,36 +118,55 @@ def test_the_network_shows_what_the_wrappers_give_and_take(tmp_path):
     assert network.are_buttons and network.controls.tolist().count(True) == 1 and len(network.controls) == 3
 
 
-def test_a_policy_with_a_memory_is_reset_and_has_no_network():
-    policy = drawn_tasks.Counting()
-    scene = RaceScene(line_up([load_driver(policy), load_driver("racer")]))
-    scene.advance(7)
-    scene.restart()
-    scene.advance(3)
-    assert policy.steps == [7, 3]
+def test_only_a_champion_has_a_network_to_show():
+    scene = RaceScene(Race([load_driver(drawn_tasks.straight_on), load_driver("racer")]))
     scene.chosen = 0
     assert scene.frame(View()).network is None
     scene.chosen = 1
     assert scene.frame(View()).network.title == "NETWORK OF racer"
 
 
-def test_racers_keep_one_clock_when_a_wrapper_repeats_actions():
-    wrappers = (None, drawn_tasks.ThreeStepsAnAction)
-    scene = RaceScene(line_up([load_driver(drawn_tasks.straight_on, wrapper=wrapper) for wrapper in wrappers]))
-    scene.advance(30)
-    first, second = poses_in(scene.frame(View()))
-    assert (first == second).all()
+def test_a_race_is_put_into_words():
+    scene = RaceScene(Race([load_driver(name) for name in (drawn_tasks.straight_on, "rule-based", "racer")]))
+    assert scene.frame(View()).note == ""
+    scene.advance(1000)
+    frame = scene.frame(View())
+    quick, slow = (evaluate(name, episodes=1).results[0].steps / 30 for name in ("racer", "rule-based"))
+    assert frame.note == f"racer wins by {slow - quick:.2f} s"
+    crash = f"crashed at {scene.race.racers[0].info['progress'] * scene.race.track.length:.0f} m"
+    assert [row.status for row in frame.standings] == [f"{quick:.2f} s", f"{slow:.2f} s", crash]
 
 
-def test_a_race_that_would_mislead_is_refused():
-    remembering = load_driver(drawn_tasks.Counting())
-    with pytest.raises(InputError, match="share one memory"):
-        line_up([remembering, remembering])
-    line_up([remembering, copy.deepcopy(remembering)])
-    fixed = load_driver(lambda observation: 0, env=drawn_tasks.on_the_oval)
-    with pytest.raises(InputError, match="name it first"):
-        line_up([load_driver("racer"), fixed])
-    assert {racer.track.name for racer in line_up([fixed, load_driver("racer")])} == {"oval"}
+def test_a_roster_reports_the_cars_as_they_were_in_its_frame(tmp_path):
+    with Experiment(population=10, generations=1).open(tmp_path) as training:
+        scene = PopulationScene(training)
+        scene.advance(10)
+        scene.chosen = 4
+        early = scene.frame(View(rosters=True))
+        scene.advance(10**4)
+        last = scene.frame(View(rosters=True)).stages[0].roster
+        returns = training.generation().groups[0].returns
+    report = early.stages[0].roster.report(4)
+    assert (report.pose == poses_in(early)[4]).all() and (report.network.values == early.network.values).all()
+    assert (report.rays.ends == early.stages[0].rays[0].ends).all() and not report.ending
+    assert (np.diff(returns[last.ranking]) <= 0).all() and "rank 1 of 10" in last.biography(last.ranking[0])
+    assert {last.report(car).ending.split()[0] for car in last.ranking} == {"crashed", "covered"}
+
+
+@pytest.mark.parametrize(("env", "cars"), [(FIGURE8, 1), (RACE, 4)])
+@pytest.mark.parametrize("options", [{}, {"contact": "crash"}])
+def test_a_player_bounces_off_walls_unless_contact_is_a_crash(env, cars, options):
+    scene = DriveScene(EnvDescription(env, options))
+    scene.buttons = Buttons(gas=True, left=True)
+    scene.advance(200)
+    assert scene.player.running != scene.player.info["crashed"] == bool(options)
+    assert len(scene.frame(View()).standings) == cars
+
+
+def test_a_player_starts_behind_a_rival_on_one_grid():
+    rival = load_driver("rival")
+    names = [row.name for row in DriveScene(rival.env, rival).frame(View()).standings]
+    assert names == ["opponent 1", "opponent 2", "opponent 3", "rival", "you"]
 
 
 def test_the_player_has_the_track_and_car_but_not_the_wrappers():

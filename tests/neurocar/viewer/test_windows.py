@@ -11,15 +11,15 @@ import numpy as np
 import pygame
 import pytest
 import shapely
-from support import command, fingerprint, neurocar, sized
+from support import command, fingerprint, neurocar, sampled, sized
 
 import trainers
 from neurocar import draw_track, drive, race, train, watch
 from neurocar.drivers import load_driver, load_field
 from neurocar.experiments import EnvChoice, Experiment
+from neurocar.racing import load_race
 from neurocar.scenes.drive import Buttons, DriveScene
 from neurocar.scenes.race import RaceScene
-from neurocar.scenes.racers import line_up
 from neurocar.viewer.pages.drive import DrivePage
 from neurocar.viewer.pages.editor import EditorPage
 from neurocar.viewer.pages.race import RacePage
@@ -71,7 +71,7 @@ def push_button(window, name):
     click(window, next(button for button, control in window.bar.buttons.items() if name in control.keys).rect.center)
 
 
-either_way = pytest.mark.parametrize("use", [press, push_button])
+either_way = pytest.mark.parametrize("use", sized([press], [press, push_button], [press, push_button]))
 
 
 @contextlib.contextmanager
@@ -86,8 +86,8 @@ def watching(window, folder, **options):
     ("options", "speed_ups"),
     [
         ([], 6),
-        (["--population", 3, "--set", "env.time_limit=2"], 0),
-        (["--preset", "highway", "--algo", "neat", "--population", 20], 5),
+        pytest.param(["--population", 3, "--set", "env.time_limit=2"], 0, marks=pytest.mark.slow),
+        pytest.param(["--preset", "highway", "--algo", "neat", "--population", 20], 5, marks=pytest.mark.slow),
     ],
 )
 def test_an_untouched_watch_is_train(tmp_path, options, speed_ups):
@@ -103,7 +103,7 @@ def test_closing_the_window_keeps_the_run(tmp_path):
     assert trainers.RunFolder(tmp_path).read_config().generations == 2 and trainers.load_champion(tmp_path)
 
 
-@either_way
+@pytest.mark.parametrize("use", [press, push_button])
 def test_time_and_view_controls(window, tmp_path, use):
     with watching(window, tmp_path) as page:
         view = page.view
@@ -242,11 +242,13 @@ def test_a_click_follows_a_car_and_the_wheel_zooms(window, tmp_path):
 
 
 def test_a_race_runs_to_its_standings(window, trained_run):
-    window.open(page := RacePage(window, RaceScene(line_up(load_field([trained_run], EnvChoice())))))
+    window.open(page := RacePage(window, RaceScene(load_race([trained_run], EnvChoice()))))
     page.scene.advance(2000)
     window.frame(0)
     assert (
-        page.scene.over and len(page.scene.racers) > 1 and page.scene.frame(page.view).standings[0].name == "champion"
+        page.scene.over
+        and len(page.scene.race.racers) > 1
+        and page.scene.frame(page.view).standings[0].name == "champion"
     )
     press(window, "r")
     assert not page.scene.over and [driver.name for driver in load_field([], EnvChoice())] == ["racer", "generalist"]
@@ -255,10 +257,10 @@ def test_a_race_runs_to_its_standings(window, trained_run):
 def test_the_arrow_keys_drive_and_nothing_stalls(window, trained_run):
     ghost = load_driver(trained_run)
     window.open(page := DrivePage(window, DriveScene(ghost.env, ghost)))
-    player = page.scene.racers[0]
+    player = page.scene.race.racers[0]
     press(window, "left")
     page.scene.advance(200)
-    assert player.running and page.scene.racers[1].info["progress"] > 0.02
+    assert player.running and page.scene.race.racers[1].info["progress"] > 0.02
     heading = player.env.unwrapped.pose[2]
     press(window, "up")
     for _ in range(8):
@@ -285,7 +287,11 @@ def test_a_drawn_track_is_saved_only_when_wanted(window, tmp_path, use):
 
 
 @pytest.mark.parametrize(
-    ("preset", "algo"), [("figure8", "ga"), ("mirror", "neat"), ("highway", "es"), ("checkpoints", "cma"), (None, None)]
+    ("preset", "algo"),
+    [
+        *sampled([("figure8", "ga"), ("mirror", "neat"), ("highway", "es"), ("checkpoints", "cma")], quick=1),
+        (None, None),
+    ],
 )
 def test_random_events_break_nothing(window, tmp_path, preset, algo):
     rng, keys = (
@@ -298,7 +304,7 @@ def test_random_events_break_nothing(window, tmp_path, preset, algo):
         else contextlib.nullcontext() as page
     ):
         page = page or EditorPage(window, tmp_path / "t.csv")
-        for count in range(2000):
+        for count in range(sized(300, 2000, 2000)):
             if not window.pages:
                 window.open(page)
             place, chance = (rng.randrange(-20, 1300), rng.randrange(-20, 740)), rng.random()
@@ -319,7 +325,7 @@ def test_random_events_break_nothing(window, tmp_path, preset, algo):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is always a display")
-@pytest.mark.parametrize("arguments", [["watch"], ["drive"], ["race"], ["track", "--draw", "a.csv"]])
+@pytest.mark.parametrize("arguments", sampled([["watch"], ["drive"], ["race"], ["track", "--draw", "a.csv"]], quick=1))
 def test_with_no_display_a_window_points_to_video(tmp_path, arguments):
     headless = {
         name: value
@@ -330,9 +336,9 @@ def test_with_no_display_a_window_points_to_video(tmp_path, arguments):
     assert done.returncode == 2 and "neurocar video" in done.stderr and not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("task", drawn_tasks.TASKS.values(), ids=drawn_tasks.TASKS)
+@pytest.mark.parametrize("task", sampled(drawn_tasks.TASKS, quick=1))
 def test_a_users_task_is_watched_raced_and_driven(window, tmp_path, task):
-    with watching(window, tmp_path, population=6, **task) as page:
+    with watching(window, tmp_path, population=6, **drawn_tasks.TASKS[task]) as page:
         for name in "snnnnn":
             press(window, name)
             window.frame(0.1)
@@ -342,12 +348,12 @@ def test_a_users_task_is_watched_raced_and_driven(window, tmp_path, task):
                 window.pages[-1].countdown = 0
                 window.frame(0.1)
             assert type(window.pages[-1]) is kind, window.notice
-            assert all(racer.fleet.snapshot().seconds[0] > 0 for racer in window.pages[-1].scene.racers)
+            assert all(standing.time > 0 for standing in window.pages[-1].scene.race.standings)
             press(window, "q")
         assert window.pages == [page] and len(page.training.history) == 5
 
 
-@pytest.mark.parametrize("task", ["vector wrapper", "single wrappers"])
+@pytest.mark.parametrize("task", sampled(["vector wrapper", "single wrappers"], quick=1))
 def test_watch_under_wrappers_is_train(tmp_path, task):
     post_later(*["up"] * 6)
     options = {"population": 6, "generations": 2, "seed": 4, **drawn_tasks.TASKS[task]}

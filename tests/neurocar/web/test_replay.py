@@ -6,9 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import neurocar
+from drawn_tasks import straight_on
+from support import QUICK, neurocar
 
 from neurocar import InputError, evaluate, replay, train
+from neurocar.experiments import EnvChoice
+from neurocar.racing import load_race
+from neurocar.scenes.race import RaceScene
+from neurocar.scenes.scene import View
 from neurocar_env import load_track
 
 DESKTOP, PHONE = {"width": 1280, "height": 720}, {"width": 360, "height": 740}
@@ -17,6 +22,8 @@ NOTEBOOK = Path(__file__).parents[3] / "examples" / "replay.ipynb"
 
 @pytest.fixture(scope="module")
 def browser():
+    if QUICK:
+        pytest.skip("slow: NEUROCAR_CI_TESTS=1 runs it")
     playwright = pytest.importorskip("playwright.sync_api")
     if not (program := shutil.which("chromium")):
         pytest.skip("chromium is not installed")
@@ -88,11 +95,31 @@ def test_every_control_changes_what_is_shown(visit, default_page, viewport):
 def test_a_race_shows_the_laps_that_eval_times(visit, tmp_path):
     page = visit(replay(["rule-based", "racer"], tmp_path / "race.html").output)
     slide(page, "#time", 1000)
-    names = page.locator("#standings li").all_inner_texts()
+    names = page.locator("#standings b").all_inner_texts()
     assert names == ["racer", "rule-based"]
     for index, name in enumerate(names):
         page.select_option("#car", index=index)
         assert f"{evaluate(name, episodes=1).lap_time:.2f} s" in page.inner_text("#about")
+
+
+def test_the_page_shows_the_words_of_the_frames(visit, tmp_path):
+    drivers = ["rival", "rule-based", straight_on]
+    page = visit(replay(drivers, tmp_path / "race.html").output)
+    page.select_option("#car", label="rival")
+    scene = RaceScene(load_race(drivers, EnvChoice()))
+    scene.chosen = 0
+    for seconds, steps in [(0, 0), (5, 150), (1000, 10**4)]:
+        slide(page, "#time", seconds)
+        scene.advance(steps)
+        frame = scene.frame(View())
+        lines = [" ".join(line.split()) for line in page.locator("#standings li").all_inner_texts()]
+        assert lines == [f"{row.name} {row.status}" for row in frame.standings]
+        assert page.inner_text("figcaption") == frame.note
+        if scene.race.racers[0].running:
+            shown = zip(*(page.locator(f"#figures {tag}").all_text_contents() for tag in ("dt", "dd")), strict=True)
+            assert dict(shown) == frame.figures
+    page.select_option("#car", label="straight_on")
+    assert page.inner_text("#about").startswith("straight_on crashed after") and frame.note
 
 
 def test_names_stay_text(visit, tmp_path):

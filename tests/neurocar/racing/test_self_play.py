@@ -1,22 +1,16 @@
-"""Self-play, and drivers on one grid."""
+"""Training by self-play."""
 
 import importlib.util
 import subprocess
 
 import numpy as np
 import pytest
-from support import FIGURE8, RACE, command, fingerprint
+from support import FIGURE8, command, fingerprint
 
 import neurocar
 import trainers
-from neurocar.drivers import load_field
-from neurocar.experiments import EnvChoice
-from neurocar.scenes.drive import Buttons, DriveScene
-from neurocar.scenes.grid import racers_of
 from neurocar.scenes.population import PopulationScene
-from neurocar.scenes.race import RaceScene
-from neurocar.scenes.view import View
-from neurocar_env import Track
+from neurocar.scenes.scene import View
 
 SELF_PLAY = {"env.cars": 3, "env.time_limit": 8, "population": 20, "evaluation.scenarios": 2}
 
@@ -49,6 +43,7 @@ def test_self_play_resumes_exactly_and_can_be_watched(tmp_path):
     assert fingerprint(tmp_path / "whole") == fingerprint(tmp_path / "parts")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
 def test_self_play_on_ray_gives_the_same_run(tmp_path):
     trainers.train(FIGURE8, SELF_PLAY, generations=2, out=tmp_path / "here")
@@ -64,49 +59,6 @@ def test_ppo_plays_itself():
     assert result.champion.env.options["opponents"] == 3 and np.isfinite(result.history[0].mean_return)
     with pytest.raises(ValueError, match="multiple of 4"):
         trainers.train(FIGURE8, {**settings, "ppo.envs": 6}, algo="ppo")
-
-
-def played(scene):
-    while not scene.over:
-        scene.advance(30)
-        frame = scene.frame(View(panels=True, rays="all"))
-    return frame
-
-
-def test_a_grid_gives_the_episode_that_eval_scores():
-    scene = RaceScene(racers_of([neurocar.load_driver("rival")]))
-    frame, (result,) = played(scene), neurocar.evaluate("rival", episodes=1).results
-    assert scene.racers[0].info["lap_time"] == result.lap_time and len(frame.standings) == 4
-    assert frame.standings[result.position - 1].name == "rival" and frame.standings[-1].status.endswith(" m")
-
-
-def test_drivers_share_a_grid_in_their_order_or_pass_through_each_other():
-    def flat_out(_):
-        return [0, 1]
-
-    def crawling(_):
-        return [0, 0.1]
-
-    def race(**options):
-        choice = EnvChoice(
-            track=Track([(0, 0), (500, 0)], 12, closed=False), settings={"env": {"time_limit": 6, **options}}
-        )
-        scene = RaceScene(racers_of(load_field([crawling, "rule-based", flat_out], choice)))
-        first = [standing.name for standing in scene.frame(View()).standings]
-        played(scene)
-        return first, [racer.crashed for racer in scene.racers]
-
-    order, crashed = race(contact="crash")
-    assert order == ["crawling", "rule-based", "flat_out"] and not crashed[0] and crashed[2]
-    assert race()[1] == race(contact="solid")[1] == [False] * 3
-
-
-@pytest.mark.parametrize("env", [FIGURE8, RACE])
-def test_a_player_bounces_off_walls(env):
-    scene = DriveScene(trainers.EnvDescription(env))
-    scene.buttons = Buttons(gas=True, left=True)
-    scene.advance(200)
-    assert scene.player.running and len(scene.frame(View()).standings) == (4 if env == RACE else 1)
 
 
 def test_the_shipped_rival_wins():
