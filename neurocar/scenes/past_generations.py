@@ -67,7 +67,7 @@ def _config_of(run: DriverLike, folder: Path) -> TrainConfig:
     if not (isinstance(run, Result) and run.champion):
         return config
     env = replace(run.champion.env, options=config.env.options)
-    return config.model_copy(update={"env": env, "algo": run.champion.about["algo"]})
+    return config.replaced(env=env, algo=run.champion.about["algo"])
 
 
 def _repeating(stored: TrainConfig, choice: EnvChoice, algo: str | type | None, generations: int) -> TrainConfig:
@@ -75,12 +75,11 @@ def _repeating(stored: TrainConfig, choice: EnvChoice, algo: str | type | None, 
         raise InputError("generations are filmed as they were; leave out --preset, --track and --set")
     if algo is not None and as_name(algo) != stored.algo:
         raise InputError(f"generations are filmed as they were, and this run's algorithm is {stored.algo}")
-    env_changes = choice.env_changes(stored.env)
-    settings: Options = {"generations": generations, "stop_on_success": False, "env": env_changes}
+    settings: Options = {"generations": generations, "stop_on_success": False, **choice.settings_over(stored.env)}
     if algo is not None:
         settings["algo"] = algo
-    if "factory" in env_changes:  # the stored options only record what that function made
-        stored = stored.model_copy(update={"env": replace(stored.env, options={})})
+    if "factory" in choice.env_changes(stored.env):  # the stored options only record what that function made
+        stored = stored.replaced(env=replace(stored.env, options={}))
     config = configured(stored, settings)
     same_id = config.env.factory or short_id(config.env.id or "") == short_id(stored.env.id or "")
     # What a function made can only be rebuilt on the user's word.

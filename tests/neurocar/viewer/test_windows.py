@@ -304,6 +304,7 @@ def test_random_events_break_nothing(window, tmp_path, preset, algo):
         else contextlib.nullcontext() as page
     ):
         page = page or EditorPage(window, tmp_path / "t.csv")
+        post_key("n")  # so that even a short series of events ends a generation
         for count in range(sized(300, 2000, 2000)):
             if not window.pages:
                 window.open(page)
