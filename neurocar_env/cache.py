@@ -34,6 +34,3 @@ class WeakCache(Generic[Value]):
             if len(self._recent) > self._kept:
                 self._recent.popitem(last=False)
         return value
-
-
-Shared = WeakCache

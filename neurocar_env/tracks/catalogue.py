@@ -15,7 +15,7 @@ from neurocar_env.tracks import format_1
 from neurocar_env.tracks.fitting import CarSize
 from neurocar_env.tracks.generated import built_in
 from neurocar_env.tracks.generated.series import SERIES
-from neurocar_env.tracks.importing.reading import read_track
+from neurocar_env.tracks.importing.pipeline import read_track
 from neurocar_env.tracks.importing.shapes import MAX_FILE_MB, TrackFile
 from neurocar_env.tracks.track import Track, TrackArguments, content_key
 

@@ -30,7 +30,7 @@ def repeats_first(points: np.ndarray) -> bool:
 
 def is_new(points: np.ndarray) -> np.ndarray:
     """Return a mask of the points that differ from the one before."""
-    return np.diff(points, axis=0, prepend=np.inf).any(axis=1)
+    return np.count_nonzero(np.diff(points, axis=0, prepend=np.inf), axis=1) > 0
 
 
 def median_width(sides: np.ndarray) -> float:

@@ -5,7 +5,7 @@ from neurocar_base.files import PathLike
 from neurocar_env.config import MAX_TRACKS, Config
 from neurocar_env.tracks.catalogue import TrackEntry, is_built_in, load_track, track_cache, track_changes, track_file
 from neurocar_env.tracks.generated.series import SERIES
-from neurocar_env.tracks.importing.reading import Reading, read_track
+from neurocar_env.tracks.importing.pipeline import Reading, read_track
 from neurocar_env.tracks.track import Track, content_key
 
 HELD_OUT_SIZE = 100  # tracks of each series in the validation pool, and in the test pool

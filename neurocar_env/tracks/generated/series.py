@@ -112,7 +112,7 @@ def _random_polygon(rng: np.random.Generator) -> np.ndarray:
 
 
 def _hairpin(rng: np.random.Generator, width: float) -> np.ndarray:
-    """Out to one side, round, and back."""
+    """Return the corners of a hairpin that leads out to one side and back."""
     tip, base = 0.7 * width + rng.uniform(2, 14), rng.uniform(14, 45)
     out = rng.uniform(-40, 40) + 1j * rng.choice([-1, 1]) * rng.uniform(60, 260)
     return np.array([-base, out - tip, out + tip, base])
@@ -124,7 +124,7 @@ def _chicane(rng: np.random.Generator, width: float) -> np.ndarray:
 
 
 def _loop(rng: np.random.Generator, width: float) -> np.ndarray:
-    """A short hairpin whose head may be wider than its neck."""
+    """Return the corners of a short hairpin whose head may be wider than its neck."""
     neck = 0.6 * width + rng.uniform(0.5, 15)
     head = 0.6 * width + _log_uniform(rng, 0.5, 50)
     out = 1j * rng.choice([-1, 1]) * (head + rng.uniform(10, 70))
@@ -138,25 +138,27 @@ def _slalom(rng: np.random.Generator, _width: float) -> np.ndarray:
 
 
 def _spike(rng: np.random.Generator, width: float) -> np.ndarray:
-    """Two straights that meet in one sharp corner."""
+    """Return the corners of two straights that meet in one sharp turn."""
     base = 0.6 * width + _log_uniform(rng, 3, 70)
     return np.array([-base, rng.uniform(-60, 60) + 1j * rng.choice([-1, 1]) * rng.uniform(40, 300), base])
 
 
 def _needle(rng: np.random.Generator, width: float) -> np.ndarray:
-    """A hairpin whose two sides share their road for a while."""
+    """Return the corners of a hairpin whose two sides share their road for a while."""
     neck, tip = width * rng.uniform(0.3, 0.9), width * rng.uniform(0.3, 0.9)
     out = 1j * rng.choice([-1, 1]) * rng.uniform(50, 250)
     return np.array([-neck, out - tip, out + tip, neck])
 
 
 def _crossover(rng: np.random.Generator, width: float) -> np.ndarray:
+    """Return the corners of a loop that crosses itself."""
     half = width + rng.uniform(10, 50)
     out = 1j * rng.choice([-1, 1]) * half * rng.uniform(2, 4)
     return np.array([-half, out + half, out - half, half])
 
 
 def _kink(rng: np.random.Generator, _width: float) -> np.ndarray:
+    """Return one corner beside the straight."""
     return np.array([1j * rng.choice([-1, 1]) * _log_uniform(rng, 4, 80)])
 
 

@@ -9,9 +9,7 @@ from neurocar_env.tracks import saving
 from neurocar_env.tracks.fitting import DEFAULT_WIDTH
 from neurocar_env.tracks.importing.files.tables.table import read_table
 from neurocar_env.tracks.importing.shapes import Line, Shape, TrackFile
-from neurocar_env.tracks.track import Track, TrackArguments
-
-is_stamped, exact_text = saving.is_stamped, Track.exact_text
+from neurocar_env.tracks.track import TrackArguments
 
 
 def read_text(file: TrackFile) -> Shape:
