@@ -10,16 +10,16 @@ import sys
 import psutil
 from ray.cluster_utils import Cluster
 
-from trainers.evaluation.cluster import without_dashboard
+from trainers.evaluation.cluster import private_node
 
 if __name__ == "__main__":
-    node = {"node_ip_address": "127.0.0.1", "object_store_memory": 100 * 2**20, "include_dashboard": False}
+    node = {"node_ip_address": "127.0.0.1", "object_store_memory": 100 * 2**20}
     quick_to_notice = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
     cluster = Cluster()
     try:
-        with without_dashboard():
-            cluster.add_node(num_cpus=int(sys.argv[1]), _system_config=quick_to_notice, **node)
-        second = cluster.add_node(num_cpus=1, **node)
+        with private_node() as private:
+            cluster.add_node(num_cpus=int(sys.argv[1]), _system_config=quick_to_notice, **node, **private)
+            second = cluster.add_node(num_cpus=1, **node, **private)
         print(f"address {cluster.address}", flush=True)
         if sys.stdin.readline():
             raylet = psutil.Process(second.all_processes["raylet"][0].process.pid)

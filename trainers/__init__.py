@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from trainers.environments.labels import Labels, labels_of
     from trainers.evaluation.cluster import Cluster, cluster_for
     from trainers.evaluation.episodes import TEST_SEED, Episode, Transition, play
-    from trainers.evolution.breeding import Breeding
+    from trainers.evolution.breeding_record import Breeding
     from trainers.evolution.cma import CMAES
     from trainers.evolution.es import ES
     from trainers.evolution.ga import GA
@@ -98,7 +98,7 @@ __getattr__ = lazy_names(
         "environments.labels": "Labels labels_of",
         "evaluation.cluster": "Cluster cluster_for",
         "evaluation.episodes": "TEST_SEED Episode Transition play",
-        "evolution.breeding": "Breeding",
+        "evolution.breeding_record": "Breeding",
         "evolution.cma": "CMAES",
         "evolution.es": "ES",
         "evolution.ga": "GA",

@@ -1,20 +1,21 @@
-"""Lending the process-wide random generators to libraries that insist on them."""
+"""Lending the process's random generators to code that can use no others: Stable-Baselines3, and users' wrappers."""
 
 import contextlib
 import random
+import threading
 from collections.abc import Iterator
 
 import numpy as np
 
+_lock = threading.RLock()
+
 
 @contextlib.contextmanager
 def borrowed_generators(seed: int) -> Iterator[None]:
-    """Seed `random` and `numpy.random` for the block, and give the program its own states back afterwards."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    try:
+    """Seed `random` and `numpy.random` for the block, and restore them afterwards. Threads take turns at it."""
+    with _lock, contextlib.ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        restore.callback(np.random.set_state, np.random.get_state())
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
         yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)

@@ -7,6 +7,7 @@ import itertools
 import logging
 import os
 import pickle
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -16,9 +17,11 @@ Item = TypeVar("Item")
 Done = TypeVar("Done")
 
 _THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-_START_SECONDS = 60
+_START_SECONDS = 60  # for a worker on each node
 _POLL_SECONDS = 1.0
-_RETRIES = 5
+_RETRIES = 5  # of a call whose worker has died
+# Given anything else, Ray would start a new instance with a dashboard ("local"), or import a module by that name.
+_JOINABLE = re.compile(r"auto|ray://.+|[^/]+:\d+")
 
 # Ray reads these on import.
 _ALWAYS = {
@@ -36,7 +39,7 @@ _JOINING = {"RAY_NUM_REDIS_GET_RETRIES": "1", "RAY_py_gcs_connect_timeout_s": "5
 
 
 class Cluster:
-    """A private Ray on loopback with `workers` processors, or the cluster at `address`.
+    """Starts a private Ray on loopback with `workers` processors, or joins the cluster at `address`.
 
     Ray repeats a call whose worker or node has died, so whatever is called must be safe to repeat.
     """
@@ -44,13 +47,15 @@ class Cluster:
     def __init__(self, workers: int | None = None, address: str | None = None) -> None:
         if workers is not None and not 1 <= workers <= 4096:
             raise InputError(f"workers cannot be {workers}: it should be from 1 to 4096")
+        if address is not None:
+            _check_joinable(address)
         joining = {name: os.environ.get(name, value) for name, value in _JOINING.items()}
         os.environ.update(_ALWAYS | (joining if address else _PRIVATE))
         try:
             import ray
         except ImportError:
             raise InputError("workers need Ray: install NeuroCar with its extra, pip install '.[ray]'") from None
-        self._ray, self._owned = ray, not ray.is_initialized()
+        self._module, self._owned = ray, not ray.is_initialized()
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(self.close)
             if self._owned:
@@ -62,15 +67,25 @@ class Cluster:
             self._try_every_node()
             on_failure.pop_all()
 
+    def _check_open(self) -> None:
+        """A call to a Ray that has stopped would start a new instance, with a dashboard."""
+        if not self._module.is_initialized():
+            raise InputError("the cluster has been closed")
+
+    @property
+    def _ray(self) -> Any:
+        self._check_open()
+        return self._module
+
     def _connect(self, workers: int | None, address: str | None) -> None:
-        init = functools.partial(self._ray.init, logging_level=logging.CRITICAL, log_to_driver=False)
+        init = functools.partial(self._module.init, logging_level=logging.CRITICAL, log_to_driver=False)
         try:
             if address:
                 with _without_stderr():
                     init(address)
             else:
-                with without_dashboard():
-                    init("local", num_cpus=workers, include_dashboard=False, _node_ip_address="127.0.0.1")
+                with private_node() as options:
+                    init("local", num_cpus=workers, _node_ip_address="127.0.0.1", **options)
         except Exception as error:  # Ray raises many unrelated kinds
             failure = f"cannot join Ray at {address}" if address else "cannot start Ray"
             raise InputError(f"{failure}: {_reason(error)}") from None
@@ -79,7 +94,7 @@ class Cluster:
         return int(self._ray.cluster_resources().get("CPU", 0))
 
     def _try_every_node(self) -> None:
-        """Ray restarts a worker that cannot start for ever, and says nothing."""
+        """Raise unless a worker starts on every node. Ray itself would retry for ever, and say nothing."""
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         def import_module(name: str) -> None:  # nested, so that it arrives without this module
@@ -101,19 +116,25 @@ class Cluster:
                 raise InputError(f"a worker on {host} cannot start NeuroCar: {_reason(error)}") from None
 
     def task(self, function: Callable[..., Any], threads: int = 1) -> Callable[..., Any]:
-        """A function that starts `function` in a worker, and returns the call for `wait` and `result`."""
-        return self._ray.remote(num_cpus=1, **_options(threads))(function).remote
+        """Return a function that starts `function` in a worker, and gives a call for `wait` and `result`."""
+        remote = self._ray.remote(num_cpus=1, **_options(threads))(function)
+
+        def start(*arguments: object) -> Any:
+            self._check_open()
+            return remote.remote(*arguments)
+
+        return start
 
     def pack(self, value: object) -> bytes:
-        """For `unpack` in a worker. Left to Ray, code that is missing there would give pages of tracebacks."""
+        """Serialise a value for `unpack`. If Ray did so, code that a worker lacks would give pages of tracebacks."""
         return self._ray.cloudpickle.dumps(value)
 
     def share(self, value: object) -> Any:
-        """An argument for many calls, which is sent to each node once."""
+        """Return a stand-in for an argument of many calls, so that it is sent to each node only once."""
         return self._ray.put(value)
 
     def wait(self, calls: list[Any], count: int, seconds: float) -> list[Any]:
-        """The calls that have ended, as soon as `count` have or the time is up."""
+        """Return the calls that have ended, as soon as `count` have or the time is up."""
         ended, _ = self._ray.wait(calls, num_returns=count, timeout=seconds)
         if len(ended) < count and not self._processors():
             raise InputError("the cluster has lost all its processors")
@@ -134,7 +155,7 @@ class Cluster:
                 yield calls.pop(call), functools.partial(self.result, call)
 
     def result(self, call: Any) -> Any:
-        """What a call returned. An error in the worker is raised as itself."""
+        """Return a call's result. An error in the worker is raised as itself."""
         try:
             return self._ray.get(call)
         except self._ray.exceptions.RayTaskError as error:
@@ -143,9 +164,9 @@ class Cluster:
             raise InputError(f"Ray gave up on a worker: {_reason(error)}") from None
 
     def close(self) -> None:
-        """Stop Ray, if this started it."""
+        """Stop or leave Ray, unless it was running in this process before."""
         if self._owned:
-            self._ray.shutdown()
+            self._module.shutdown()
 
     def __enter__(self) -> "Cluster":
         return self
@@ -155,24 +176,37 @@ class Cluster:
 
 
 def cluster_for(workers: int | None, address: str | None) -> contextlib.AbstractContextManager[Cluster | None]:
-    """A cluster if either option asks for one."""
-    return Cluster(workers, address) if workers is not None or address else contextlib.nullcontext()
+    """Return a context that gives a `Cluster` if either argument asks for one, and otherwise None."""
+    return contextlib.nullcontext() if workers is None and address is None else Cluster(workers, address)
 
 
-def without_dashboard() -> contextlib.AbstractContextManager[object]:
-    """A Ray that starts in this block has no dashboard process.
+def _check_joinable(address: str) -> None:
+    variable = os.environ.get("RAY_ADDRESS") if address == "auto" else None  # Ray puts it in the place of "auto"
+    if not _JOINABLE.fullmatch(variable or address):
+        named = f"RAY_ADDRESS={variable}" if variable else repr(address)
+        raise InputError(
+            f"cannot join Ray at {named}: an address is HOST:PORT, ray://HOST:PORT or auto. "
+            "To start Ray on this machine, give --workers alone"
+        )
 
-    With the dashboard and usage statistics both off, Ray still starts it, and it asks three clouds' metadata services
-    where it runs. No option prevents that.
+
+@contextlib.contextmanager
+def private_node() -> Iterator[dict[str, Any]]:
+    """Keep a Ray node that starts in this block, with the options yielded, from asking cloud metadata services.
+
+    Ray's dashboard process asks three of them where it runs. No option keeps it from starting, so it is patched out.
+    Ray also asks Google's wherever it counts a TPU, and it takes some other devices for one. So it is told of none.
     """
-    from unittest import mock
+    from unittest import mock  # slow to import
 
-    return mock.patch("ray._private.node.Node.start_api_server")
+    no_overrides = mock.patch.dict(os.environ, RAY_OVERRIDE_RESOURCES="")  # which would outrank the options
+    with mock.patch("ray._private.node.Node.start_api_server"), no_overrides:
+        yield {"include_dashboard": False, "resources": {"TPU": 0}}
 
 
 @contextlib.contextmanager
 def _without_stderr() -> Iterator[None]:
-    """Ray's compiled code logs each failed connection to descriptor 2, before it reads any log level."""
+    """Silence descriptor 2. Ray's compiled code logs each failed connection there, before it reads any log level."""
     stderr = os.dup(2)
     try:
         with open(os.devnull, "wb") as nowhere:
@@ -184,7 +218,7 @@ def _without_stderr() -> Iterator[None]:
 
 
 def unpack(packed: bytes) -> Any:
-    """In a worker, the value that was given to `Cluster.pack`."""
+    """Return, in a worker, the value that was given to `Cluster.pack`."""
     try:
         return pickle.loads(packed)
     except (ImportError, AttributeError) as error:
@@ -200,6 +234,6 @@ def _options(threads: int) -> dict[str, object]:
 
 
 def _reason(error: Exception) -> str:
-    """Ray's messages may hold whole tracebacks, which end with the cause."""
+    """Return one line of an error. Ray's messages may hold whole tracebacks, which end with the cause."""
     lines = str(error).strip().splitlines() or [type(error).__name__]
     return lines[-1 if "Traceback" in str(error) else 0]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from neurocar_base.protocols import Action, Info, Policy, Resets, SingleEnv, action_repeat, steps_not_taken
+from neurocar_base.protocols import STEPS_KEY, Action, Info, Policy, Resets, SingleEnv, action_repeat
 from trainers.environments.for_run import success_threshold
 from trainers.policies.policy import Predicts, as_policy
 
@@ -24,7 +24,7 @@ class Transition(NamedTuple):
 
 @dataclass(frozen=True)
 class Episode:
-    """How an episode went. `steps` are simulation steps, and `info` is that of the last."""
+    """How an episode went. `steps` are simulation steps, and `info` is the last step's."""
 
     total_reward: float
     steps: int
@@ -56,10 +56,8 @@ def play(
         action = act(observation)
         observation, reward, terminated, truncated, info = env.step(action)
         total += float(reward)
-        steps += repeat
+        steps += int(info.get(STEPS_KEY, repeat)) if repeat > 1 else 1
         ended = terminated or truncated
         if on_step:
             on_step(Transition(action, float(reward), info))
-    if repeat > 1:
-        steps -= int(steps_not_taken(info, repeat))
     return Episode(total, steps, bool(info.get("is_success", total >= success_threshold(env))), info)

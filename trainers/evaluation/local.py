@@ -15,9 +15,9 @@ _STEPS_AT_ONCE = 256
 
 
 class Evaluator(Protocol):
-    """Plays tasks, here or elsewhere."""
+    """Plays the tasks of a generation, in this process or on Ray."""
 
-    stops_midway: bool  # whether it has outcomes before it is done
+    stops_between_steps: bool  # whether it can stop, and give outcomes, before every episode has ended
     runs_ahead: bool  # whether the present tasks' episodes go each at its own pace, in compiled code
 
     @property
@@ -26,7 +26,7 @@ class Evaluator(Protocol):
 
     @property
     def env_steps(self) -> int:
-        """Steps of running episodes since `begin`."""
+        """The simulation steps taken since `begin`. Those of cars that are out or waiting do not count."""
 
     def begin(self, tasks: list[Task], most_steps: int | None = None, *, in_step: bool = False) -> None:
         """Start on these tasks. `most_steps` says that no more will be asked for; `in_step` forbids running ahead."""
@@ -38,21 +38,21 @@ class Evaluator(Protocol):
         """Go on for about this many steps."""
 
     def outcomes(self) -> list[Outcome]:
-        """One for each task."""
+        """Return an outcome for each task."""
 
     def close(self) -> None:
-        """Let go of the environments."""
+        """Close the environments."""
 
 
 class LocalEvaluator(Evaluator):
-    """Keeps the environments last used, since generation after generation asks for the same ones.
+    """Plays tasks in this process. It keeps its environments, since each generation needs the same ones.
 
     Args:
-        makers: of each task's `source`.
-        compiled: whether all that they make have a compiled step.
+        makers: the functions that build environments, indexed by a task's `source`.
+        compiled: whether all those environments have a compiled step.
     """
 
-    stops_midway = True
+    stops_between_steps = True
 
     def __init__(self, makers: Sequence[MakeVectorEnv], compiled: bool = False) -> None:
         self.runs_ahead = False
@@ -93,7 +93,7 @@ class LocalEvaluator(Evaluator):
         self._rollouts = [self._running_ahead(task) if self.runs_ahead else self._stepping(task) for task in tasks]
 
     def stepping_rollouts(self) -> list[Rollout]:
-        """The tasks' rollouts. If they ran ahead, they start again in step; if they had ended, they end again."""
+        """Return a stepping rollout for each task. Compiled ones start again as such, and end again if they had."""
         if self.runs_ahead:
             had_ended = self.done
             self.begin([rollout.task for rollout in self._rollouts], in_step=True)

@@ -10,14 +10,14 @@ from neurocar_base.simd.lanes import count_bits
 from neurocar_base.simd.pack import Pack
 from neurocar_base.simd.structs import Addresses, Floats64, Struct, Words, address_of, pointer_at
 from trainers.evaluation.tally import add_step
-from trainers.policies.kernel import Pass, forget, seat
+from trainers.policies.kernel import Pass, clear_memory, load_network
 
-# Queue.counters, a cache line apart: every thread reads the second at every step.
+# Indices in Queue.counters, and its length. They lie a cache line apart, since every thread reads STOPPING every step.
 TAKEN, STOPPING, COUNTERS = 0, 16, 32
 
 
-class Player(Struct):
-    """One thread's episodes."""
+class Runner(Struct):
+    """The episodes that one thread is playing, one in each lane of its pack."""
 
     live: int  # a bit for each lane whose episode is running
     steps: int  # of the pack
@@ -32,10 +32,10 @@ class Player(Struct):
 class Queue(Struct):
     """The episodes of one task."""
 
-    players: Addresses
+    runners: Addresses
     forward: int  # the policy's kernel
-    lanes: int  # a bit for each lane that players use
-    quota: int  # all pause when one has taken this many steps
+    lanes: int  # a bit for each lane that runners use
+    quota: int  # all runners pause when one has taken this many steps
     counters: Addresses
     rows: Addresses  # of the task, in the order of play
     count: int
@@ -46,13 +46,13 @@ class Queue(Struct):
     successes: Floats64
 
 
-_PLAYER, _QUEUE = Player.pointer, Queue.pointer
+_RUNNER, _QUEUE = Runner.pointer, Queue.pointer
 
 
 @inlined
-def _fill(queue: Queue, player: Player) -> int:
+def _fill(queue: Queue, runner: Runner) -> int:
     """Give free lanes the next episodes, and return those lanes."""
-    free = queue.lanes & ~player.live
+    free = queue.lanes & ~runner.live
     if not free or atomic_load(queue.counters, TAKEN) >= queue.count:
         return 0
     place = atomic_add(queue.counters, TAKEN, count_bits(free))
@@ -60,45 +60,45 @@ def _fill(queue: Queue, player: Player) -> int:
     for lane in each_lane(free):
         if place < queue.count:
             row = queue.rows[place]
-            seat(player.policy, lane, row)
-            player.pack.seeds[lane] = queue.seeds[row]
-            player.returns[lane] = 0.0
+            load_network(runner.policy, lane, row)
+            runner.pack.seeds[lane] = queue.seeds[row]
+            runner.returns[lane] = 0.0
             starting |= 1 << lane
         place += 1
     return starting
 
 
 @inlined
-def _take_step(queue: Queue, player: Player, starting: int) -> None:
-    pack = player.pack
-    call_kernel(queue.forward, address_of(player.policy), 0, 1)
-    forget(player.policy, starting)  # that pass saw no observation of theirs
+def _take_step(queue: Queue, runner: Runner, starting: int) -> None:
+    pack = runner.pack
+    call_kernel(queue.forward, address_of(runner.policy), 0, 1)
+    clear_memory(runner.policy, starting)  # the pass ran before these lanes had an observation
     call_kernel(pack.step, pack.context, starting, 0)
-    player.steps += 1
-    player.env_steps += count_bits(player.live) * pack.action_repeat
-    ended = add_step(player.live, player.returns, pack.rewards, pack.terminated, pack.truncated)
+    runner.steps += 1
+    runner.env_steps += count_bits(runner.live) * pack.action_repeat
+    ended = add_step(runner.live, runner.returns, pack.rewards, pack.terminated, pack.truncated)
     for lane in each_lane(ended):
-        row = player.policy.rows[lane]
-        queue.returns[row] = player.returns[lane]
+        row = runner.policy.rows[lane]
+        queue.returns[row] = runner.returns[lane]
         queue.lengths[row] = pack.lengths[lane]
-        player.env_steps -= -int(pack.lengths[lane]) % pack.action_repeat
+        runner.env_steps -= -int(pack.lengths[lane]) % pack.action_repeat  # the last action may be cut short
         queue.successes[row] = pack.succeeded[lane]
-        player.succeeded += pack.succeeded[lane]
-        player.ended += 1
-    player.live = player.live & ~ended | starting
+        runner.succeeded += pack.succeeded[lane]
+        runner.ended += 1
+    runner.live = runner.live & ~ended | starting
 
 
 @range_kernel
-def play_kernel(address: int, first_player: int, last_player: int) -> None:
-    """Play on, until these players have nothing left or it is time to pause."""
+def play_kernel(address: int, first_runner: int, last_runner: int) -> None:
+    """Play on, until these runners have nothing left or it is time to pause."""
     queue = pointer_at(_QUEUE, address)
-    for index in range(first_player, last_player):
-        player = pointer_at(_PLAYER, queue.players[index])
-        pause_at = player.steps + queue.quota
+    for index in range(first_runner, last_runner):
+        runner = pointer_at(_RUNNER, queue.runners[index])
+        pause_at = runner.steps + queue.quota
         while not atomic_load(queue.counters, STOPPING):
-            starting = _fill(queue, player)
-            if not (player.live or starting):
+            starting = _fill(queue, runner)
+            if not (runner.live or starting):
                 break
-            _take_step(queue, player, starting)
-            if player.steps == pause_at:
+            _take_step(queue, runner, starting)
+            if runner.steps == pause_at:
                 atomic_add(queue.counters, STOPPING, 1)

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import Info, action_repeat, steps_not_taken
+from neurocar_base.protocols import STEPS_KEY, Info, action_repeat
 from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import per_step
 from neurocar_base.simd.lanes import WIDTH, count_bits
@@ -33,7 +33,7 @@ def _tally(
     truncated: np.ndarray,
     succeeded: np.ndarray,
 ) -> tuple[int, bool]:
-    """Add a step to the running episodes' return, length and success. Says how many go on, and if any succeeded."""
+    """Add a step to the running episodes' return, length and success. Return how many go on, and if any succeeded."""
     going, any_success = 0, False
     last_rewards, last_flags = on_stack(0.0, WIDTH), on_stack(np.uint8(0), _TWO_ROWS)
     for pack in range(len(live)):
@@ -57,19 +57,24 @@ def _tally(
 
 @functools.cache
 def _compile_tally() -> None:
-    """For contiguous arrays of these types only."""
+    """Compile `_tally` for contiguous arrays of these types only, so that any others raise TypeError."""
     dispatcher: Any = _tally
     dispatcher.compile("(u2[::1], f8[:, ::1], i8, f8[::1], b1[::1], b1[::1], b1[::1])")
     dispatcher.disable_compile()
 
 
 def _narrowing_point(rows: int) -> int:
-    """How few of these rows must be left to repay packing their networks again."""
+    """Return how few of these rows must be left to repay packing their networks again: three packs in four."""
     return 3 * -(-rows // WIDTH) // 4 * WIDTH
 
 
 class Rollout:
-    """Finished sub-environments go on being stepped, and are ignored."""
+    """Plays a task by stepping a vector environment. Finished sub-environments go on being stepped, and are ignored.
+
+    Attributes:
+        going: how many episodes have not ended.
+        steps: how often the environment has been stepped.
+    """
 
     def __init__(self, env: VectorEnv, task: Task) -> None:
         mode = env.metadata.get("autoreset_mode")
@@ -96,25 +101,25 @@ class Rollout:
         self._reports_success = False
         self._first_success_seconds = np.inf
         self._last_infos: dict[str, np.ndarray] = {}
-        self.action_repeat = action_repeat(env)
-        self._not_taken = np.zeros(env.num_envs, int)  # of each episode's last action
+        # A held action may be cut short, and a player that is out waits for the others. Then `info` has the steps.
+        self._reads_steps = action_repeat(env) > 1 or task.players > 1
+        self._most_steps = action_repeat(env) * task.wanted  # that each episode can drive in one `step`
+        self._driven = np.zeros(env.num_envs, int)
         self.going = int(task.wanted.sum())
         self.steps = 0
-        self.env_steps = 0
 
     def advance(self, steps: int) -> None:
         """Call `step` up to this many times."""
         step, act, live, totals = self.env.step, self._forward.__call__, self._live, self._padded_totals
-        observations, going, taken, env_steps = self.observations, self.going, self.steps, self.env_steps
+        observations, going, taken = self.observations, self.going, self.steps
         last, narrow_at, no_flags = taken + steps, self._narrow_at, self._no_flags
-        wants_info, repeat = self.task.wants_info, self.action_repeat
+        wants_info, reads_steps, most_steps = self.task.wants_info, self._reads_steps, self._most_steps
         while going and taken < last:
             if going <= narrow_at:
                 self._forward.narrow(np.flatnonzero(np.unpackbits(live.view(np.uint8), bitorder="little")))
                 narrow_at = self._narrow_at = _narrowing_point(going)
             observations, rewards, terminated, truncated, info = step(act(observations))
             taken += 1
-            env_steps += going * repeat
             were_going = going
             succeeded = info.get("is_success", no_flags)
             if succeeded is not no_flags:
@@ -129,15 +134,15 @@ class Rollout:
                     ) from None
                 flags = (np.array(values, bool) for values in (terminated, truncated, succeeded))
                 going, any_success = _tally(live, totals, taken, np.array(rewards, float), *flags)
-            if repeat > 1 and going < were_going:
-                not_taken = steps_not_taken(info, repeat) * (self._totals[1] == taken)
-                self._not_taken += not_taken
-                env_steps -= int(not_taken.sum())
+            if reads_steps:
+                self._driven += np.minimum(info.get(STEPS_KEY, most_steps), most_steps).astype(int, copy=False)
+                if going < were_going:
+                    most_steps[self._totals[1] == taken] = 0
             if wants_info:
                 self._note_infos(info, taken)
             if any_success:
                 self._first_success_seconds = min(self._first_success_seconds, time.perf_counter() - self._began)
-        self.observations, self.going, self.steps, self.env_steps = observations, going, taken, env_steps
+        self.observations, self.going, self.steps = observations, going, taken
 
     def _note_infos(self, info: Info, step: int) -> None:
         lengths = self._totals[1]
@@ -149,9 +154,19 @@ class Rollout:
                 rows = playing if present is None else playing & present
                 kept[rows] = values[rows]
 
+    def _lengths(self) -> np.ndarray:
+        if self._reads_steps:
+            return self._driven.copy()
+        return np.where(self.running, self.steps, self._totals[1]).astype(int)
+
+    @property
+    def env_steps(self) -> int:
+        """The simulation steps that all episodes have driven so far."""
+        return int(self._driven.sum() if self._reads_steps else self._totals[1].sum() + self.going * self.steps)
+
     @property
     def returns(self) -> np.ndarray:
-        """Of each episode, so far."""
+        """The return of each episode so far."""
         return self._totals[0]
 
     @property
@@ -165,11 +180,9 @@ class Rollout:
         return self.task.wanted & (self._totals[1] == 0)
 
     def outcome(self) -> Outcome:
-        """So far: an episode that is still going has the rollout's length, and no success."""
+        """Return the outcome so far. An episode that is still going has its present length, and no success."""
         returns, lengths, reported = self._totals
         ended = lengths > 0
         successes = reported > 0 if self._reports_success else ended & (returns >= success_threshold(self.env))
         seconds = min(self._first_success_seconds, time.perf_counter() - self._began) if successes.any() else np.inf
-        actions = np.where(ended, lengths, self.steps * self.task.wanted).astype(int)
-        lengths = actions * self.action_repeat - self._not_taken
-        return Outcome(returns.copy(), lengths, successes, seconds, self._last_infos)
+        return Outcome(returns.copy(), self._lengths(), successes, seconds, self._last_infos)

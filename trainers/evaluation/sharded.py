@@ -33,12 +33,12 @@ def _play_shard(setup: bytes, tasks: list[Task], most_steps: int | None) -> list
 
 
 class ShardedEvaluator(Evaluator):
-    """Plays whole episodes. An episode does not depend on its batch, so sharding changes no result.
+    """Plays tasks on Ray, a shard for each worker. An episode does not depend on its batch, so no result changes.
 
-    Shards are tasks and not actors: an actor holds a processor, so a lost node's actors would find no new place.
+    Shards are Ray tasks, not actors: an actor holds a processor, so a lost node's actors would find no new place.
     """
 
-    stops_midway = False
+    stops_between_steps = False
     runs_ahead = False
 
     def __init__(self, envs: RunEnvs, cluster: Cluster) -> None:

@@ -11,7 +11,7 @@ from trainers.policies.networks import Networks
 
 @dataclass(frozen=True)
 class Task:
-    """Network i plays the scenario `seeds[i]` on the environments of factory `source`, if it is `wanted`."""
+    """Episodes to play: network i plays scenario `seeds[i]`, if it is `wanted`, in an environment of `source`."""
 
     source: int
     networks: Networks
@@ -22,11 +22,11 @@ class Task:
 
     @property
     def can_be_compiled(self) -> bool:
-        """Whether it needs nothing from Python between steps."""
-        return not self.wants_info and Networks.seat_fields.__name__ in vars(type(self.networks))
+        """Whether the task needs nothing from Python between steps."""
+        return not self.wants_info and Networks.rollout_fields.__name__ in vars(type(self.networks))
 
     def part(self, rows: np.ndarray) -> "Task":
-        """Only these rows."""
+        """Return a task of only these rows."""
         return Task(
             self.source, self.networks.take(rows), self.seeds[rows], self.wanted[rows], self.wants_info, self.players
         )
@@ -36,14 +36,14 @@ class Outcome(NamedTuple):
     """A task's results. Every array has a row for each episode."""
 
     returns: np.ndarray
-    lengths: np.ndarray
+    lengths: np.ndarray  # the simulation steps that each episode drove
     successes: np.ndarray
     first_success_seconds: float  # after the rollout began; infinite if there was none
     last_infos: dict[str, np.ndarray]  # if the task wants them
 
     @classmethod
     def joined(cls, parts: list["Outcome"]) -> "Outcome":
-        """The outcome of a task that was played in parts."""
+        """Return the outcome of a task that was played in parts."""
         return cls(
             np.concatenate([part.returns for part in parts]),
             np.concatenate([part.lengths for part in parts]),

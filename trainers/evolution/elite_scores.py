@@ -9,14 +9,14 @@ Row = tuple[int, int, float, float]  # id, group, return, success
 
 
 class EliteScores:
-    """A score holds for one network in one group."""
+    """The return and success rate of each elite. A score holds for one network in one group."""
 
     def __init__(self, rows: list[Row] | None = None) -> None:
         self._scores = {(key, group): (score, success) for key, group, score, success in rows or ()}
 
     @classmethod
     def of(cls, played: Generation, scores: Scores, bred: Population) -> "EliteScores":
-        """Those of a generation that go on into the next as its elites."""
+        """Return the scores of the members of `played` that go on as elites of `bred`."""
         ids = played.population.ids
         rows = np.flatnonzero(np.isin(ids, bred.ids[bred.elite])).tolist()
         return cls(
@@ -29,14 +29,14 @@ class EliteScores:
         return {row: self._scores[place] for row, place in places.items() if place in self._scores}
 
     def resting(self, generation: Generation) -> dict[int, float]:
-        """The return of each member whose score is known, by its row."""
+        """Return the known return of each member that need not play, by its row."""
         return {row: score for row, (score, _) in self._known(generation).items()}
 
     def fill_in(self, generation: Generation, scores: Scores) -> None:
-        """Give the resting members their scores."""
+        """Write the known scores of the members that did not play into `scores`."""
         for row, known in self._known(generation).items():
             scores.returns[row], scores.successes[row] = known
 
     def rows(self) -> list[Row]:
-        """For the constructor."""
+        """Return the scores as plain data, in the form that the constructor takes."""
         return [(*place, *scores) for place, scores in self._scores.items()]

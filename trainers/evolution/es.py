@@ -12,17 +12,17 @@ from trainers.evolution.population import Population
 from trainers.policies.kinds.dense import Dense
 from trainers.settings.own_options import LearnerSettings
 
-_BETAS = np.array([[0.9], [0.999]])
+_BETAS = np.array([[0.9], [0.999]])  # Adam's usual decay rates, of the gradient and of its square
 
 
 def centred_ranks(fitness: np.ndarray) -> np.ndarray:
-    """Ranks scaled to [-0.5, 0.5]. Equals share a rank, so a flat landscape pushes nowhere."""
+    """Return ranks scaled to [-0.5, 0.5]. Equal values share a rank, so they give no gradient."""
     _, level, counts = np.unique(fitness, return_inverse=True, return_counts=True)
     return (np.cumsum(counts) - (counts + 1) / 2)[level] / max(len(fitness) - 1, 1) - 0.5
 
 
 class ESSettings(LearnerSettings):
-    """The `[es]` table."""
+    """The `[es]` table of config.toml."""
 
     sigma: Positive = 0.3
     learning_rate: Positive = 0.1
@@ -31,7 +31,7 @@ class ESSettings(LearnerSettings):
 
 
 class ES(Optimiser):
-    """The population is the centre (twice, if its size is even), then pairs on opposite sides of it."""
+    """An evolution strategy. The population is its centre (twice, if the size is even), then mirrored pairs."""
 
     table = "es"
     settings_class = ESSettings

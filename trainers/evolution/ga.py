@@ -4,17 +4,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from trainers.evolution.breeding import Breeding
+from trainers.evolution.breeding_record import Breeding
 from trainers.evolution.operators import GASettings, cross, draw_entrants, mutate, ranking, winners
 from trainers.evolution.optimiser import Optimiser
-from trainers.evolution.population import Population
+from trainers.evolution.population import NO_PARENTS, Population
 from trainers.policies.kinds.dense import Dense
 
-_HUE_DRIFT = 0.008
+_HUE_DRIFT = 0.008  # from parent to child: small enough for a family to keep its colour
 
 
 class GA(Optimiser):
-    """Elites go on unchanged, and the rest are bred by selection, crossover and mutation. It records parents."""
+    """A genetic algorithm. Elites go on unchanged, and the rest come from selection, crossover and mutation."""
 
     table = "ga"
     settings_class = GASettings
@@ -35,9 +35,8 @@ class GA(Optimiser):
         elite = np.zeros(self.size, bool)
         if self.start is not None:
             weights[1:], elite[0] = mutate(weights[1:], self.settings, self.rng), True
-        return Population(
-            Dense(self.layout, weights), ids, np.full((self.size, 2), -1), ids, self.rng.random(self.size), elite
-        )
+        parents = np.full((self.size, 2), NO_PARENTS)
+        return Population(Dense(self.layout, weights), ids, parents, ids, self.rng.random(self.size), elite)
 
     def breed(self, population: Population, fitness: np.ndarray) -> Population:
         assert isinstance(population.networks, Dense)
@@ -85,6 +84,7 @@ class GA(Optimiser):
             child_genes=mutated,
         )
         ids[children] = self.new_ids(len(children))
-        parents[children] = np.column_stack([population.ids[fitter], np.where(single, -1, population.ids[other])])
+        parents[children, 0] = population.ids[fitter]
+        parents[children, 1] = np.where(single, NO_PARENTS, population.ids[other])
         hues[children] = (hues[children] + _HUE_DRIFT * rng.standard_normal(len(children))) % 1
         return Population(Dense(self.layout, weights), ids, parents, population.founders[source], hues, elite)

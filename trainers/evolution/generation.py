@@ -11,13 +11,13 @@ from trainers.environments.infos import stacked
 from trainers.evaluation.episodes import FIRST_TRAINING_SEED
 from trainers.evaluation.rollout import Rollout
 from trainers.evaluation.tasks import Outcome, Task
-from trainers.evolution.breeding import Breeding
+from trainers.evolution.breeding_record import Breeding
 from trainers.evolution.operators import ranking
-from trainers.evolution.population import Population
+from trainers.evolution.population import NO_PARENTS, Population
 
 
 class Scores(NamedTuple):
-    """Each member's mean over its scenarios."""
+    """Each member's return and success rate, as means over its scenarios."""
 
     returns: np.ndarray
     successes: np.ndarray
@@ -29,7 +29,7 @@ class GroupView:
 
     env: VectorEnv
     members: np.ndarray  # who plays there, as a row of the population
-    wanted: np.ndarray  # False for an elite that rests
+    wanted: np.ndarray  # False for an elite whose score is known, and that does not play
     running: np.ndarray  # the environment's own state cannot say: a wrapper may end an episode, or restart it
     returns: np.ndarray  # so far
     observations: np.ndarray
@@ -40,7 +40,7 @@ class GroupView:
 
 @dataclass(frozen=True)
 class GenerationView:
-    """The generation last begun, for looking at."""
+    """A read-only view of the generation that was begun last."""
 
     number: int
     begun: bool  # False once it has ended and bred, until the next begins
@@ -54,7 +54,7 @@ class GenerationView:
 
 @dataclass(frozen=True)
 class Generation:
-    """Member i plays in group i modulo the number of groups, once for each scenario.
+    """The episodes of one generation. Member i plays in group i modulo the number of groups, once a scenario.
 
     Attributes:
         players: for each group, how many play each other.
@@ -70,11 +70,11 @@ class Generation:
 
     @property
     def group_count(self) -> int:
-        """Also those that a small population leaves empty."""
+        """The number of groups, including any that a small population leaves empty."""
         return len(self.players)
 
-    def _seating(self, group: int) -> np.ndarray:
-        """For each sub-environment: its member's rank in the group times `scenarios`, plus its scenario.
+    def _episodes(self, group: int) -> np.ndarray:
+        """Return the episode of each sub-environment: its member's index in the group * `scenarios` + its scenario.
 
         Where members play each other, each scenario has a new draw of them. Some play twice, to fill the last game.
         """
@@ -86,20 +86,20 @@ class Generation:
         return (np.array(ranks) * self.scenarios + np.arange(self.scenarios)[:, None]).ravel()
 
     def _counted(self, group: int) -> np.ndarray | slice:
-        """The sub-environments whose episodes count, member by member."""
-        return slice(None) if self.players[group] == 1 else np.unique(self._seating(group), return_index=True)[1]
+        """Return the sub-environments whose episodes count for fitness, member by member."""
+        return slice(None) if self.players[group] == 1 else np.unique(self._episodes(group), return_index=True)[1]
 
     def members(self, group: int) -> np.ndarray:
-        """For each sub-environment of a group, the member that plays there."""
-        return group + self._seating(group) // self.scenarios * self.group_count
+        """Return the member that plays in each sub-environment of a group."""
+        return group + self._episodes(group) // self.scenarios * self.group_count
 
     def tasks(self, resting: np.ndarray, wants_info: bool) -> list[Task]:
-        """One for each group. Its members meet the same scenarios."""
+        """Return a task for each group, in which all members meet the same scenarios. `resting` ones do not play."""
         tasks = []
         for group, players in enumerate(self.players[: len(self.population)]):
             rng = np.random.default_rng([self.seed, self.draw, group, FIRST_TRAINING_SEED])
             members = self.members(group)
-            seeds = rng.integers(FIRST_TRAINING_SEED, 2**31, self.scenarios)[self._seating(group) % self.scenarios]
+            seeds = rng.integers(FIRST_TRAINING_SEED, 2**31, self.scenarios)[self._episodes(group) % self.scenarios]
             networks = self.population.networks
             if self.group_count * self.scenarios * players > 1:
                 networks = networks.take(members)
@@ -107,7 +107,7 @@ class Generation:
         return tasks
 
     def scores(self, outcomes: Sequence[Outcome]) -> Scores:
-        """From each group's outcome."""
+        """Return each member's scores, from the outcome of each group's task."""
         returns, successes = np.empty((2, len(self.population)))
         for group, outcome in enumerate(outcomes):
             counted, rows = self._counted(group), slice(group, None, self.group_count)
@@ -116,7 +116,7 @@ class Generation:
         return Scores(returns, successes)
 
     def last_infos(self, outcomes: Sequence[Outcome]) -> dict[str, np.ndarray]:
-        """Each value of the episodes' last `info`, as (members, scenarios)."""
+        """Return each value of the episodes' last `info`, as (members, scenarios)."""
         counted = [self._counted(group) for group in range(len(outcomes))]
         members = [self.members(group)[rows] for group, rows in enumerate(counted)]
         tables = [
@@ -128,17 +128,17 @@ class Generation:
         return {key: values[order].reshape(-1, self.scenarios, *values.shape[1:]) for key, values in infos.items()}
 
     def candidates(self, returns: np.ndarray, each_group: int) -> np.ndarray:
-        """The members worth validating: the best of each group in turn."""
+        """Return the members that are worth validating: the best of each group in turn."""
         population, groups = self.population, self.group_count
         order = ranking(np.nan_to_num(returns, nan=-np.inf))
         # The centre of a search is usually better than its luckiest sample.
-        centre = [0] if population.elite[0] and (population.parents == -1).all() else []
+        centre = [0] if population.elite[0] and (population.parents == NO_PARENTS).all() else []
         by_group = [order[order % groups == group] for group in range(groups)]
         in_turn = [rows[rank] for rank in range(each_group) for rows in by_group if rank < len(rows)]
         return np.resize(list(dict.fromkeys([*centre, *in_turn])), each_group * groups)
 
     def group_views(self, rollouts: Sequence[Rollout]) -> tuple[GroupView, ...]:
-        """The state of its rollouts."""
+        """Return a view of each group's rollout."""
         return tuple(
             GroupView(
                 rollout.env,

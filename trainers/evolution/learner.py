@@ -1,4 +1,7 @@
-"""Evolution as a learner: ask, play, offer champions, tell; all of it a few steps at a time."""
+"""Evolution as a run's learner: it plays generations a few steps at a time, and offers their best as champions."""
+
+from collections.abc import Callable
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -9,23 +12,47 @@ from trainers.evaluation.episodes import FIRST_TRAINING_SEED
 from trainers.evaluation.local import Evaluator, LocalEvaluator
 from trainers.evaluation.sharded import ShardedEvaluator
 from trainers.evaluation.tasks import Outcome
+from trainers.evolution.breeding_record import Breeding
 from trainers.evolution.changes import ChangeLog
 from trainers.evolution.elite_scores import EliteScores
 from trainers.evolution.generation import Generation, GenerationView, Scores
 from trainers.evolution.operators import ranking
-from trainers.evolution.optimiser import Optimiser
+from trainers.evolution.population import Population
 from trainers.policies.champion import load_champion
 from trainers.policies.layout import Layout
 from trainers.policies.networks import Networks, networks_from_data
 from trainers.run.learner import Report, Setup
 from trainers.run.provenance import changes_digest
-from trainers.settings.config import Change
+from trainers.settings.config import Change, TrainConfig
 
-_STARTS_SAMPLED = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 8)  # seeds
+_STARTS_SAMPLED = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 8)  # the seeds that balance the first weights
+_SEED_BITS = 64  # a later population of a run adds its number to the seed above these bits
+
+
+class _Optimiser(Protocol):
+    """What is used here of `Optimiser`, which documents it and imports this module."""
+
+    unused: ClassVar[frozenset[str]]
+    adjustable: ClassVar[dict[str, str]]
+    wants_info: ClassVar[bool]
+    family_words: ClassVar[tuple[str, str]]
+    config: TrainConfig
+    seed_offset: int
+    first_observations: np.ndarray | None
+    last_breeding: Breeding | None
+
+    @property
+    def rests_elites(self) -> bool: ...
+    def check(self, config: TrainConfig) -> None: ...
+    def reseed(self, offset: int) -> None: ...
+    def ask(self) -> Population: ...
+    def tell(self, fitness: np.ndarray, last_infos: dict[str, np.ndarray] | None = None) -> None: ...
+    def get_state(self) -> State: ...
+    def set_state(self, state: State) -> None: ...
 
 
 class Evolution:
-    """Plays an optimiser's generations.
+    """Plays an optimiser's generations, within the run's budget.
 
     Attributes:
         config: the run's settings, with the changes so far.
@@ -33,7 +60,7 @@ class Evolution:
         number: of the generation that is being played, or that is next.
     """
 
-    def __init__(self, kind: type[Optimiser], setup: Setup) -> None:
+    def __init__(self, kind: Callable[[Layout, TrainConfig, Networks | None], _Optimiser], setup: Setup) -> None:
         self.config = setup.config
         self.log = ChangeLog(setup.config.changes)
         self.number = 1
@@ -61,10 +88,10 @@ class Evolution:
         else:
             shape = network.model_dump(include={"hidden", "activation", "outputs", "centred", "recurrent"})
             layout = Layout.for_spaces(*spaces_of(self._envs.sample), **shape)
-        # Each new population of a run is a different one.
-        seeded = self.config.model_copy(update={"seed": self.config.seed + (self.log.applied << 64)})
-        optimiser = self._kind(layout, seeded, start.network if start else None)
-        if network.init == "balanced" and not start and "network.init" not in self._kind.unused:
+        optimiser = self._kind(layout, self.config, start.network if start else None)
+        if self.log.applied:
+            optimiser.reseed(self.log.applied << _SEED_BITS)
+        if network.init == "balanced" and not start and "network.init" not in optimiser.unused:
             optimiser.first_observations = self._envs.first_observations(_STARTS_SAMPLED)
         optimiser.ask()
         self.optimiser = optimiser
@@ -87,11 +114,13 @@ class Evolution:
         self._resting_scores = self._elite_scores.resting(self._playing)
         resting = np.zeros(len(self._playing.population), bool)
         resting[list(self._resting_scores)] = True
-        tasks = self._playing.tasks(resting, self._kind.wants_info)
+        tasks = self._playing.tasks(resting, self.optimiser.wants_info)
+        # The most simulation steps that one step of all the tasks can take.
+        self._step_cost = sum(len(task.seeds) for task in tasks) * max(self._envs.action_repeats)
         self._evaluator.begin(tasks, most_steps, in_step=in_step)
 
     def view(self) -> GenerationView:
-        """The generation last begun. Only a run in this process has one."""
+        """Return a view of the generation that was begun last. A run on Ray has none."""
         if not isinstance(self._evaluator, LocalEvaluator):
             raise InputError("a generation that is played on Ray cannot be looked at")
         ran_ahead = self._evaluator.runs_ahead
@@ -106,17 +135,17 @@ class Evolution:
             groups=self._playing.group_views(rollouts),
             resting_scores=self._resting_scores,
             breeding=self.optimiser.last_breeding,
-            family_words=self._kind.family_words,
+            family_words=self.optimiser.family_words,
         )
 
     def change(self, what: dict[str, object]) -> None:
         """Change the run as it goes, and record it. See `Change`; settings take effect at the next breeding."""
         change = Change.parse({"generation": self.number, **what})
         self._apply_changes()
-        if fixed := change.set.keys() - self._kind.adjustable.values():
+        if fixed := change.set.keys() - self.optimiser.adjustable.values():
             raise InputError(f"{', '.join(sorted(fixed))} cannot change during a run of {self.config.algo}")
         if change.cut_at is not None and self._begun:  # steps that have been taken cannot be cut
-            change = change.model_copy(update={"cut_at": max(change.cut_at, self._steps)})
+            change = change.replaced(cut_at=max(change.cut_at, self._steps))
         self.optimiser.check(self.config.updated(change.set))
         with self.log.adding(change):
             self._apply_changes()
@@ -134,8 +163,7 @@ class Evolution:
 
     def _take_settings(self, change: Change) -> None:
         if change.set:
-            self.config = self.config.updated(change.set)
-            self.optimiser.config = self.config.model_copy(update={"seed": self.optimiser.config.seed})
+            self.optimiser.config = self.config = self.config.updated(change.set)
 
     def restart(self) -> None:
         """Play this generation again from its start."""
@@ -155,7 +183,7 @@ class Evolution:
         return cut_at
 
     def run_ahead(self, steps: int) -> Report | None:
-        """As `advance`, but in compiled code where that gives the same run. Then it takes some milliseconds."""
+        """Play for some milliseconds in compiled code where that gives the same run, and otherwise `advance`."""
         self.begin(in_step=False)
         budget, evaluator = self._budget, self._evaluator
         if not evaluator.runs_ahead:
@@ -175,11 +203,10 @@ class Evolution:
         """Play up to this many steps. Returns a report if that ends the generation."""
         cut_at = self.begin()
         budget, evaluator = self._budget, self._evaluator
-        if cut_at is not None and not evaluator.stops_midway:
+        if cut_at is not None and not evaluator.stops_between_steps:
             raise InputError("a run with generations that were ended early cannot be repeated on Ray")
         budget.env_steps = self._env_steps_before + evaluator.env_steps
-        cost = len(self._playing.population) * self._playing.scenarios * max(self._envs.action_repeats)
-        steps = int(min(steps, max(budget.steps_left // cost, 1)))
+        steps = int(min(steps, max(budget.steps_left // self._step_cost, 1)))
         if cut_at is not None:
             steps = min(steps, cut_at - self._steps)
         evaluator.advance(steps)
@@ -189,10 +216,10 @@ class Evolution:
             return self._finish(whole=True)
         if cut_at is not None and self._steps >= cut_at:
             return self._finish(whole=False)
-        if evaluator.stops_midway and budget.spent and not budget.interrupted and self.number == 1:
+        if evaluator.stops_between_steps and budget.spent and not budget.interrupted and self.number == 1:
             self.change({"cut_at": self._steps})  # a budget too small for one generation still gives a champion
             return self._finish(whole=False)
-        if budget.spent and (evaluator.stops_midway or evaluator.done):
+        if budget.spent and (evaluator.stops_between_steps or evaluator.done):
             self._note_first_success(evaluator.outcomes())
         return None
 
@@ -202,7 +229,7 @@ class Evolution:
         scores = played.scores(outcomes)
         self._elite_scores.fill_in(played, scores)
         self._offer_champions(scores, whole)
-        if self._kind.wants_info:
+        if self.optimiser.wants_info:
             self.optimiser.tell(scores.returns, played.last_infos(outcomes))
         else:
             self.optimiser.tell(scores.returns)
@@ -215,7 +242,7 @@ class Evolution:
     @property
     def _elites_rest(self) -> bool:
         repeats = not self._envs.training_varies or self.config.evaluation.fixed
-        return repeats and max(self._players) == 1 and self.optimiser.rests_elites and not self._kind.wants_info
+        return repeats and max(self._players) == 1 and self.optimiser.rests_elites and not self.optimiser.wants_info
 
     def _note_first_success(self, outcomes: list[Outcome]) -> None:
         if self._budget.first_success:
@@ -241,15 +268,15 @@ class Evolution:
             self._unvalidated = None
 
     def unvalidated(self) -> Networks | None:
-        """The last generation's best, if it fell between two validations."""
+        """Return the last generation's best networks, if it fell between two validations."""
         return self._unvalidated
 
     def get_state(self) -> State:
-        """As of the last completed generation."""
+        """Return the state as of the last completed generation."""
         return {
             "generation": self.number,
             "applied": self.log.applied,
-            "seed": self.optimiser.config.seed,
+            "seed": self.config.seed + self.optimiser.seed_offset,
             "kept": self._elite_scores.rows(),
             "optimiser": self.optimiser.get_state(),
             "unvalidated": self._unvalidated and self._unvalidated.to_data(),
@@ -257,7 +284,7 @@ class Evolution:
         }
 
     def set_state(self, state: State) -> None:
-        """Carry on from `get_state`."""
+        """Carry on from what `get_state` returned."""
         self.number = int(state["generation"])
         self.log.applied = int(state["applied"])
         made = self.log.changes[: self.log.applied]
@@ -268,11 +295,12 @@ class Evolution:
             self._take_settings(change)
         layout = Layout.parse(state["optimiser"]["population"]["networks"]["layout"])
         layout.check_fits(*spaces_of(self._envs.sample))
-        self.optimiser = self._kind(layout, self.config.model_copy(update={"seed": int(state["seed"])}))
+        self.optimiser = self._kind(layout, self.config, None)
+        self.optimiser.reseed(int(state["seed"]) - self.config.seed)
         self.optimiser.set_state(state["optimiser"])
         self._elite_scores = EliteScores(state["kept"])
         self._apply_changes()
 
     def close(self) -> None:
-        """Let go of the environments, or of the workers."""
+        """Close the environments, or stop waiting for the workers."""
         self._evaluator.close()

@@ -11,8 +11,8 @@ from trainers.policies.layout import Layout
 from trainers.settings.config import NetworkConfig
 from trainers.settings.own_options import LearnerSettings
 
-_MOST_GAIN = 5  # an input that starts near zero, such as a speed, does not stay there
-_MEMORY_GAIN = 0.1  # a first generation should drive by what it sees
+_MOST_GAIN = 5  # in balancing inputs; one that starts near zero, such as a speed, does not stay there
+_MEMORY_GAIN = 0.1  # of first weights from the memory: a first generation should act on what it sees
 
 
 class GASettings(LearnerSettings):
@@ -36,7 +36,7 @@ class GASettings(LearnerSettings):
 
 
 def _balancing_gains(layout: Layout, observations: np.ndarray) -> np.ndarray:
-    """What makes each input as large as the largest, which would otherwise drown the others in every network."""
+    """Return the gains that make each input as large as the largest, which would otherwise drown the others."""
     inputs = np.nan_to_num((observations - layout.shift) * layout.scale, posinf=0, neginf=0)
     sizes = np.abs(inputs).mean(axis=0)
     return 1 / np.maximum(sizes / sizes.max(), 1 / _MOST_GAIN) if sizes.any() else np.ones(layout.inputs)
@@ -45,7 +45,7 @@ def _balancing_gains(layout: Layout, observations: np.ndarray) -> np.ndarray:
 def first_weights(
     layout: Layout, config: NetworkConfig, count: int, rng: np.random.Generator, observations: np.ndarray | None = None
 ) -> np.ndarray:
-    """`observations` are those that some episodes start with, one a row."""
+    """Return random weights for `count` networks. `observations`, from the starts of episodes, balance the inputs."""
     limits = []
     for layer, (fan_in, size) in enumerate(itertools.pairwise(layout.sizes)):
         rectified = layer < len(layout.hidden) and layout.activation == "relu"
@@ -62,12 +62,12 @@ def first_weights(
 
 
 def ranking(fitness: np.ndarray) -> np.ndarray:
-    """Indices from best to worst; equals keep their order."""
+    """Return the indices from best to worst. Equal values keep their order."""
     return np.argsort(-fitness, kind="stable")
 
 
 def draw_entrants(config: GASettings, candidates: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """(count, 2, entrants) ranks, where 0 is the best: those drawn for each parent of each child."""
+    """Draw the ranks that compete to be each parent of each child, as (count, 2, entrants). Rank 0 is the best."""
     if config.selection == "tournament":
         return rng.integers(candidates, size=(count, 2, config.tournament_size))
     eligible = max(round(config.parent_share * candidates), 1) if config.selection == "truncation" else 1
@@ -75,12 +75,12 @@ def draw_entrants(config: GASettings, candidates: int, count: int, rng: np.rando
 
 
 def winners(entrants: np.ndarray) -> np.ndarray:
-    """(count, 2) parents as ranks."""
+    """Return the best rank of each draw of entrants, as (count, 2)."""
     return np.ascontiguousarray(entrants.T).min(axis=0).T.copy()  # NumPy is slow along a short last axis
 
 
 def cross(fitter: np.ndarray, other: np.ndarray, bias: float, rng: np.random.Generator) -> np.ndarray:
-    """Each gene from the fitter parent with probability `bias`, and else from the other."""
+    """Return children that have each gene from the fitter parent with probability `bias`, and else from the other."""
     chosen = rng.random(fitter.shape, np.float32) < bias
     # By bits: `np.where` branches on each gene, and a random mask makes that several times slower.
     first, second = (parent.view(f"i{parent.itemsize}") for parent in (fitter, other))
@@ -88,7 +88,7 @@ def cross(fitter: np.ndarray, other: np.ndarray, bias: float, rng: np.random.Gen
 
 
 def mutate(weights: np.ndarray, config: GASettings, rng: np.random.Generator) -> np.ndarray:
-    """A mutated copy of the weights."""
+    """Return a mutated copy of the weights."""
     strength = config.mutation_strength
     if config.mutation == "blend":
         fresh = strength * (2 * rng.random(weights.shape, np.float32) - 1)

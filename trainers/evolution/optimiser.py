@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from neurocar_base.errors import InputError
 from neurocar_base.settings import Settings
 from trainers.archive import State
-from trainers.evolution.breeding import Breeding
+from trainers.evolution.breeding_record import Breeding
+from trainers.evolution.learner import Evolution
 from trainers.evolution.operators import first_weights
-from trainers.evolution.population import Population
+from trainers.evolution.population import NO_PARENTS, Population
 from trainers.policies.kinds.dense import Dense
 from trainers.policies.layout import Layout
 from trainers.policies.networks import Networks
@@ -20,11 +21,13 @@ from trainers.run.learner import Algorithm
 from trainers.settings.config import TrainConfig
 
 _MAX_WEIGHTS = 2**29  # in a whole population: 2 GB
+_UNRELATED_HUE, _UNRELATED_HUE_SPREAD = 0.55, 0.08  # shades of blue
 
 
 class Optimiser(ABC):
-    """`ask` for a population, then `tell` each member's fitness. Higher is better, and NaN ranks last.
+    """The base of every evolutionary algorithm: `ask` for a population, then `tell` each member's fitness.
 
+    Higher fitness is better, and NaN ranks last.
     A subclass writes `first` and `breed`, and draws only from `self.rng`. What else it remembers between
     generations goes through `get_state` and `set_state`, so that a run resumes exactly.
 
@@ -66,13 +69,11 @@ class Optimiser(ABC):
         self.last_infos: dict[str, np.ndarray] = {}
         self._next_id = 0
         self._population: Population | None = None
-        self._seed_generator()
+        self.reseed()
 
     @classmethod
     def algorithm(cls) -> Algorithm:
-        """How a run uses this class."""
-        from trainers.evolution.learner import Evolution  # which imports this module
-
+        """Return the description from which a run trains with this class."""
         return Algorithm(
             learner=functools.partial(Evolution, cls),
             table=cls.table,
@@ -110,9 +111,10 @@ class Optimiser(ABC):
         if size * config.evaluation.scenarios * self.layout.weight_count > _MAX_WEIGHTS:
             raise InputError(f"population x scenarios x weights exceeds the limit of {_MAX_WEIGHTS:,}")
 
-    def _seed_generator(self) -> None:
-        # A generator for each generation leaves no random state to save.
-        self.rng = np.random.default_rng([self.config.seed, self.generation])
+    def reseed(self, offset: int = 0) -> None:
+        """Start `rng` from the run's seed plus `offset`. Each generation has its own, so no random state is saved."""
+        self.seed_offset = offset
+        self.rng = np.random.default_rng([self.config.seed + offset, self.generation])
 
     @property
     def size(self) -> int:
@@ -120,7 +122,7 @@ class Optimiser(ABC):
         return self.config.population or self.default_population
 
     def ask(self) -> Population:
-        """The current population. It stays the same until `tell`."""
+        """Return the current population. It stays the same until `tell`."""
         if self._population is None:
             self._population = self.first()
         return self._population
@@ -134,24 +136,24 @@ class Optimiser(ABC):
             raise InputError(f"fitness has shape {scores.shape}; expected ({len(self._population)},)")
         self.generation += 1
         self.last_infos = last_infos or {}
-        self._seed_generator()
+        self.reseed(self.seed_offset)
         self._population = self.breed(self._population, np.where(np.isnan(scores), -np.inf, scores))
 
     @abstractmethod
     def first(self) -> Population:
-        """The first population, of `self.size` members."""
+        """Return the first population, of `self.size` members."""
 
     @abstractmethod
     def breed(self, population: Population, fitness: np.ndarray) -> Population:
-        """The next population. `fitness` has a score for each member of this one, and no NaN."""
+        """Return the next population. `fitness` has a score for each member of this one, and no NaN."""
 
     def new_ids(self, count: int) -> np.ndarray:
-        """Ids that no member has had."""
+        """Return `count` ids that no member has had."""
         self._next_id += count
         return np.arange(self._next_id - count, self._next_id)
 
     def starting_weights(self, count: int) -> np.ndarray:
-        """Copies of the network to start from, or else random ones."""
+        """Return the weights of `count` networks: copies of the network to start from, or else random ones."""
         if self.start is None:
             return first_weights(self.layout, self.config.network, count, self.rng, self.first_observations)
         if self.layout.features:
@@ -161,19 +163,19 @@ class Optimiser(ABC):
         return np.repeat(self.start.weights, count, axis=0)
 
     def unrelated(self, weights: np.ndarray, centres: int = 0) -> Population:
-        """Dense networks with no family tree. The first `centres` stand for the search's centre."""
+        """Return a population of dense networks with no parents. The first `centres` stand for the search's centre."""
         count = len(weights)
-        hues = (0.55 + 0.08 * self.rng.standard_normal(count)) % 1
-        no_parents, one_family = np.full((count, 2), -1), np.zeros(count, int)
+        hues = (_UNRELATED_HUE + _UNRELATED_HUE_SPREAD * self.rng.standard_normal(count)) % 1
+        no_parents, one_family = np.full((count, 2), NO_PARENTS), np.zeros(count, int)
         return Population(
             Dense(self.layout, weights), self.new_ids(count), no_parents, one_family, hues, np.arange(count) < centres
         )
 
     def get_state(self) -> State:
-        """Everything that it remembers, as plain data and arrays."""
+        """Return everything that the optimiser remembers, as plain data and arrays."""
         return {"generation": self.generation, "next_id": self._next_id, "population": self.ask().to_data()}
 
     def set_state(self, state: State) -> None:
-        """Carry on from `get_state`."""
+        """Carry on from what `get_state` returned."""
         self.generation, self._next_id = int(state["generation"]), int(state["next_id"])
         self._population = Population.from_data(state["population"])

@@ -35,7 +35,7 @@ def _layout_fields(layout: Layout) -> KernelFields:
 
 
 class Forward:
-    """Row i of the observations goes through network i, or all `count` rows through a single network.
+    """A compiled `ForwardPass`. Row i goes through network i, or all `count` rows through a single network.
 
     Args:
         layout: the networks' inputs and outputs.
@@ -113,8 +113,8 @@ class Forward:
         return self._results.astype(self._action_type, copy=False)
 
 
-class SeatedPass(Records):
-    """A `Pass` from a pack's observations to its actions, for networks of this kind and layout."""
+class PackPass(Records):
+    """A `Pass` of the compiled rollout: from one pack's observations to its actions, with a network in each lane."""
 
     def __init__(self, networks: Networks, pack: Records) -> None:
         super().__init__(Pass)
@@ -123,14 +123,14 @@ class SeatedPass(Records):
             **_layout_fields(networks.layout),
             count=WIDTH,
             rows=self._rows,
-            seated=True,
+            in_pack=True,
             observations=pack.array["observations"][0],
             results=pack.array["actions"][0],
             memories=aligned_zeros(networks.layout.memory * WIDTH, np.float32),
             weights=aligned_zeros(networks.layout.weight_count * WIDTH, np.float32),
         )
 
-    def take(self, fields: KernelFields) -> None:
-        """From now on, seat the networks whose `seat_fields` these are."""
+    def use(self, fields: KernelFields) -> None:
+        """From now on, load lanes from the networks whose `rollout_fields` these are."""
         self._rows.fill(0)  # idle lanes are computed too
         self.set(**fields)

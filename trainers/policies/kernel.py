@@ -23,7 +23,7 @@ class Pass(Struct):
 
     count: int
     rows: Ints32  # the `count` rows that need an action; the last is repeated to fill its pack
-    seated: int  # a lone pack whose networks come by `seat`: observations have a row a value, results a row a lane
+    in_pack: int  # whether it serves one `Pack`, whose observations have a row a value, and results a row a lane
     observations: Floats32
     inputs: int
     shift: Floats32
@@ -45,7 +45,7 @@ class Pass(Struct):
     layers: int  # 0 for graphs
     sizes: Ints32
     pack_weights: int  # 0 if every pack has the same network
-    all_weights: Floats32  # for `seat`: network by network
+    all_weights: Floats32  # for `load_network`: network by network
     weight_count: int  # of each; 0 for graphs
     # Graphs: each row's range of neurons, outputs last, and each neuron's range of edges.
     first_neuron: Ints32
@@ -59,20 +59,21 @@ _PASS = Pass.pointer
 
 
 def _lambert_fraction(depth: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """tanh(x) / x = 1 / (1 + x^2 / (3 + x^2 / (5 + ...))), as two polynomials in x^2."""
+    """Return tanh(x) / x = 1 / (1 + x^2 / (3 + x^2 / (5 + ...))) as a ratio of two polynomials in x^2."""
     above, below = [Fraction(0)], [Fraction(1)]
     for odd in range(2 * depth - 1, 0, -2):
         above, below = below, list(series.polyadd([odd * term for term in below], [0, *above]))
     return tuple(float(term / below[0]) for term in above[::-1]), tuple(float(term / below[0]) for term in below[::-1])
 
 
-_TANH_ABOVE, _TANH_BELOW = _lambert_fraction(13)
+_TANH_ABOVE, _TANH_BELOW = _lambert_fraction(13)  # deep enough for an error below 1e-6
+_TANH_SATURATES = 8.0  # beyond this, tanh is within 3e-7 of 1
 
 
 @inlined
 def _tanh(x: Lanes) -> Lanes:
-    """Within 1e-6. The library's is not vectorised."""
-    x = clip(x, -8.0, 8.0)
+    """Return tanh within 1e-6. The C library's does not vectorise."""
+    x = clip(x, -_TANH_SATURATES, _TANH_SATURATES)
     square = x * x
     return clip(x * polynomial(square, _TANH_ABOVE) / polynomial(square, _TANH_BELOW), -1.0, 1.0)
 
@@ -91,8 +92,8 @@ def _activate(kind: int, total: Lanes) -> Lanes:
 
 
 @inlined
-def seat(job: Pass, lane: int, row: int) -> None:
-    """Put network `row` in this lane of a `seated` pass."""
+def load_network(job: Pass, lane: int, row: int) -> None:
+    """Put network `row` in this lane of a pass that is `in_pack`."""
     job.rows[lane] = row
     weights, own = job.weights, advanced(job.all_weights, row * job.weight_count)
     for index in range(job.weight_count):
@@ -100,8 +101,8 @@ def seat(job: Pass, lane: int, row: int) -> None:
 
 
 @inlined
-def forget(job: Pass, lanes: int) -> None:
-    """Clear the memory of these lanes of a `seated` pass."""
+def clear_memory(job: Pass, lanes: int) -> None:
+    """Clear the memory of these lanes of a pass that is `in_pack`."""
     for row in range(job.memory_size):
         store(job.memories, row * WIDTH, where(mask_of(lanes), np.float32(0), load(job.memories, row * WIDTH)), WIDTH)
 
@@ -134,9 +135,9 @@ def _gather_observations(job: Pass, first: int, values: Floats32) -> None:
 
 @inlined
 def _read_inputs(job: Pass, first: int, values: Floats32) -> None:
-    if not job.seated:
+    if not job.in_pack:
         _gather_observations(job, first, values)
-    observed = job.observations if job.seated else values
+    observed = job.observations if job.in_pack else values
     for row in range(job.inputs):
         scaled = (load(observed, row * WIDTH) - job.shift[row]) * job.scale[row]
         store(values, row * WIDTH, clip(scaled, -job.clip, job.clip), WIDTH)
@@ -144,7 +145,7 @@ def _read_inputs(job: Pass, first: int, values: Floats32) -> None:
 
 @inlined
 def _run_dense(job: Pass, pack: int, values: Floats32) -> int:
-    """Returns the row of `values` at which the outputs start."""
+    """Compute a pack of dense networks. Return the row of `values` at which the outputs start."""
     weights, weight = job.weights, pack * job.pack_weights
     source, row = 0, job.sizes[0]
     for layer in range(job.layers):
@@ -172,7 +173,7 @@ def _run_dense(job: Pass, pack: int, values: Floats32) -> int:
 
 @inlined
 def _run_graphs(job: Pass, first: int, values: Floats32) -> int:
-    """Neuron by neuron across the pack: each lane sums its own edges, then all activate together."""
+    """As `_run_dense`, for graphs. Neuron by neuron, each lane sums its own edges, and then all activate together."""
     most_hidden, lanes = 0, min(WIDTH, job.count - first)
     for lane in range(lanes):
         row = job.rows[first + lane]
@@ -216,7 +217,7 @@ def _decide(job: Pass, values: Floats32, row: int) -> int:
 
 @range_kernel
 def forward_kernel(address: int, first_pack: int, last_pack: int) -> None:
-    """The actions of these packs of rows."""
+    """Compute the actions of these packs of rows, for the `Pass` at `address`."""
     job = pointer_at(_PASS, address)
     values = on_stack(np.float32(0), _SCRATCH)  # a row for each input and neuron, a lane for each network
     for pack in range(first_pack, last_pack):
@@ -230,7 +231,7 @@ def forward_kernel(address: int, first_pack: int, last_pack: int) -> None:
             for index in range(row + job.outputs):
                 job.trace[index] = values[index * WIDTH]
         size, results, rows = _decide(job, values, row), job.results, job.rows
-        if job.seated:
+        if job.in_pack:
             transpose_into(results, 0, values, size, ALL_LANES)
             continue
         for index in range(size):
@@ -240,7 +241,7 @@ def forward_kernel(address: int, first_pack: int, last_pack: int) -> None:
 
 @per_step
 def forward(address: int, kernel: int, observations: np.ndarray) -> None:
-    """Run the pass on these observations; with no kernel, only get ready to."""
+    """Give the `Pass` at `address` these observations, and run `kernel` on it unless that is 0."""
     job = pointer_at(_PASS, address)
     job.observations = data_of(observations)
     if kernel:

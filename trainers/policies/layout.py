@@ -15,19 +15,19 @@ from neurocar_base.settings import Settings
 Activation = Literal["tanh", "relu", "sigmoid", "threshold", "linear"]
 ACTIVATIONS = get_args(Activation)
 MAX_NEURONS = 4096  # inputs included; they share a thread's stack
-UNBOUNDED = 1e30
+UNBOUNDED = 1e30  # stands for infinity, which JSON cannot hold
 PICTURE_KEY, VECTOR_KEY = "pixels", "vector"  # of an observation that has both
 # A bounded neuron's range is stretched over its action's range. The others are only clipped to it.
 _RANGES = {"tanh": (-1.0, 1.0), "sigmoid": (0.0, 1.0), "threshold": (0.0, 1.0)}
 
 
 def is_picture(space: Space[object]) -> bool:
-    """Whether it has rows, columns and channels of bytes."""
+    """Return whether a space has rows, columns and channels of bytes."""
     return isinstance(space, spaces.Box) and len(space.shape) == 3 and space.dtype == np.uint8
 
 
 class Layout(Settings):
-    """Each input is `(observation - shift) * scale`, limited to plus or minus `clip`."""
+    """The shape of a network. Each input is `(observation - shift) * scale`, limited to plus or minus `clip`."""
 
     shift: tuple[float, ...] = Field(min_length=1)
     scale: tuple[float, ...]
@@ -66,7 +66,7 @@ class Layout(Settings):
         centred: bool = False,
         **rest: object,
     ) -> Self:
-        """A layout for an environment.
+        """Return a layout for an environment's spaces.
 
         Args:
             observations: a flat Box, or a small picture of bytes, which is always centred.
@@ -118,39 +118,39 @@ class Layout(Settings):
 
     @property
     def observed_shape(self) -> tuple[int, ...] | dict[str, tuple[int, ...]]:
-        """Of one observation, or of each of its parts."""
+        """The shape of one observation, or of each of its parts."""
         if 0 < self.features < self.inputs:
             return {PICTURE_KEY: self.picture, VECTOR_KEY: (self.inputs - self.features,)}
         return self.picture or (self.inputs,)
 
     def check_shape(self, shape: object) -> None:
-        """Raise an InputError unless it is `observed_shape`."""
+        """Raise an InputError unless `shape` is `observed_shape`."""
         if shape != self.observed_shape:
             takes = f"observations of shape {self.observed_shape}" if self.picture else f"{self.inputs} inputs"
             raise InputError(f"the champion takes {takes}, and these observations have shape {shape}")
 
     @property
     def memory(self) -> int:
-        """How many values it keeps from one step to the next."""
+        """The number of values that a network keeps from one step to the next."""
         return self.hidden[0] if self.recurrent else 0
 
     @property
     def inputs(self) -> int:
-        """How many values it observes."""
+        """The number of values that a network observes."""
         return len(self.shift)
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        """Of the inputs with the memory, each hidden layer, and the outputs."""
+        """The size of each layer: the inputs with the memory, each hidden layer, and the outputs."""
         return (self.inputs + self.memory, *self.hidden, len(self.outputs))
 
     @property
     def weight_count(self) -> int:
-        """Layer after layer, each neuron has its input weights and then its bias."""
+        """The number of weights and biases in a dense network of this layout."""
         return sum((before + 1) * size for before, size in itertools.pairwise(self.sizes))
 
     def output_maps(self) -> np.ndarray:
-        """For each output: gain, offset, lowest and highest value. A binary action is on above 0.5."""
+        """Return a row for each output: its gain, offset, lowest and highest value. A binary action is on above 0.5."""
         rows = []
         for activation, low, high in zip(self.outputs, self.low, self.high, strict=True):
             if self.action == "discrete":

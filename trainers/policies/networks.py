@@ -20,26 +20,26 @@ _KINDS: dict[str, type["Networks"]] = {}
 
 
 class Graph(NamedTuple):
-    """Neurons in the order of evaluation, outputs last. Sources count the inputs and memory first, then the neurons."""
+    """One network as neurons and edges. The neurons are in the order of evaluation, with the outputs last."""
 
     biases: np.ndarray
-    sources: np.ndarray  # one for each edge, sorted by target
+    sources: np.ndarray  # of each edge, sorted by target; they count the inputs and memory first, then the neurons
     targets: np.ndarray  # index into `biases`
     weights: np.ndarray
 
 
 class ForwardPass(Protocol):
-    """Networks made ready to act."""
+    """Networks that are ready to turn a batch of observations into actions."""
 
     count: int  # of rows
     trace: np.ndarray  # if asked for: the first row's inputs and neurons in the last call
     memories: np.ndarray  # a row for each: what a recurrent network keeps between calls
 
     def __call__(self, observations: Observation) -> np.ndarray:
-        """A row of actions for each row of observations. The next call may overwrite them."""
+        """Return a row of actions for each row of observations. The next call may overwrite them."""
 
     def narrow(self, rows: np.ndarray) -> None:
-        """Only these rows matter from now on."""
+        """Compute only these rows from now on."""
 
 
 class Networks(ABC):
@@ -57,44 +57,44 @@ class Networks(ABC):
 
     @abstractmethod
     def take(self, rows: Rows) -> "Networks":
-        """These of them, in this order; a row may come twice."""
+        """Return the networks in these rows, in this order. A row may come twice."""
 
     @abstractmethod
     def equals(self, other: "Networks") -> bool:
-        """Whether they have the same weights."""
+        """Return whether both hold the same networks, weight for weight."""
 
     @abstractmethod
     def graph(self, row: int) -> Graph:
-        """One network's neurons and edges."""
+        """Return one network's neurons and edges."""
 
     @abstractmethod
     def diversity(self) -> float:
-        """How much they differ: 0 if all are the same."""
+        """Return how much the networks differ: 0 if all are the same."""
 
     @abstractmethod
     def forward(self, count: int | None = None, *, traced: bool = False) -> ForwardPass:
-        """A pass with a row for each network, or with `count` rows for a single one."""
+        """Return a forward pass with a row for each network, or with `count` rows for a single one."""
 
-    def seat_fields(self) -> KernelFields:
-        """For the compiled rollout. A kind that does not define this itself is played through `forward`."""
+    def rollout_fields(self) -> KernelFields:
+        """Return the fields of `kernel.Pass` for the compiled rollout. A kind that lacks its own uses `forward`."""
         raise NotImplementedError
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]:
-        """What is stored beside the tag and the layout."""
+        """Return the arrays that are stored beside the tag and the layout."""
 
     @classmethod
     @abstractmethod
     def from_arrays(cls, layout: Layout, arrays: State) -> Self:
-        """The inverse of `arrays`. Compiled code trusts the result, so raise ValueError for anything amiss."""
+        """Return the networks that `arrays` gave. Compiled code trusts them, so raise ValueError for any fault."""
 
     def to_data(self) -> State:
-        """As plain data and arrays."""
+        """Return the networks as plain data and arrays."""
         return {"tag": self.tag, "layout": self.layout.model_dump(), **self.arrays()}
 
 
 def networks_from_data(data: State) -> Networks:
-    """The inverse of `Networks.to_data`."""
+    """Return the networks that `Networks.to_data` described."""
     tag = data.get("tag") or ("graphs" if "counts" in data else "dense")  # format 1 has no tag
     if tag not in _KINDS:
         for module in pkgutil.iter_modules(kinds.__path__):

@@ -1,4 +1,4 @@
-"""Taking whatever users have as a policy."""
+"""Turning a user's function, class or model into a policy."""
 
 from typing import Protocol, runtime_checkable
 
@@ -15,7 +15,7 @@ class Predicts(Protocol):
     def predict(
         self, observation: Observation, state: object, episode_start: np.ndarray, deterministic: bool
     ) -> tuple[Action, object]:
-        """The action, and the memory to pass in next time."""
+        """Return the action, and the memory to pass in next time."""
 
 
 class _ModelPolicy:
@@ -36,7 +36,7 @@ class _ModelPolicy:
 
 
 def as_policy(thing: object, what: str = "a policy") -> Policy:
-    """A callable as it is, a class as a new instance, and a model with `predict` as its deterministic policy."""
+    """Return a callable as it is, an instance of a class, or the deterministic policy of a model with `predict`."""
     if isinstance(thing, type):
         try:
             thing = thing()

@@ -21,8 +21,9 @@ _CUT = "TimeLimit.truncated"
 
 
 class SB3VecEnv(VecEnv):
-    """`SB3VecEnv(gym.make_vec(id, n, autoreset_mode="SameStep"))` behaves as the library's `make_vec_env(id, n)`.
+    """Lets Stable-Baselines3 train on a Gymnasium vector environment.
 
+    `SB3VecEnv(gym.make_vec(id, n, autoreset_mode="SameStep"))` behaves as the library's `make_vec_env(id, n)`.
     So it is monitored: an episode's last `info` has its return and length under "episode".
     """
 
@@ -73,11 +74,11 @@ class SB3VecEnv(VecEnv):
         self.env.close()
 
     def get_images(self) -> Any:
-        """A frame for each sub-environment."""
+        """Return a frame for each sub-environment."""
         return self.env.render()
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        """The vector environment's attribute, once for each index."""
+        """Return the vector environment's attribute, once for each index."""
         return [getattr(self.env.unwrapped, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
@@ -91,7 +92,7 @@ class SB3VecEnv(VecEnv):
         return [getattr(self.env.unwrapped, method_name)(*args, **kwargs)] * self.num_envs
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
-        """It does the job of a `Monitor`. Sub-environments have no other wrappers of their own."""
+        """Return True only for `Monitor`, whose job this class does. Sub-environments have no wrappers."""
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def _require_all(self, indices: Any) -> None:

@@ -35,13 +35,16 @@ _TRAINING_TO_VALIDATION = 5  # at least this many steps of training for each ste
 
 @runtime_checkable
 class Agent(Protocol):
-    """Built as `Agent(make_env, config)`; `make_env(n)` gives a vector environment in same-step autoreset mode."""
+    """An algorithm that runs its own training loop. It is built as `Agent(make_env, config)`.
+
+    `make_env(n)` gives a vector environment in same-step autoreset mode.
+    """
 
     def learn(self) -> None:
         """Train for a short round. Stepping an environment raises when the budget is spent: let it pass."""
 
     def network(self) -> Networks | Policy:
-        """The policy as it stands: one network, which can be stored, or any other policy, which cannot."""
+        """Return the present policy: one network, which can be stored, or any other policy, which cannot."""
 
 
 @runtime_checkable
@@ -49,10 +52,10 @@ class Resumable(Protocol):
     """An agent that supports `--resume`."""
 
     def get_state(self) -> State:
-        """What it has learnt, as plain data and arrays."""
+        """Return what the agent has learnt, as plain data and arrays."""
 
     def set_state(self, state: State) -> None:
-        """Carry on from what `get_state` gave."""
+        """Carry on from what `get_state` returned."""
 
 
 @runtime_checkable
@@ -60,7 +63,7 @@ class ReportsLosses(Protocol):
     """An agent whose figures go to losses.csv and TensorBoard."""
 
     def losses(self) -> Mapping[str, float]:
-        """Those of its last update, by name. It is called once after each validation."""
+        """Return the figures of the last update, by name. This is called once after each validation."""
 
 
 class AgentLearner:
@@ -118,7 +121,7 @@ class AgentLearner:
         return report
 
     def _awaits_mark(self) -> bool:
-        """A budget in rounds alone has no marks between them."""
+        """Return whether to train on until a validation is due. With a budget in rounds alone, one always is."""
         budget, selection = self.budget, self._setup.selection
         return selection.is_free and not selection.mark_is_due and bool(budget.max_steps or budget.max_seconds)
 
@@ -129,17 +132,17 @@ class AgentLearner:
             raise InputError(f"{self._name}.learn() took no step in an environment from make_env")
 
     def unvalidated(self) -> None:
-        """Every round ends with a validation."""
+        """Return None, since every round ends with a validation."""
 
     def get_state(self) -> State:
-        """The round, and the agent's own state if it has one."""
+        """Return the round, and the agent's own state if it has one."""
         return {
             "generation": self._meter.round,
             "agent": self.agent.get_state() if isinstance(self.agent, Resumable) else None,
         }
 
     def set_state(self, state: State) -> None:
-        """Carry on from `get_state`."""
+        """Carry on from what `get_state` returned."""
         if not isinstance(self.agent, Resumable):
             raise InputError(f"{self._name} cannot resume: it has no get_state and set_state")
         self._meter.round = int(state["generation"])

@@ -34,11 +34,15 @@ from stable_baselines3.common.vec_env import VecNormalize
 from trainers.rl import pictures
 
 _WARM_UP_STEPS = 2000  # of random actions, for the off-policy learners
+_REPLAY_STEPS = 300_000  # that their replay buffers hold
 _ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
 
 
 class Baseline(ABC):
-    """Observations and rewards are normalised; the observations' normaliser goes into the champion."""
+    """An agent that trains a Stable-Baselines3 model.
+
+    Observations and rewards are normalised, and the observations' normaliser becomes part of the champion.
+    """
 
     table: ClassVar[str]  # of config.toml
     settings_class: ClassVar[type[RLSettings]]
@@ -51,7 +55,7 @@ class Baseline(ABC):
 
     @classmethod
     def algorithm(cls) -> Algorithm:
-        """How a run uses this class, or a subclass."""
+        """Return the description from which a run trains with this class."""
         return Algorithm(
             learner=functools.partial(AgentLearner, cls),
             table=cls.table,
@@ -87,7 +91,7 @@ class Baseline(ABC):
         self._layout = Layout.for_spaces(observations, env.single_action_space, **shape)
         self.env = VecNormalize(LeanVecEnv(env), gamma=self.settings.gamma, norm_obs=not self._picture)
         shared = {"learning_rate": self._learning_rate, **self.settings.model_dump(include={"gamma", "batch_size"})}
-        with self._own_randomness():
+        with self._borrowed_globals():
             kind, arguments = self.recipe()
             arguments["policy_kwargs"] = {
                 "activation_fn": _ACTIVATIONS[self.activation],
@@ -111,35 +115,34 @@ class Baseline(ABC):
             require_tensorboard()
 
     def _learning_rate(self, _progress: float) -> float:
-        """The library's own progress starts again with every round."""
+        """Follow the run's budget, since the library's own `progress` starts again with every round."""
         first, last = self.settings.learning_rate, self.settings.final_learning_rate
         return first if last is None else first + (last - first) * self._meter.budget.share_spent
 
     def squashes(self) -> bool:
-        """Whether Box actions go through tanh; otherwise they are clipped."""
+        """Return whether Box actions go through tanh. Otherwise they are clipped."""
         return True
 
     @abstractmethod
     def recipe(self) -> tuple[Any, dict[str, Any]]:
-        """The Stable-Baselines3 class, and its own arguments."""
+        """Return the Stable-Baselines3 class, and the arguments that only it takes."""
 
     @abstractmethod
     def actor(self) -> list[torch.nn.Module]:
-        """The modules that lead from an observation to the action."""
+        """Return the modules that lead from an observation to the action."""
 
     @contextlib.contextmanager
-    def _own_randomness(self) -> Iterator[None]:
-        seed, threads = (
-            int(np.random.default_rng([self._seed, self._rounds]).integers(2**63)),
-            torch.get_num_threads(),
-        )
-        with borrowed_generators(seed), torch.random.fork_rng(devices=[]):
+    def _borrowed_globals(self) -> Iterator[None]:
+        """Seed the global generators and set torch's threads for the block. Runs in several threads take turns."""
+        seed = int(np.random.default_rng([self._seed, self._rounds]).integers(2**63))
+        with contextlib.ExitStack() as restore:
+            with self._meter.budget.paused():  # waiting for another run's turn to end is not training
+                restore.enter_context(borrowed_generators(seed))
+            restore.enter_context(torch.random.fork_rng(devices=[]))
+            restore.callback(torch.set_num_threads, torch.get_num_threads())
             torch.manual_seed(seed)
             torch.set_num_threads(self._threads)
-            try:
-                yield
-            finally:
-                torch.set_num_threads(threads)
+            yield
 
     def learn(self) -> None:
         """Train for one round."""
@@ -147,11 +150,11 @@ class Baseline(ABC):
         if self._wants_logger:  # not before now, since it makes a folder
             self._wants_logger = False
             self.model.set_logger(configure_logger(self.model.verbose, self.model.tensorboard_log, self.table.upper()))
-        with self._own_randomness():
+        with self._borrowed_globals():
             self.model.learn(self.settings.round_steps, reset_num_timesteps=False, log_interval=None)
 
     def losses(self) -> dict[str, float]:
-        """The library's figures of its last update. They also go where its `verbose` and `tensorboard_log` say."""
+        """Return the figures of the last update, and write them where `verbose` and `tensorboard_log` say."""
         logger, meter = self.model.logger, self._meter
         figures = {
             name.removeprefix("train/"): float(value)
@@ -166,7 +169,7 @@ class Baseline(ABC):
         return figures
 
     def network(self) -> Dense | Convolutional:
-        """The actor and its normaliser, as a network that needs no torch."""
+        """Return the actor and its normaliser, as a network that needs no torch."""
         layers = self._layers()
         if self._picture:
             convolutions = pictures.convolutions_of(self.model.policy.features_extractor, self._picture)
@@ -178,10 +181,10 @@ class Baseline(ABC):
             "clip": self.env.clip_obs,
         }
         shape = {"hidden": [len(biases) for _, biases in layers[:-1]]}
-        return Dense.from_layers(Layout.parse({**self._layout.model_dump(), **shape, **normaliser}), layers)
+        return Dense.from_layers(self._layout.replaced(**shape, **normaliser), layers)
 
     def _layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The actor's weights and biases. Any part that they cannot stand for is refused."""
+        """Return the actor's weights and biases. Any part that they cannot stand for is refused."""
         activation = _ACTIVATIONS[self.activation]
         layers: list[tuple[np.ndarray, np.ndarray]] = []
         for part in (part for module in self.actor() for part in module.modules()):
@@ -197,7 +200,7 @@ class Baseline(ABC):
         return [self.env.ret_rms] if self._picture else [self.env.obs_rms, self.env.ret_rms]
 
     def get_state(self) -> State:
-        """Networks and normalisers. The optimiser's moments and the replay buffer start afresh on resume."""
+        """Return the networks and normalisers. Adam's moments and the replay buffer start afresh on resume."""
         return {
             "weights": {name: tensor.numpy() for name, tensor in self.model.policy.state_dict().items()},
             "normalisers": [vars(normaliser) for normaliser in self._normalisers()],
@@ -206,7 +209,7 @@ class Baseline(ABC):
         }
 
     def set_state(self, state: State) -> None:
-        """Carry on from `get_state`."""
+        """Carry on from what `get_state` returned."""
         self.model.policy.load_state_dict({name: torch.from_numpy(array) for name, array in state["weights"].items()})
         for normaliser, stored in zip(self._normalisers(), state["normalisers"], strict=True):
             vars(normaliser).update({name: stored[name] for name in ("mean", "var", "count")})
@@ -216,7 +219,7 @@ class Baseline(ABC):
 
 
 def _clipped(weights: np.ndarray, biases: np.ndarray, low: float, high: float) -> list[tuple[np.ndarray, np.ndarray]]:
-    """A layer whose outputs are clipped, as two: clip(x) = low + relu(x - low) - relu(x - high)."""
+    """Return two layers that stand for one with clipped outputs: clip(x) = low + relu(x - low) - relu(x - high)."""
     identity = np.eye(len(biases))
     return [
         (np.vstack([weights, weights]), np.concatenate([biases - low, biases - high])),
@@ -260,7 +263,7 @@ def _off_policy_arguments(settings: OffPolicySettings) -> dict[str, Any]:
         "gradient_steps": settings.gradient_steps,
         "n_steps": settings.return_steps,
         "train_freq": 1,
-        "buffer_size": 300_000,
+        "buffer_size": _REPLAY_STEPS,
         "learning_starts": _WARM_UP_STEPS,
         "policy_kwargs": {"net_arch": list(settings.hidden)},
     }

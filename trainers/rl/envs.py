@@ -15,7 +15,7 @@ from trainers.environments.infos import Part, assembled
 
 
 def same_step_env(groups: Sequence[MakeVectorEnv], count: int) -> VectorEnv:
-    """Sub-environment i belongs to group i modulo the number of groups."""
+    """Return a same-step vector environment. Sub-environment i belongs to group i modulo the number of groups."""
     if count < len(groups):
         raise InputError(f"{len(groups)} groups need at least as many environments, and the agent asks for {count}")
     parts = [make(len(range(group, count, len(groups)))) for group, make in enumerate(groups)]
@@ -24,7 +24,7 @@ def same_step_env(groups: Sequence[MakeVectorEnv], count: int) -> VectorEnv:
 
 
 class _SameStep(VectorWrapper):
-    """Outside users' wrappers, so that they see an episode's last state and `info` as they do under evolution."""
+    """Restarts ended episodes. It lies outside users' wrappers, so that they see an episode's last step whole."""
 
     def __init__(self, env: VectorEnv) -> None:
         super().__init__(env)
@@ -47,6 +47,8 @@ class _SameStep(VectorWrapper):
 
 
 class _Interleaved(VectorEnv):
+    """Several vector environments as one, whose rows come from each in turn."""
+
     def __init__(self, parts: list[VectorEnv]) -> None:
         self._parts = [(slice(group, None, len(parts)), part) for group, part in enumerate(parts)]
         self.num_envs = sum(part.num_envs for part in parts)

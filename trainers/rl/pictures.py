@@ -10,12 +10,12 @@ from neurocar_base.errors import InputError
 from trainers.policies.kinds.convolutional import Convolution
 from trainers.policies.layout import PICTURE_KEY, VECTOR_KEY, is_picture
 
-FEATURES = 128
+FEATURES = 128  # the values that the convolutions make of a picture
 _LEAST_SIDE = 36  # what the library's convolutions need
 
 
 def picture_in(observations: Space[object]) -> tuple[int, ...] | None:
-    """The shape of the picture, if the space is one, or is a dict of `pixels` and `vector`."""
+    """Return the shape of the picture, if the space is one, or is a dict of `pixels` and `vector`."""
     if isinstance(observations, spaces.Dict) and observations.keys() == {PICTURE_KEY, VECTOR_KEY}:
         observations = observations[PICTURE_KEY]
     if not (is_picture(observations) and observations.shape):
@@ -28,20 +28,20 @@ def picture_in(observations: Space[object]) -> tuple[int, ...] | None:
 
 
 def inputs_after_convolutions(observations: Space[object]) -> spaces.Box:
-    """What the dense layers get: the picture's features, and then any other values."""
+    """Return the space of the dense layers' inputs: the picture's features, and then any other values."""
     others = spaces.flatdim(observations[VECTOR_KEY]) if isinstance(observations, spaces.Dict) else 0
     return spaces.Box(-np.inf, np.inf, (FEATURES + others,))
 
 
 def policy_for(observations: Space[object]) -> tuple[str, dict[str, Any]]:
-    """The library's name of the policy, and its keywords."""
+    """Return the library's name for the policy that takes these observations, and its keywords."""
     if isinstance(observations, spaces.Dict):
         return "MultiInputPolicy", {"features_extractor_kwargs": {"cnn_output_dim": FEATURES}}
     return "CnnPolicy", {"features_extractor_kwargs": {"features_dim": FEATURES}}
 
 
 def convolutions_of(extractor: torch.nn.Module, picture: tuple[int, ...]) -> tuple[Convolution, ...]:
-    """Its layers, with channels last. The linear layer at its end becomes a convolution over all that is left."""
+    """Return the extractor's layers, with channels last. Its linear layer becomes a convolution over its input."""
     found = []
     height, width, channels = picture
     for part in extractor.modules():

@@ -1,4 +1,4 @@
-"""The settings of the RL baselines. On NeuroCar's own environments, trainers/run/tuned.toml overrides the defaults."""
+"""The settings of the RL baselines. On NeuroCar's own environments, tuned values override these defaults."""
 
 from typing import Annotated, Literal
 
@@ -10,7 +10,7 @@ from trainers.settings.own_options import LearnerSettings
 
 
 class RLSettings(LearnerSettings):
-    """What the baselines share. `options` go to Stable-Baselines3's constructor as they are."""
+    """The settings that all baselines have. `options` go to Stable-Baselines3's constructor as they are."""
 
     envs: Annotated[int, Field(ge=1, le=65_536)]
     hidden: Layers = (64, 64)
@@ -24,7 +24,7 @@ class RLSettings(LearnerSettings):
 
 
 class PPOSettings(RLSettings):
-    """The `[ppo]` table."""
+    """The `[ppo]` table of config.toml."""
 
     envs: Annotated[int, Field(ge=1, le=65_536)] = 32
     learning_rate: Positive = 1e-3
@@ -36,7 +36,7 @@ class PPOSettings(RLSettings):
 
 
 class OffPolicySettings(RLSettings):
-    """What SAC and DQN share."""
+    """The settings that SAC and DQN share."""
 
     envs: Annotated[int, Field(ge=1, le=65_536)] = 16
     learning_rate: Positive = 1e-3
@@ -45,7 +45,7 @@ class OffPolicySettings(RLSettings):
 
 
 class SACSettings(OffPolicySettings):
-    """The `[sac]` table."""
+    """The `[sac]` table of config.toml."""
 
     gamma: Share = 0.99
     return_steps: Count = 10
@@ -55,7 +55,7 @@ class SACSettings(OffPolicySettings):
 
 
 class DQNSettings(OffPolicySettings):
-    """The `[dqn]` table."""
+    """The `[dqn]` table of config.toml."""
 
     target_interval: Count = 500  # steps
     gamma: Share = 0.99

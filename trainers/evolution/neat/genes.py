@@ -17,18 +17,18 @@ from trainers.policies.networks import Graph
 class Genes(NamedTuple):
     """The neurons, or the edges, of many genomes, end to end."""
 
-    starts: np.ndarray  # of each genome, and then the end
+    starts: np.ndarray  # where each genome's genes start, and then where the last one's end
     keys: np.ndarray  # a neuron's number, or an edge's link
     values: np.ndarray
     enabled: np.ndarray
 
     def owners(self) -> np.ndarray:
-        """Each gene's genome."""
+        """Return the row of the genome that each gene belongs to."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
 
 def gather(genomes: Sequence[Genome]) -> tuple[Genes, Genes]:
-    """Their neurons and their edges."""
+    """Return the neurons and the edges of these genomes."""
     biases, links = [genome.biases for genome in genomes], [genome.links for genome in genomes]
     keys = _flat(biases, np.int64)
     neurons = Genes(
@@ -44,7 +44,7 @@ def _flat(parts: Iterable[Iterable[float]], dtype: type) -> np.ndarray:
 
 
 def to_graphs(layout: Layout, neurons: Genes, edges: Genes) -> Graphs:
-    """A network for each genome, without its disabled edges."""
+    """Return a network for each genome, without its disabled edges."""
     owners, edge_owners = neurons.owners(), edges.owners()[edges.enabled]
     links = edges.keys[edges.enabled]
     sources, targets = links // SPAN, links % SPAN
@@ -74,7 +74,7 @@ def to_graphs(layout: Layout, neurons: Genes, edges: Genes) -> Graphs:
 
 
 def _evaluation_order(neurons: Genes, outputs: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Genome by genome: hidden neurons, each after those that feed it, and then the outputs."""
+    """Order each genome's neurons: the hidden ones, each after those that feed it, and then the outputs."""
     owners, hidden = neurons.owners(), neurons.keys >= outputs
     order = np.argsort(owners * (outputs + 1) + np.where(hidden, 0, neurons.keys + 1), kind="stable")
     # Only an edge between two hidden neurons can upset that order.

@@ -1,18 +1,19 @@
 """NEAT's genomes: their settings, their crossover and mutation, and their form as plain data.
 
-They breed as neat-python's `DefaultGenome` does, draw for draw, but keep no object for each gene.
-Stored runs repeat only while the draws, and the order of the sets that they choose from, stay the library's.
-Inputs are numbered -1, -2, ..., outputs from 0, and hidden neurons after them.
+Inputs are numbered -1, -2, ..., outputs from 0, and hidden neurons after the outputs.
+
+A seed gives the genomes that neat-python 2.0 breeds from it, and stored runs repeat only while that holds.
+So every random draw must stay in its place, even one that is discarded, and so must the order of each set.
 """
 
 import functools
 import itertools
 import math
 from collections.abc import Iterator
-from random import choice, getrandbits, random, randrange
-from typing import Annotated
+from dataclasses import dataclass
+from random import Random
+from typing import Annotated, Self
 
-from neat.innovation import InnovationTracker
 from pydantic import Field
 
 from neurocar_base.settings import Count, NotNegative, Share
@@ -25,14 +26,14 @@ from trainers.settings.own_options import LearnerSettings
 SPAN = 2**32  # an edge's link is source * SPAN + target: one number is quick to compare and to put in an array
 
 _LIMIT = 30.0  # of weights and biases
-_REPLACE_RATE = 0.02
-_TOGGLE_RATE = 0.01
-_STAYS_DISABLED = 0.75
-_DRAW_BITS = 64  # what one `random()` uses up. The library draws for traits of a neuron that never vary here
+_REPLACE_RATE = 0.02  # the chance that a weight or bias is drawn afresh
+_TOGGLE_RATE = 0.01  # the chance that an edge is enabled or disabled at random
+_STAYS_DISABLED = 0.75  # the chance for an edge that is disabled in either parent
+_DRAW_BITS = 64  # what one `random()` uses up. Discarded draws stand for traits of a neuron that never vary here
 
 
 class NEATSettings(LearnerSettings):
-    """The `[neat]` table."""
+    """The `[neat]` table of config.toml."""
 
     species: Count = 8  # the compatibility threshold adapts toward this many
     elites: Annotated[int, Field(ge=0)] = 2  # in each species
@@ -46,42 +47,64 @@ class NEATSettings(LearnerSettings):
     mutation_strength: NotNegative = 0.5
 
 
-def _normals() -> Iterator[float]:
-    """The values of `random.gauss`, at half its cost."""
+@dataclass
+class Counters:
+    """The numbers that a run has given out."""
+
+    node: int  # the next neuron's
+    genome: int = 1  # the next genome's
+    species: int = 1  # the next species'
+    innovation: int = 0  # the latest edge's
+
+
+def _normals(rng: Random) -> Iterator[float]:
+    """Yield the values of `rng.gauss(0, 1)`, at half its cost."""
+    random = rng.random
     while True:
         angle, radius = random() * math.tau, math.sqrt(-2.0 * math.log(1.0 - random()))
         yield math.cos(angle) * radius
         yield math.sin(angle) * radius
 
 
-class BreedingRules:
-    """What the genomes of one generation share: the library's `genome_config`."""
+class Breeder:
+    """What the making of one generation's genomes shares: settings, a random generator, and the run's counters."""
 
     def __init__(
-        self, layout: Layout, settings: NEATSettings, network: NetworkConfig, next_node: int, tracker: InnovationTracker
+        self, layout: Layout, settings: NEATSettings, network: NetworkConfig, counters: Counters, rng: Random
     ) -> None:
-        self.settings = settings
+        self.settings, self.counters, self.rng = settings, counters, rng
         self.inputs, self.outputs = range(-1, -layout.inputs - 1, -1), range(len(layout.outputs))
         self.input_set, self.output_set = set(self.inputs), set(self.outputs)
-        self.node_keys = itertools.count(next_node)
-        self.innovation_tracker = tracker
         self.weight_spread, self.bias_spread = network.init_scale, network.init_scale * network.init_bias
         self.change_rate = _REPLACE_RATE + settings.mutation_rate
         self._nudge_rate, self._strength = settings.mutation_rate, settings.mutation_strength
-        self._normals = _normals()
+        self._normals = _normals(rng)
+        self._innovations: dict[tuple[int, int, str], int] = {}
+
+    def new_key(self) -> int:
+        """Return a key that no genome has had."""
+        self.counters.genome += 1
+        return self.counters.genome - 1
+
+    def innovation(self, source: int, target: int, cause: str) -> int:
+        """Return a new edge's innovation number. Within a generation, the same mutation gets the same number."""
+        if (source, target, cause) not in self._innovations:
+            self.counters.innovation += 1
+            self._innovations[source, target, cause] = self.counters.innovation
+        return self._innovations[source, target, cause]
 
     def fresh(self, spread: float) -> float:
-        """A new weight or bias."""
+        """Draw a new weight or bias."""
         return self.changed(0.0, spread, math.inf)
 
     def fresh_bias(self) -> float:
-        """A new neuron's bias."""
+        """Draw a new neuron's bias."""
         bias = self.fresh(self.bias_spread)
-        next(self._normals), next(self._normals)  # the library's response and time constant
+        next(self._normals), next(self._normals)  # discarded
         return bias
 
     def changed(self, value: float, spread: float, chance: float) -> float:
-        """A weight or bias, nudged if `chance` is below the mutation rate, and otherwise replaced."""
+        """Return a weight or bias that is nudged if `chance` is below the mutation rate, and otherwise replaced."""
         if chance < self._nudge_rate:
             value += next(self._normals) * self._strength
         else:
@@ -90,7 +113,7 @@ class BreedingRules:
 
 
 class Genome:
-    """A network's genes, with the methods that the library's reproduction calls. Edges are four parallel lists."""
+    """One network's genes: a bias for each neuron, and its edges as four parallel lists."""
 
     def __init__(self, key: int) -> None:
         self.key = key
@@ -101,34 +124,31 @@ class Genome:
         self.enabled: list[bool] = []
         self.innovations: list[int] = []
 
-    def add_edge(self, source: int, target: int, weight: float, enabled: bool, innovation: int) -> None:
-        """Append an edge."""
-        self.links.append(source * SPAN + target)
-        self.weights.append(weight)
-        self.enabled.append(enabled)
-        self.innovations.append(innovation)
-
-    def configure_new(self, rules: BreedingRules) -> None:
-        """Join every input to every output."""
-        self.biases = {key: rules.fresh_bias() for key in rules.outputs}
-        for source, target in itertools.product(rules.inputs, rules.outputs):
-            self._connect(rules, source, target, "initial_connection")
+    @classmethod
+    def minimal(cls, breeder: Breeder) -> Self:
+        """Return a random genome that joins every input to every output, and has no hidden neuron."""
+        genome = cls(breeder.new_key())
+        genome.biases = {key: breeder.fresh_bias() for key in breeder.outputs}
+        for source, target in itertools.product(breeder.inputs, breeder.outputs):
+            genome._connect(breeder, source, target, "first")
+        return genome
 
     @functools.cached_property
     def _heritage(self) -> tuple[dict[int, tuple[int, float, bool]], set[int]]:
-        """Edges by their innovation, and the innovations. A parent no longer changes, and has many children."""
+        """The edges by their innovation number, and those numbers. A parent no longer changes, so they are kept."""
         edges = zip(self.links, self.weights, self.enabled, strict=True)
         return dict(zip(self.innovations, edges, strict=True)), set(self.innovations)
 
-    def configure_crossover(self, first: "Genome", second: "Genome", rules: BreedingRules) -> None:
-        """Take the fitter parent's shape, so no cycle can arise, and each shared gene's values from either."""
-        fitter, other = (first, second) if first.fitness > second.fitness else (second, first)
+    def crossed(self, mate: "Genome", breeder: Breeder) -> "Genome":
+        """Return a child with the fitter parent's shape, so with no cycle, and each shared gene from either parent."""
+        fitter, other = (self, mate) if self.fitness > mate.fitness else (mate, self)
         (edges, numbers), (other_edges, other_numbers) = fitter._heritage, other._heritage
         if fitter is other:  # a set's union with itself takes a short cut, which leaves another order
             other_numbers = numbers.copy()
-        links, weights, enabled = self.links, self.weights, self.enabled
-        self.innovations = [number for number in numbers | other_numbers if number in edges]
-        for number in self.innovations:
+        child, random = Genome(breeder.new_key()), breeder.rng.random
+        links, weights, enabled = child.links, child.weights, child.enabled
+        child.innovations = [number for number in numbers | other_numbers if number in edges]
+        for number in child.innovations:
             link, weight, is_on = edges[number]
             if number in other_edges:
                 _, other_weight, other_is_on = other_edges[number]
@@ -140,63 +160,71 @@ class Genome:
             links.append(link)
             weights.append(weight)
             enabled.append(is_on)
-        self.biases = fitter.biases.copy()
+        child.biases = fitter.biases.copy()
         for key in fitter.biases:
             if key in other.biases:
                 if random() <= 0.5:
-                    self.biases[key] = other.biases[key]
-                getrandbits(4 * _DRAW_BITS)
+                    child.biases[key] = other.biases[key]
+                breeder.rng.getrandbits(4 * _DRAW_BITS)
+        return child
 
-    def mutate(self, rules: BreedingRules) -> None:
-        """Perhaps change the shape, then the weights and biases."""
-        settings = rules.settings
+    def mutate(self, breeder: Breeder) -> None:
+        """Change the shape, the weights and the biases in place, each at its rate."""
+        settings, random = breeder.settings, breeder.rng.random
         if random() < settings.add_node_rate and self.links:
-            self._split_edge(rules)
+            self._split_edge(breeder)
         if random() < settings.delete_node_rate:
-            self._delete_node(rules)
+            self._delete_node(breeder)
         if random() < settings.add_edge_rate:
-            self._try_new_edge(rules)
+            self._try_new_edge(breeder)
         if random() < settings.delete_edge_rate and self.links:
-            self._delete_edge(randrange(len(self.links)))
-        weights, rate, spread = self.weights, rules.change_rate, rules.weight_spread
+            self._delete_edge(breeder.rng.randrange(len(self.links)))
+        weights, rate, spread = self.weights, breeder.change_rate, breeder.weight_spread
         for index in range(len(weights)):
             if (chance := random()) < rate:
-                weights[index] = rules.changed(weights[index], spread, chance)
+                weights[index] = breeder.changed(weights[index], spread, chance)
             if random() < _TOGGLE_RATE:
                 self.enabled[index] = random() < 0.5
         for key, bias in self.biases.items():
             if (chance := random()) < rate:
-                self.biases[key] = rules.changed(bias, rules.bias_spread, chance)
-            getrandbits(2 * _DRAW_BITS)
+                self.biases[key] = breeder.changed(bias, breeder.bias_spread, chance)
+            breeder.rng.getrandbits(2 * _DRAW_BITS)
 
-    def _connect(self, rules: BreedingRules, source: int, target: int, cause: str) -> None:
-        innovation = rules.innovation_tracker.get_innovation_number(source, target, cause)
-        self.add_edge(source, target, rules.fresh(rules.weight_spread), True, innovation)
+    def _add_edge(self, source: int, target: int, weight: float, enabled: bool, innovation: int) -> None:
+        self.links.append(source * SPAN + target)
+        self.weights.append(weight)
+        self.enabled.append(enabled)
+        self.innovations.append(innovation)
 
-    def _split_edge(self, rules: BreedingRules) -> None:
-        index, node = randrange(len(self.links)), next(rules.node_keys)
+    def _connect(self, breeder: Breeder, source: int, target: int, cause: str) -> None:
+        weight = breeder.fresh(breeder.weight_spread)
+        self._add_edge(source, target, weight, True, breeder.innovation(source, target, cause))
+
+    def _split_edge(self, breeder: Breeder) -> None:
+        index, node = breeder.rng.randrange(len(self.links)), breeder.counters.node
+        breeder.counters.node += 1
         source, target = divmod(self.links[index], SPAN)
-        rules.fresh_bias()  # the library draws these values, and then overwrites them
-        self._connect(rules, source, node, "add_node_in")
-        self._connect(rules, node, target, "add_node_out")
+        breeder.fresh_bias()  # discarded, as are the two new weights
+        self._connect(breeder, source, node, "split")
+        self._connect(breeder, node, target, "split")
         self.biases[node], self.weights[-2:], self.enabled[index] = 0.0, (1.0, self.weights[index]), False
 
-    def _delete_node(self, rules: BreedingRules) -> None:
-        if hidden := [key for key in self.biases if key not in rules.output_set]:
-            node = choice(hidden)
+    def _delete_node(self, breeder: Breeder) -> None:
+        if hidden := [key for key in self.biases if key not in breeder.output_set]:
+            node = breeder.rng.choice(hidden)
             del self.biases[node]
             for index in reversed(range(len(self.links))):
                 if node in divmod(self.links[index], SPAN):
                     self._delete_edge(index)
 
-    def _try_new_edge(self, rules: BreedingRules) -> None:
-        target = choice(list(self.biases))
-        source = choice(list((set(self.biases) - rules.output_set) | rules.input_set))
-        if source * SPAN + target not in self.links and (source < 0 or not self._leads(target, source)):
-            self._connect(rules, source, target, "add_connection")
+    def _try_new_edge(self, breeder: Breeder) -> None:
+        target = breeder.rng.choice(list(self.biases))
+        source = breeder.rng.choice(list((set(self.biases) - breeder.output_set) | breeder.input_set))
+        if source * SPAN + target not in self.links and (source < 0 or not self._has_path(target, source)):
+            self._connect(breeder, source, target, "added")
 
-    def _leads(self, start: int, end: int) -> bool:
-        """Whether a path joins two neurons, disabled edges included."""
+    def _has_path(self, start: int, end: int) -> bool:
+        """Return whether edges lead from one neuron to another, disabled edges included."""
         inner = [divmod(link, SPAN) for link in self.links if link >= 0]
         reached = {start}
         while more := {target for source, target in inner if source in reached} - reached:
@@ -206,11 +234,29 @@ class Genome:
     def _delete_edge(self, index: int) -> None:
         del self.links[index], self.weights[index], self.enabled[index], self.innovations[index]
 
+    def to_data(self) -> State:
+        """Return the genome as plain data."""
+        edges = zip(self.links, self.weights, self.enabled, self.innovations, strict=True)
+        return {
+            "key": self.key,
+            "nodes": list(self.biases.items()),
+            "edges": [(link // SPAN, link % SPAN, weight, enabled, number) for link, weight, enabled, number in edges],
+        }
 
-def graph_to_data(graph: Graph, inputs: int, outputs: int) -> State:
-    """Any feed-forward network, in the form that `genome_from_data` takes."""
-    hidden = len(graph.biases) - outputs
-    keys = [*range(-1, -inputs - 1, -1), *range(outputs, outputs + hidden), *range(outputs)]
+    @classmethod
+    def from_data(cls, data: State) -> Self:
+        """Return the genome that `to_data` described."""
+        genome = cls(int(data["key"]))
+        genome.biases = {int(key): float(bias) for key, bias in data["nodes"]}
+        for source, target, weight, enabled, innovation in data["edges"]:
+            genome._add_edge(int(source), int(target), float(weight), bool(enabled), int(innovation))
+        return genome
+
+
+def graph_to_data(graph: Graph, layout: Layout) -> State:
+    """Return the "nodes" and "edges" of any feed-forward network, as `Genome.from_data` takes them."""
+    inputs, outputs = layout.inputs, len(layout.outputs)
+    keys = [*range(-1, -inputs - 1, -1), *range(outputs, len(graph.biases)), *range(outputs)]
     edges = zip(graph.sources.tolist(), graph.targets.tolist(), graph.weights.tolist(), strict=True)
     return {
         "nodes": list(zip(keys[inputs:], graph.biases.tolist(), strict=True)),
@@ -219,22 +265,3 @@ def graph_to_data(graph: Graph, inputs: int, outputs: int) -> State:
             for number, (source, target, weight) in enumerate(edges, 1)
         ],
     }
-
-
-def genome_to_data(genome: Genome) -> State:
-    """A genome as plain data."""
-    edges = zip(genome.links, genome.weights, genome.enabled, genome.innovations, strict=True)
-    return {
-        "key": genome.key,
-        "nodes": list(genome.biases.items()),
-        "edges": [(link // SPAN, link % SPAN, weight, enabled, number) for link, weight, enabled, number in edges],
-    }
-
-
-def genome_from_data(data: State) -> Genome:
-    """The inverse of `genome_to_data`."""
-    genome = Genome(int(data["key"]))
-    genome.biases = {int(key): float(bias) for key, bias in data["nodes"]}
-    for source, target, weight, enabled, innovation in data["edges"]:
-        genome.add_edge(int(source), int(target), float(weight), bool(enabled), int(innovation))
-    return genome

@@ -1,63 +1,44 @@
-"""NEAT, from neat-python: species of networks whose topology grows."""
+"""NEAT as an optimiser: the state of a run, and the order of a generation's stages."""
 
 import contextlib
+import dataclasses
 import gc
-import itertools
 from collections.abc import Iterator
-from types import SimpleNamespace
+from random import Random
 from typing import ClassVar
 
-import neat
 import numpy as np
-from neat.reporting import ReporterSet
-from neat.species import Species
 
 from neurocar_base.errors import InputError
 from trainers.archive import State
 from trainers.evolution.neat.genes import gather, to_graphs
-from trainers.evolution.neat.genomes import (
-    BreedingRules,
-    Genome,
-    NEATSettings,
-    genome_from_data,
-    genome_to_data,
-    graph_to_data,
-)
-from trainers.evolution.neat.species import speciate
+from trainers.evolution.neat.genomes import Breeder, Counters, Genome, NEATSettings, graph_to_data
+from trainers.evolution.neat.reproduction import next_sizes, offspring, survivors
+from trainers.evolution.neat.species import Species, speciate
 from trainers.evolution.optimiser import Optimiser
-from trainers.evolution.population import Population
-from trainers.global_random import borrowed_generators
+from trainers.evolution.population import NO_PARENTS, Population
 from trainers.policies.layout import Layout
 from trainers.policies.networks import Networks
 from trainers.settings.config import TrainConfig
 
-_THRESHOLD_STEP = 1.06
-_GOLDEN = 0.618033988749895
+_FIRST_THRESHOLD = 1.9  # of the distance within a species, as a multiple of network.init_scale
+_THRESHOLD_STEP = 1.06  # the factor by which it moves each generation, toward the wanted number of species
+_MEMBERS_A_SPECIES = 4  # a small population aims at fewer species, so that each has about this many members
+_HUE_STEP = 0.618033988749895  # the golden ratio keeps the hues of consecutive species far apart
 
 
 @contextlib.contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Genomes hold no cycles, yet making thousands sets off searches for them that take a third of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
+    """Genomes hold no reference cycles, yet making thousands sets off searches that take a third of the time."""
+    with contextlib.ExitStack() as stack:
+        if gc.isenabled():  # otherwise the program or another thread has paused it, and decides when it goes on
+            stack.callback(gc.enable)
+            gc.disable()
         yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-class _Reproduction(neat.DefaultReproduction):
-    def _adjust_spawn_exact(self, spawn_amounts: list[int], pop_size: int, min_species_size: int) -> list[int]:
-        """Even out the total. The library's own raises when one pass over the species is not enough."""
-        amounts = list(spawn_amounts)
-        while surplus := sum(amounts) - pop_size:
-            amounts[amounts.index(max(amounts))] -= 1 if surplus > 0 else -1
-        return amounts
 
 
 class NEAT(Optimiser):
-    """Networks start with no hidden neuron and grow, and compete within their species."""
+    """NeuroEvolution of Augmenting Topologies: networks grow from no hidden neuron, and compete within species."""
 
     table = "neat"
     settings_class = NEATSettings
@@ -76,114 +57,75 @@ class NEAT(Optimiser):
     def __init__(self, layout: Layout, config: TrainConfig | None = None, start: Networks | None = None) -> None:
         if layout.recurrent or layout.features:
             raise InputError("NEAT cannot start from a network with memory or convolutions")
-        super().__init__(layout.model_copy(update={"hidden": ()}), config, start)
-        self._shape = layout.inputs, len(layout.outputs)
-        self._species = SimpleNamespace(species={})  # all that the library's reproduction needs of a species set
-        self._genomes: dict[int, Genome] = {}
-        # The library's counters, kept here as plain numbers between generations.
-        self._counters = {"genome": 1, "node": len(layout.outputs), "species": 1, "innovation": 0}
-        self._threshold = 1.9 * self.config.network.init_scale
+        super().__init__(layout.replaced(hidden=()), config, start)
+        self._genomes: list[Genome] = []
+        self._species: list[Species] = []
+        self._counters = Counters(node=len(layout.outputs))
+        self._threshold = _FIRST_THRESHOLD * self.config.network.init_scale
 
+    def _breeder(self) -> Breeder:
+        rng = Random(int(self.rng.integers(2**63)))
+        return Breeder(self.layout, self.settings, self.config.network, self._counters, rng)
+
+    @_collector_paused()
     def first(self) -> Population:
-        return self._advance(previous=None)
+        breeder = self._breeder()
+        if self.start is None:
+            genomes = [Genome.minimal(breeder) for _ in range(self.size)]
+        else:
+            start = graph_to_data(self.start.graph(0), self.layout)
+            self._counters.node, self._counters.innovation = len(start["nodes"]), len(start["edges"])
+            genomes = [Genome.from_data({**start, "key": breeder.new_key()}) for _ in range(self.size)]
+            for genome in genomes[1:]:
+                genome.mutate(breeder)
+        return self._take(genomes, np.full((self.size, 2), NO_PARENTS), np.zeros(self.size, bool))
 
+    @_collector_paused()
     def breed(self, population: Population, fitness: np.ndarray) -> Population:
         finite = fitness[np.isfinite(fitness)] if np.isfinite(fitness).any() else np.zeros(1)
         scores = np.clip(fitness, finite.min() - 1, finite.max() + 1).astype(float)
-        for genome, score in zip(self._genomes.values(), scores.tolist(), strict=True):
+        for genome, score in zip(self._genomes, scores.tolist(), strict=True):
             genome.fitness = score
-        surplus = len(self._species.species) - min(self.settings.species, self.size // 4)
+        surplus = len(self._species) - min(self.settings.species, self.size // _MEMBERS_A_SPECIES)
         self._threshold *= _THRESHOLD_STEP ** float(np.sign(surplus))
-        return self._advance(population)
 
-    @_collector_paused()
-    def _advance(self, previous: Population | None) -> Population:
-        settings, counters = self.settings, self._counters
-        if previous is None and self.start is not None:
-            seed = graph_to_data(self.start.graph(0), *self._shape)
-            counters.update(node=len(seed["nodes"]), innovation=len(seed["edges"]))
-        elites = min(settings.elites, self.size - 1)
-        patience = SimpleNamespace(
-            species_fitness_func="max", max_stagnation=settings.max_stagnation, species_elitism=2
-        )
-        shares = SimpleNamespace(elitism=elites, survival_threshold=settings.parent_share, min_species_size=1)
-        breeder = _Reproduction(shares, ReporterSet(), neat.DefaultStagnation(patience, ReporterSet()))
-        breeder.genome_indexer = itertools.count(counters["genome"])
-        breeder.innovation_tracker.global_counter = counters["innovation"]
-        rules = BreedingRules(self.layout, settings, self.config.network, counters["node"], breeder.innovation_tracker)
-        with borrowed_generators(int(self.rng.integers(2**63))):
-            if previous is not None:
-                self._make_room(elites)
-                library = SimpleNamespace(genome_type=Genome, genome_config=rules)
-                self._genomes = breeder.reproduce(library, self._species, self.size, self.generation)
-            elif self.start is None:
-                self._genomes = breeder.create_new(Genome, rules, self.size)
-            else:
-                keys = itertools.islice(breeder.genome_indexer, self.size)
-                self._genomes = {key: genome_from_data({**seed, "key": key}) for key in keys}
-                for genome in list(self._genomes.values())[1:]:
-                    genome.mutate(rules)
-        genomes, species_keys = list(self._genomes.values()), itertools.count(counters["species"])
-        genes = gather(genomes)
-        species = speciate(self._species.species, genomes, genes, self._threshold, species_keys, self.generation)
-        counters.update(
-            genome=next(breeder.genome_indexer),
-            node=next(rules.node_keys),
-            species=next(species_keys),
-            innovation=breeder.innovation_tracker.global_counter,
-        )
-        return self._as_population(to_graphs(self.layout, *genes), species, breeder.ancestors, previous)
+        elites, breeder = min(self.settings.elites, self.size - 1), self._breeder()
+        room = self.size // (elites + 1)  # each species needs places for its elites and a child
+        self._species = survivors(self._species, room, self.generation, self.settings.max_stagnation)
+        bred: dict[Genome, tuple[int, int] | None] = {}
+        for species, size in zip(self._species, next_sizes(self._species, self.size, max(elites, 1)), strict=True):
+            bred |= offspring(species, size, elites, breeder)
 
-    def _make_room(self, elites: int) -> None:
-        """Every species that stays needs room for its elites and a child, so the weakest may have to go."""
-        by_fitness = sorted(
-            self._species.species.values(), key=lambda species: (-max(species.get_fitnesses()), species.key)
-        )
-        for species in by_fitness[self.size // (elites + 1) :]:
-            del self._species.species[species.key]
+        earlier = dict(zip(self._genomes, population.parents.tolist(), strict=True))
+        parents = np.array([keys or earlier[genome] for genome, keys in bred.items()])
+        return self._take(list(bred), parents, np.array([keys is None for keys in bred.values()]))
 
-    def _as_population(
-        self,
-        networks: Networks,
-        species: np.ndarray,
-        ancestors: dict[int, tuple[int, ...]],
-        previous: Population | None,
-    ) -> Population:
-        ids = np.array(list(self._genomes))
-        parents = np.array([ancestors.get(key) or (-1, -1) for key in self._genomes])
-        elites = np.zeros(len(ids), bool)
-        if previous is not None:
-            _, rows, earlier = np.intersect1d(ids, previous.ids, assume_unique=True, return_indices=True)
-            parents[rows], elites[rows] = previous.parents[earlier], True
-        return Population(networks, ids, parents, species, species * _GOLDEN % 1, elites)
+    def _take(self, genomes: list[Genome], parents: np.ndarray, elite: np.ndarray) -> Population:
+        """Make these the present genomes, sort them into species, and return them as networks."""
+        self._genomes, genes = genomes, gather(genomes)
+        labels = speciate(self._species, genomes, genes, self._threshold, self._counters, self.generation)
+        ids = np.array([genome.key for genome in genomes])
+        return Population(to_graphs(self.layout, *genes), ids, parents, labels, labels * _HUE_STEP % 1, elite)
 
     def get_state(self) -> State:
-        state = super().get_state()
-        species = [
-            (
-                one.key,
-                one.last_improved,
-                max(one.fitness_history, default=None),
-                one.representative.key,
-                list(one.members),
-            )
-            for one in self._species.species.values()
-        ]
-        genomes = [genome_to_data(genome) for genome in self._genomes.values()]
         return {
-            **state,
-            "genomes": genomes,
-            "species": species,
-            "counters": self._counters,
+            **super().get_state(),
+            "genomes": [genome.to_data() for genome in self._genomes],
+            "species": [
+                (one.key, one.last_improved, one.best_fitness, one.leader.key, [member.key for member in one.members])
+                for one in self._species
+            ],
+            "counters": dataclasses.asdict(self._counters),
             "threshold": self._threshold,
         }
 
     def set_state(self, state: State) -> None:
         super().set_state(state)
-        self._genomes = {genome.key: genome for genome in map(genome_from_data, state["genomes"])}
-        self._counters = {name: int(state["counters"][name]) for name in self._counters}
-        self._threshold, self._species.species = float(state["threshold"]), {}
-        for key, last_improved, best, representative, members in state["species"]:
-            species = self._species.species[key] = Species(key, last_improved)
-            species.update(self._genomes[representative], {member: self._genomes[member] for member in members})
-            species.fitness_history = [] if best is None else [best]
+        self._genomes = [Genome.from_data(data) for data in state["genomes"]]
+        by_key = {genome.key: genome for genome in self._genomes}
+        self._species = [
+            Species(key, last_improved, best, by_key[leader], [by_key[member] for member in members])
+            for key, last_improved, best, leader, members in state["species"]
+        ]
+        self._counters = Counters(**{name: int(count) for name, count in state["counters"].items()})
+        self._threshold = float(state["threshold"])

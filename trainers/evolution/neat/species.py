@@ -1,19 +1,29 @@
-"""Sorting genomes into species as neat-python's `DefaultSpeciesSet` does, to the last bit, many at a time."""
+"""NEAT's species, and sorting genomes into them by the distance between their genes."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from neat.species import Species
 
 from neurocar_base.simd.kernels import per_step
 from trainers.evolution.neat.genes import Genes
-from trainers.evolution.neat.genomes import Genome
+from trainers.evolution.neat.genomes import Counters, Genome
 
-_VALUE_SHARE = 0.5  # what a difference of 1 in a shared gene adds; a gene that only one has adds 1
+_VALUE_SHARE = 0.5  # what a difference of 1 in a shared gene adds to a distance; a gene that only one has adds 1
+
+
+@dataclass
+class Species:
+    """Genomes that resemble their leader, and compete only with each other."""
+
+    key: int
+    last_improved: int  # the generation in which `best_fitness` last rose
+    best_fitness: float | None  # of any member so far
+    leader: Genome
+    members: list[Genome]  # the leader first
 
 
 class _Distances:
-    """From the species' old representatives, or from a member of the population, to other members."""
+    """Measures from any genome, such as a species' last leader, to the members in some rows of a population."""
 
     def __init__(self, genes: tuple[Genes, Genes], rows: dict[int, int]) -> None:
         self._rows = rows
@@ -34,7 +44,7 @@ class _Distances:
                 slots = codes
             mine = np.array(values, float), np.array(enabled, bool), np.zeros(len(keys))
             _add_distances(distances, among, part.starts, codes, part.values, part.enabled, slots, *mine)
-        # A sum's rounding depends on whose genes lead, and the library keeps the first that it finds for a pair.
+        # A sum's rounding depends on whose genes lead, so a pair keeps the distance that was measured first.
         if (row := self._rows.get(genome.key)) is not None:
             for other, kept in self._kept.items():
                 if not np.isnan(kept[row]):
@@ -46,20 +56,25 @@ class _Distances:
 
 
 def speciate(
-    species: dict[int, Species],
+    species: list[Species],
     genomes: list[Genome],
     genes: tuple[Genes, Genes],
     threshold: float,
-    new_keys: Iterator[int],
+    counters: Counters,
     generation: int,
 ) -> np.ndarray:
-    """Give each species its members, and found more where none is near. Returns each genome's species."""
+    """Give each species a new leader and new members, and return the key of each genome's species.
+
+    The new leader is the genome nearest to the last one.
+    Every other genome joins the nearest leader within `threshold`, or else founds a species, which is appended.
+    """
     measure = _Distances(genes, {genome.key: row for row, genome in enumerate(genomes)})
     free = np.argsort([genome.key for genome in genomes])
+    species.sort(key=lambda one: one.key)
     leaders = {}
-    for key in sorted(species):
-        closest = np.argmin(measure(species[key].representative, free, keep=True))
-        leaders[key], free = int(free[closest]), np.delete(free, closest)
+    for one in species:
+        closest = np.argmin(measure(one.leader, free, keep=True))
+        leaders[one.key], free = int(free[closest]), np.delete(free, closest)
     labels, nearest = np.full(len(genomes), -1), np.full(len(genomes), threshold)
 
     def attract(key: int, among: np.ndarray) -> None:
@@ -70,14 +85,18 @@ def speciate(
     for key in leaders:
         attract(key, free)
     while len(strays := np.flatnonzero(labels[free] < 0)):
-        key, first = next(new_keys), strays[0]
-        species[key], leaders[key] = Species(key, generation), int(free[first])
-        labels[free[first]] = key
-        attract(key, free[first + 1 :])
-    for key, leader in leaders.items():
-        labels[leader] = key
-        members = [genomes[row] for row in (leader, *free[labels[free] == key].tolist())]
-        species[key].update(members[0], {member.key: member for member in members})
+        key, founder = counters.species, int(free[strays[0]])
+        counters.species += 1
+        species.append(Species(key, generation, None, genomes[founder], []))
+        leaders[key], labels[founder] = founder, key
+        attract(key, free[strays[0] + 1 :])
+    for one in species:
+        row = leaders[one.key]
+        labels[row], one.leader = one.key, genomes[row]
+        one.members = [
+            one.leader,
+            *(genomes[other] for other in free[labels[free] == one.key].tolist() if other != row),
+        ]
     return labels
 
 
@@ -94,7 +113,10 @@ def _add_distances(
     own_enabled: np.ndarray,
     terms: np.ndarray,
 ) -> None:
-    """`slots` has the place of each code among one genome's own genes, or -1. The sum keeps their order."""
+    """Add the distance from one genome's own genes to those of each row in `among`.
+
+    `slots` has the place of each code among the own genes, or -1. The sum keeps their order. `terms` is scratch space.
+    """
     for row in among:
         size, shared = starts[row + 1] - starts[row], 0
         for gene in range(starts[row], starts[row + 1]):

@@ -22,14 +22,14 @@ class Convolution(NamedTuple):
     stride: int
 
     def apply(self, picture: np.ndarray) -> np.ndarray:
-        """To one picture of rows, columns and channels."""
+        """Return the layer's output for one picture of rows, columns and channels."""
         windows = sliding_window_view(picture, self.kernels.shape[:3])[:: self.stride, :: self.stride, 0]
         return np.maximum(np.tensordot(windows, self.kernels, 3) + self.biases, 0)
 
 
 @dataclass(frozen=True)
 class Convolutional(Networks):
-    """One network, `copies` times. The last convolution covers all that is left, and gives `layout.features`."""
+    """`copies` of one convolutional network. Its last convolution covers its whole input, and gives the features."""
 
     tag = "convolutional"
 
@@ -39,7 +39,7 @@ class Convolutional(Networks):
 
     @property
     def layout(self) -> Layout:  # type: ignore[override]
-        """That of its dense layers."""
+        """The layout of the dense layers."""
         return self.head.layout
 
     def __len__(self) -> int:
@@ -59,7 +59,7 @@ class Convolutional(Networks):
         return 0.0
 
     def features(self, picture: np.ndarray) -> np.ndarray:
-        """Of one picture of bytes. One at a time, so that rounding does not depend on the batch."""
+        """Return the features of one picture of bytes. In a batch, rounding would depend on the batch's size."""
         values = picture.astype(np.float32) / 255
         for convolution in self.convolutions:
             values = convolution.apply(values)

@@ -39,7 +39,7 @@ class Dense(Networks):
 
     @classmethod
     def from_layers(cls, layout: Layout, layers: list[tuple[np.ndarray, np.ndarray]]) -> Self:
-        """One network, from each layer's (outputs, inputs) matrix and its biases."""
+        """Return one network, from each layer's (outputs, inputs) matrix and its biases."""
         return cls(layout, np.concatenate([np.column_stack(layer).ravel() for layer in layers]))
 
     def __len__(self) -> int:
@@ -61,7 +61,7 @@ class Dense(Networks):
         return Graph(weights[source < 0], source[source >= 0], target[source >= 0], weights[source >= 0])
 
     def diversity(self) -> float:
-        """The standard deviation of a weight across the networks, averaged over the weights."""
+        """Return the standard deviation of a weight across the networks, averaged over the weights."""
         return float(self.weights.std(axis=0).mean())
 
     def forward(self, count: int | None = None, *, traced: bool = False) -> Forward:
@@ -76,7 +76,7 @@ class Dense(Networks):
             "pack_weights": self.layout.weight_count * WIDTH * (len(self) > 1),
         }
 
-    def seat_fields(self) -> KernelFields:
+    def rollout_fields(self) -> KernelFields:
         return {
             "all_weights": np.ascontiguousarray(self.weights),
             "weight_count": self.weights.shape[1],
@@ -84,7 +84,7 @@ class Dense(Networks):
         }
 
     def _packed(self, rows: np.ndarray) -> np.ndarray:
-        """The weights for whole packs of rows, as the kernel reads them."""
+        """Return the weights for whole packs of rows, as the kernel reads them."""
         weights = self.weights[rows if len(self) > 1 else np.zeros(WIDTH, int)]
         packed = aligned_zeros(weights.size, np.float32)
         packed.reshape(-1, weights.shape[1], WIDTH)[:] = weights.reshape(-1, WIDTH, weights.shape[1]).transpose(0, 2, 1)

@@ -18,7 +18,7 @@ _NO_GRAPH = Graph(*(np.zeros(0, dtype) for dtype in (np.float32, np.int32, np.in
 
 
 def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """`range(start, start + count)` for each pair, end to end."""
+    """Return `range(start, start + count)` for each pair, end to end."""
     return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
 
 
@@ -34,7 +34,7 @@ class Graphs(Networks):
 
     @classmethod
     def from_joined(cls, layout: Layout, joined: Graph, counts: np.ndarray) -> Self:
-        """From all graphs' arrays end to end, and a row of (neurons, edges) for each. Nothing is checked."""
+        """Return networks from all their arrays end to end, and each one's (neurons, edges). Nothing is checked."""
         networks = cls.__new__(cls)
         networks._hold(layout, joined, counts)
         return networks
@@ -45,7 +45,7 @@ class Graphs(Networks):
 
     @functools.cached_property
     def graphs(self) -> tuple[Graph, ...]:
-        """Each network by itself."""
+        """The graph of each network."""
         return tuple(map(self.graph, range(len(self))))
 
     def __len__(self) -> int:
@@ -68,7 +68,7 @@ class Graphs(Networks):
         return self._part(*map(slice, self._starts[row], self._starts[row] + self._counts[row]))
 
     def diversity(self) -> float:
-        """As for `Dense`, over what all graphs can share: edges from inputs to outputs, 0 where absent."""
+        """Return the mean standard deviation of the weights from inputs to outputs. An absent edge counts as 0."""
         inputs, outputs = self.layout.inputs, len(self.layout.outputs)
         direct = np.zeros((len(self), outputs, inputs))
         _, sources, targets, weights = self._all
@@ -86,7 +86,7 @@ class Graphs(Networks):
     def _kernel_fields(self, rows: np.ndarray, is_first: bool) -> KernelFields:
         return self._fields(len(rows)) if is_first else {}
 
-    def seat_fields(self) -> KernelFields:
+    def rollout_fields(self) -> KernelFields:
         return self._fields(len(self))
 
     def _fields(self, count: int) -> KernelFields:

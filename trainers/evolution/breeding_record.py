@@ -10,7 +10,7 @@ from trainers.evolution.population import Population
 
 @dataclass(frozen=True, eq=False)
 class Breeding:
-    """The very arrays that the GA worked with. Do not write to them."""
+    """How the GA bred one generation, for the viewer to show. The arrays are the GA's own: do not write to them."""
 
     generation: int  # of the parents
     settings: GASettings
@@ -22,6 +22,6 @@ class Breeding:
     # A row for each child.
     children: np.ndarray  # its row in the new population
     entrants: np.ndarray  # (children, 2, entrants): the ranks drawn for each parent, of which the best wins
-    single: np.ndarray  # whether only the first draw counts
+    single: np.ndarray  # whether it has one parent, the first drawn
     crossed: np.ndarray  # its genes before mutation
     child_genes: np.ndarray
