@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import neat
 
-from trainers.evolution.neat.genomes import genome_from_data
+from trainers.evolution.neat.genomes import Genome
 
 
 def library_config(layout, settings, network):
@@ -56,4 +56,4 @@ def as_ours(genome):
     """The same genes, in the same order."""
     nodes = [(key, gene.bias) for key, gene in genome.nodes.items()]
     edges = [(*key, gene.weight, gene.enabled, gene.innovation) for key, gene in genome.connections.items()]
-    return genome_from_data({"key": genome.key, "nodes": nodes, "edges": edges})
+    return Genome.from_data({"key": genome.key, "nodes": nodes, "edges": edges})

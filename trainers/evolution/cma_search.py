@@ -55,8 +55,8 @@ def _rates(size: int, samples: int, diagonal: bool) -> _Rates:
     log_ranks = np.array([math.log(rank) for rank in range(1, samples + 1)])
     if diagonal:
         raw = math.log(parents + 1) - log_ranks[:parents]
-        weights = raw / raw.sum()
-        effective = 1 / (weights**2).sum()
+        weights = raw / sum(raw)  # NumPy's sum would round differently
+        effective = 1 / sum(weights**2)
         rank_mu = 2 / effective / (size + math.sqrt(2)) ** 2
         rank_mu += (1 - 1 / effective) * min(1, (2 * effective - 1) / ((size + 2) ** 2 + effective))
         rank_mu *= (size + 2) / 3  # a diagonal has fewer values to learn
