@@ -50,15 +50,19 @@ class LocalEvaluator(Evaluator):
     Args:
         makers: the functions that build environments, indexed by a task's `source`.
         compiled: whether all those environments have a compiled step.
+        cores: an environment for each source to take that step from, if they have been built already.
     """
 
     stops_between_steps = True
 
-    def __init__(self, makers: Sequence[MakeVectorEnv], compiled: bool = False) -> None:
+    def __init__(
+        self, makers: Sequence[MakeVectorEnv], compiled: bool = False, cores: Sequence[StepsCompiled] = ()
+    ) -> None:
         self.runs_ahead = False
         self._rollouts: Sequence[Rollout | CompiledRollout] = []
         self._makers = makers
         self._is_compiled = compiled
+        self._cores = cores
         self._envs: dict[int, VectorEnv] = {}
         self._compiled: dict[int, CompiledRollout] = {}
 
@@ -74,7 +78,7 @@ class LocalEvaluator(Evaluator):
 
     def _running_ahead(self, task: Task) -> CompiledRollout:
         if task.source not in self._compiled:
-            core = self._env_for(task.source, 1).unwrapped
+            core = self._cores[task.source] if self._cores else self._env_for(task.source, 1).unwrapped
             assert isinstance(core, StepsCompiled)
             self._compiled[task.source] = CompiledRollout(core)
         self._compiled[task.source].begin(task)

@@ -76,7 +76,7 @@ class Evolution:
         self._evaluator: Evaluator = (
             ShardedEvaluator(setup.envs, setup.cluster)
             if setup.cluster
-            else LocalEvaluator(setup.envs.training, setup.envs.compiled)
+            else LocalEvaluator(setup.envs.training, setup.envs.compiled, setup.envs.training_cores)
         )
 
     def _new_population(self, start_from: str | None) -> None:
