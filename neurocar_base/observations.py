@@ -6,14 +6,14 @@ from neurocar_base.protocols import Observation
 
 
 def copy_of(observations: Observation, rows: int | slice | np.ndarray = slice(None)) -> Observation:
-    """These rows, in new arrays."""
+    """Return a copy of these rows of a batch of observations."""
     if isinstance(observations, dict):
         return {key: copy_of(part, rows) for key, part in observations.items()}
     return observations[rows].copy()
 
 
 def put_rows(observations: Observation, rows: slice | np.ndarray, values: Observation) -> None:
-    """Overwrite these rows."""
+    """Overwrite these rows of a batch of observations with `values`."""
     if isinstance(observations, dict):
         for key, part in observations.items():
             put_rows(part, rows, values[key])
@@ -22,7 +22,7 @@ def put_rows(observations: Observation, rows: slice | np.ndarray, values: Observ
 
 
 def final_observations(observations: Observation, ended: np.ndarray) -> np.ndarray:
-    """Gymnasium's `final_obs`: a copy of each row whose episode has ended, and None for the others."""
+    """Return Gymnasium's `final_obs`: a copy of each row whose episode has ended, and None for the others."""
     final = np.full(len(ended), None, object)
     for row in np.flatnonzero(ended).tolist():
         final[row] = copy_of(observations, row)

@@ -40,7 +40,7 @@ class Resets(Protocol):
 
 @dataclass(frozen=True)
 class Traits:
-    """What holds for every instance of an environment's class."""
+    """The facts that hold for every instance of an environment's class."""
 
     # Its vector form takes a list of seeds and an `autoreset_mode`, and with that disabled lets finished episodes idle.
     parks_finished: bool = False
@@ -64,16 +64,16 @@ class Traits:
 
 @runtime_checkable
 class HasTraits(Protocol):
-    """A class that can be asked about before anything is built."""
+    """An environment class that can be asked for its `Traits` before anything is built."""
 
     @classmethod
     def traits(cls) -> Traits:
-        """The same for its single and its vector form."""
+        """Return the traits, which are the same for its single and its vector form."""
 
 
 @runtime_checkable
 class HasSplits(Protocol):
-    """Keeps separate scenarios for training, validation and tests. Its constructor takes `split`."""
+    """An environment with separate scenarios for training, validation and tests. Its constructor takes `split`."""
 
     def use_split(self, split: Split) -> None:
         """Take scenarios from this split after the next reset. If it is the present one, nothing changes."""
@@ -81,13 +81,13 @@ class HasSplits(Protocol):
 
 @runtime_checkable
 class Portable(Protocol):
-    """Can say how to build it again elsewhere, with no file of the user's."""
+    """An environment that can say how to build it again elsewhere, with no file of the user's."""
 
     def portable_options(self) -> Options:
-        """Every option that was given, but for the split and the modes of rendering and autoreset, as plain data."""
+        """Return the options that were given as plain data, without the split, rendering and autoreset."""
 
     def filed_options(self, keep: Callable[[str, str], str]) -> Options:
-        """The options that hold bulky data of the user's own, with a path in place of each piece.
+        """Return the options that hold bulky data of the user's own, with a path in place of each piece.
 
         `keep(file name, text)` stores a piece and returns its path. Those paths build exactly the same environment.
         """
@@ -95,7 +95,7 @@ class Portable(Protocol):
 
 @runtime_checkable
 class Labelled(Protocol):
-    """Names each observed value and each control."""
+    """An environment that names each observed value and each control."""
 
     observation_labels: list[str]
     action_labels: list[str]
@@ -103,17 +103,17 @@ class Labelled(Protocol):
 
 @runtime_checkable
 class HasTelemetry(Protocol):
-    """Reports its state by name."""
+    """An environment that reports its state by name."""
 
     def telemetry(self) -> Mapping[str, float | np.ndarray]:
-        """A number for each name; in a vector environment, an array with one for each sub-environment."""
+        """Return a number for each name; in a vector environment, an array with one for each sub-environment."""
 
 
 @runtime_checkable
 class HoldsActions(Protocol):
-    """Takes several simulation steps for each action. Budgets and results count those.
+    """An environment that takes several simulation steps for each action. Budgets and results count those.
 
-    An episode may end between two actions. So where `action_repeat` is above 1, `info["steps"]` has its length so far.
+    An episode may end between two actions. So `info["steps"]`, where it is given, has the steps that a call took.
     """
 
     action_repeat: int
@@ -121,39 +121,39 @@ class HoldsActions(Protocol):
 
 @runtime_checkable
 class Drawable(Protocol):
-    """Gives what a picture needs, without advancing anything."""
+    """An environment that gives what a picture needs, without advancing anything."""
 
     def snapshot(self) -> object:
-        """Plain data on every episode at this moment."""
+        """Return plain data on every episode at this moment."""
 
     def ray_ends(self) -> np.ndarray:
-        """(episodes, rays, 2): where each ray stops."""
+        """Return where each ray stops, as (episodes, rays, 2)."""
 
 
 @runtime_checkable
 class CountsScenarios(Protocol):
-    """A promise: consecutive seeds go round a fixed number of episodes."""
+    """An environment that promises that consecutive seeds go round a fixed number of episodes."""
 
     def scenario_count(self) -> int | None:
-        """1 if every seed gives the same episode; None if there is no end of them."""
+        """Return that number: 1 if every seed gives the same episode, and None if there is no end of them."""
 
 
 @runtime_checkable
 class StepsCompiled(Protocol):
-    """A promise of a vector environment: compiled code can play its episodes, with the same results as `step`."""
+    """A vector environment that promises that compiled code can play its episodes, with the same results."""
 
     def compiled_step(self) -> "Records | None":
-        """A new `neurocar_base.simd.pack.Pack`, which shares nothing that changes; None if its options allow none."""
+        """Return a new `neurocar_base.simd.pack.Pack` with its own state; None if the options allow none."""
 
 
 def cores_of(env: AnyEnv) -> list[AnyEnv]:
-    """What is under the wrappers: one environment, or each of those in a SyncVectorEnv."""
+    """Return the environment under all wrappers; for a SyncVectorEnv, each of its environments."""
     base = env.unwrapped
     return [single.unwrapped for single in base.envs] if isinstance(base, SyncVectorEnv) else [base]
 
 
 def layers_of(env: AnyEnv) -> list[AnyEnv]:
-    """The wrappers that may change an episode, outermost first, and then the core."""
+    """Return the wrappers that may change an episode, outermost first, and then the core."""
     if isinstance(env, SyncVectorEnv):
         return layers_of(env.envs[0])
     if not isinstance(env, gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
@@ -167,13 +167,13 @@ class Passive:
 
 
 def promises(env: AnyEnv, method: Callable[..., object]) -> bool:
-    """Whether a protocol's method speaks for `env`. A wrapper or a subclass does not inherit it."""
+    """Return whether a protocol's method speaks for `env`. A wrapper or a subclass does not inherit the promise."""
     layers = layers_of(env)
     return len(layers) == 1 and method.__name__ in vars(type(layers[0]))
 
 
 def action_repeat(env: AnyEnv) -> int:
-    """How many simulation steps a `step` of `env` takes, unless it ends an episode."""
+    """Return how many simulation steps a `step` of `env` takes, unless it ends an episode."""
     core = cores_of(env)[0]
     return core.action_repeat if isinstance(core, HoldsActions) else 1
 
@@ -184,7 +184,7 @@ def steps_not_taken(last_info: Info, repeat: int | np.ndarray) -> Any:
 
 
 def scenario_count(env: AnyEnv) -> int | None:
-    """How many different episodes `env` has, if it promises a number."""
+    """Return how many different episodes `env` has, if it promises a number."""
     core = cores_of(env)[0]
     if isinstance(core, CountsScenarios) and promises(env, CountsScenarios.scenario_count):
         return core.scenario_count()

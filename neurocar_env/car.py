@@ -1,4 +1,4 @@
-"""A car's build, and what follows from it."""
+"""A car's dimensions and limits, and the quantities that follow from them."""
 
 import math
 from typing import Self
@@ -14,22 +14,22 @@ VARIABLE = ("grip", "mass", "drive_force", "brake_force", "max_steering", "steer
 
 
 def inertia_of(mass: float, length: float, width: float) -> float:
-    """kg m^2, of a uniform box."""
+    """Return the moment of inertia of a uniform box, in kg m^2."""
     return mass * (length**2 + width**2) / 12
 
 
 def acceleration_of(drive_force: float, mass: float, grip: float) -> float:
-    """m/s^2 from rest: the drive, as far as the tyres can deliver it."""
+    """Return the acceleration from rest in m/s^2: the drive, as far as the tyres can deliver it."""
     return min(drive_force / mass, PEDAL_GRIP * grip * GRAVITY)
 
 
 def drag_of(acceleration: float, mass: float, top_speed: float) -> float:
-    """N per (m/s)^2: what balances the drive at top speed."""
+    """Return the drag, in N per (m/s)^2, that balances the drive at top speed."""
     return acceleration * mass / top_speed**2
 
 
 class Car(Settings):
-    """A car's build. Drive and brakes act on both axles alike."""
+    """A car's dimensions and limits. Drive and brakes act on both axles alike."""
 
     length: float = Field(default=4.2, ge=0.2, le=12)  # m
     width: float = Field(default=1.8, ge=0.1, le=4)  # m
@@ -50,20 +50,20 @@ class Car(Settings):
 
     @property
     def inertia(self) -> float:
-        """kg m^2."""
+        """The moment of inertia about the vertical axis, in kg m^2."""
         return inertia_of(self.mass, self.length, self.width)
 
     @property
     def drag(self) -> float:
-        """N per (m/s)^2."""
+        """The air drag, in N per (m/s)^2."""
         return drag_of(self.acceleration, self.mass, self.top_speed)
 
     @property
     def acceleration(self) -> float:
-        """m/s^2 from rest."""
+        """The acceleration from rest, in m/s^2."""
         return acceleration_of(self.drive_force, self.mass, self.grip)
 
     @property
     def radius(self) -> float:
-        """m from the centre to a corner."""
+        """The distance from the centre to a corner, in m."""
         return math.hypot(self.length, self.width) / 2

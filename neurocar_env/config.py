@@ -135,7 +135,7 @@ class Config(Settings):
 
     @property
     def world_size(self) -> int:
-        """How many cars share a road."""
+        """The number of cars that share a road: learners and opponents."""
         return self.cars + self.opponents
 
     @property
@@ -150,7 +150,7 @@ class Config(Settings):
 
     @property
     def sensors(self) -> tuple[str, ...]:
-        """What is observed as a vector."""
+        """The sensors whose values make up the observed vector: all of `observe` but pixels."""
         return tuple(name for name in self.observe if name != PIXELS)
 
     @property

@@ -43,7 +43,7 @@ class RuleBasedDriver:
         self._closed = np.array([track.closed for track in self._tracks])
 
     def _plan(self, track: Track) -> tuple[np.ndarray, np.ndarray]:
-        """The line as complex points, and the speed to hold at each."""
+        """Return the line as complex points, and the speed to hold at each."""
         config = self._env.config
         line, speeds = plan_line(track, config.weakest_car, self._pace, has_brake=config.actions != "gas")
         in_traffic = track.lanes and config.traffic
@@ -60,7 +60,7 @@ class RuleBasedDriver:
         return self._starts[track] + np.where(self._closed[track], node % count, np.clip(node, 0, count - 1))
 
     def __call__(self, _observation: Observation = None) -> Action:
-        """The action for the car, or a row for each car of a batch."""
+        """Return the action for the car, or a row for each car of a batch."""
         if self._tracks is not self._env.tracks:  # its split has changed
             self._plan_tracks()
         now = self._env.snapshot()
@@ -86,14 +86,14 @@ class RuleBasedDriver:
 
 
 def _speed_behind_rivals(now: Snapshot) -> np.ndarray:
-    """That leaves a safe time to the nearest rival in a cone ahead."""
+    """Return the speed that leaves a safe time to the nearest rival in a cone ahead."""
     seen = (now.rivals[..., :2] - now.pose[:, None, :2]) @ [1, 1j] * np.exp(-1j * now.pose[:, 2:])
     in_the_way = (seen.real > 0) & (np.abs(seen.imag) < 1.5 * now.car.width + 0.3 * seen.real)
     return (np.where(in_the_way, np.abs(seen), np.inf).min(axis=1) - 1.5 * now.car.length) / _FOLLOWING_SECONDS
 
 
 def _free_traffic_lane(now: Snapshot) -> np.ndarray:
-    """The y to hold: the nearest lane with no car in the next row."""
+    """Return the y to hold: the nearest lane with no car in the next row."""
     centres = np.zeros((len(now.tracks), max(len(track.lanes) for track in now.tracks)))
     for row, track in zip(centres, now.tracks, strict=True):
         row[: len(track.lanes)] = np.array(track.lanes) * track.width

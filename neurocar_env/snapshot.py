@@ -34,5 +34,5 @@ class Snapshot:
     position: np.ndarray  # 1 leads its world
 
     def track_of(self, car: int) -> Track:
-        """The track that this car is on."""
+        """Return the track that this car is on."""
         return self.tracks[self.track_index[car]]

@@ -10,7 +10,7 @@ _ORDER = "seq_cst"
 
 @intrinsic
 def atomic_load(_typing: Any, pointer: Any, index: Any) -> Any:
-    """`pointer[index]`, read anew each time."""
+    """Return `pointer[index]`, read anew each time."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return builder.load_atomic(builder.gep(args[0], [args[1]]), _ORDER, 8)

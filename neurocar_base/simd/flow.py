@@ -23,7 +23,7 @@ class _LaneIteratorModel(models.PrimitiveModel):
 
 
 def each_lane(lanes: int) -> Iterator[int]:
-    """The numbers of the set bits, lowest first: `for lane in each_lane(bits(mask))`."""
+    """Yield the numbers of the set bits, lowest first: `for lane in each_lane(bits(mask))`."""
     raise TypeError("each_lane runs only in compiled code")
 
 
@@ -49,7 +49,7 @@ def _next_lane(_context: Any, builder: Any, _signature: Any, args: Any, result: 
 
 
 def switch(cases: Callable[[], Iterable[Callable[..., Any]]]) -> Any:
-    """A compiled function `(index, arguments)` that calls case number `index` with the tuple of arguments.
+    """Return a compiled function `(index, arguments)` that calls case number `index` with the tuple of arguments.
 
     `cases` is asked when the caller is compiled. They must all return the same type.
     """

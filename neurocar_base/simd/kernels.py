@@ -25,18 +25,18 @@ _CALLEE_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": T
 
 
 def inlined(function: Function) -> Function:
-    """A piece of a kernel, merged into its callers. Python cannot call it."""
+    """Compile a piece of a kernel that is merged into its callers. Python cannot call it."""
     return numba.njit(forceinline=True, **_CALLEE_OPTIONS)(function)
 
 
 def called(function: Function) -> Function:
-    """A piece of a kernel that runs rarely. Python cannot call it."""
+    """Compile a piece of a kernel that runs rarely, and is kept apart. Python cannot call it."""
     return numba.njit(**_CALLEE_OPTIONS)(function)
 
 
 @functools.cache
 def _package_digest(folder: Path) -> str:
-    """Of all sources in the outermost package around `folder`; outside a package, of the folder's own."""
+    """Return a digest of all sources in the outermost package around `folder`, or else in the folder itself."""
     if (folder.parent / "__init__.py").exists():
         return _package_digest(folder.parent)
     sources = folder.glob("**/[!.]*.py" if (folder / "__init__.py").exists() else "[!.]*.py")
@@ -55,17 +55,17 @@ def _cached(compiler: Callable[..., Any], function: Any, **options: Any) -> Any:
 
 
 def compiled(function: Function, **options: Any) -> Function:
-    """A function that Python calls. It may call compiled code of its own package and of `neurocar_base`."""
+    """Compile a function that Python calls. It may call compiled code of its own package and of `neurocar_base`."""
     return _cached(numba.njit, function, no_cfunc_wrapper=True, **options)
 
 
 def per_step(function: Function) -> Function:
-    """A `compiled` function that makes no arrays. Passing it one then costs no allocation."""
+    """Compile a function that Python calls and that makes no arrays. Passing it one then costs no allocation."""
     return compiled(function, _nrt=False)
 
 
 def unchecked(function: Function, *examples: Any) -> Function:
-    """A `compiled` function without its test of the arguments' types, which is half of a short call's cost.
+    """Return a `compiled` function without its test of the arguments' types, which is half of a short call's cost.
 
     Arrays must have the dtype, number of dimensions and layout of their examples.
     """
@@ -99,13 +99,13 @@ def call_kernel(_typing: Any, kernel: Any, *arguments: Any) -> Any:
 
 @inlined
 def clip(values: Lanes, low: Lanes | float, high: Lanes | float) -> Lanes:
-    """Lane by lane, the nearest value from `low` to `high`."""
+    """Return, lane by lane, the nearest value from `low` to `high`."""
     return minimum(maximum(values, low), high)
 
 
 @inlined
 def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
-    """Horner's rule; the highest power's coefficient comes first."""
+    """Evaluate a polynomial by Horner's rule. The highest power's coefficient comes first."""
     total = fma(x, coefficients[0], coefficients[1])
     for index in range(2, len(coefficients)):
         total = fma(total, x, coefficients[index])
@@ -119,7 +119,7 @@ def _two_records(addresses: Addresses, lane: int) -> Lanes:
 
 @inlined
 def gather_records(addresses: Addresses) -> tuple[Lanes, ...]:
-    """From sixteen records of eight doubles, each field as lanes. Shuffles are quicker than gather instructions."""
+    """Read sixteen records of eight doubles, and return each field as lanes. Shuffles beat gather instructions."""
     a, e = exchange(_two_records(addresses, 0), _two_records(addresses, 4), 4)
     b, f = exchange(_two_records(addresses, 1), _two_records(addresses, 5), 4)
     c, g = exchange(_two_records(addresses, 2), _two_records(addresses, 6), 4)

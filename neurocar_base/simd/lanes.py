@@ -174,7 +174,7 @@ fma = _compiled_only("fma", 3, _library("fmuladd"))
 
 @intrinsic
 def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    """Lane by lane, `chosen` where the mask is set. Two scalars give lanes of the first one's type."""
+    """Return `chosen` where the mask is set, and `otherwise` elsewhere. Two scalars give the first one's type."""
     dtype = _shared_dtype((chosen, otherwise)) or chosen
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -186,13 +186,13 @@ def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def splat(_typing: Any, value: Any) -> Any:
-    """The scalar in every lane."""
+    """Return the scalar in every lane."""
     return LanesType(value)(value), lambda context, builder, _, args: _spread(context, builder, args[0], value, value)
 
 
 @intrinsic
 def convert(_typing: Any, values: Any, like: Any) -> Any:
-    """The lanes as the float type of the scalar `like`."""
+    """Return the lanes in the float type of the scalar `like`."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         if values.dtype == like:
@@ -204,7 +204,7 @@ def convert(_typing: Any, values: Any, like: Any) -> Any:
 
 @intrinsic
 def bits(_typing: Any, mask: Any) -> Any:
-    """A mask as an integer, lane 0 in the lowest bit."""
+    """Return a mask as an integer, with lane 0 in the lowest bit."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return builder.zext(builder.bitcast(args[0], ir.IntType(WIDTH)), ir.IntType(64))
@@ -218,13 +218,13 @@ def _as_mask(builder: Any, integer: Any) -> Any:
 
 @intrinsic
 def mask_of(_typing: Any, integer: Any) -> Any:
-    """The inverse of `bits`."""
+    """Return the mask whose lanes are the set bits of an integer."""
     return _MASK(types.int64), lambda _context, builder, _, args: _as_mask(builder, args[0])
 
 
 @intrinsic
 def count_bits(_typing: Any, integer: Any) -> Any:
-    """How many bits are set."""
+    """Return the number of set bits in an integer."""
     return types.int64(types.int64), lambda _context, builder, _, args: builder.ctpop(args[0])
 
 
@@ -234,7 +234,7 @@ def _address(builder: Any, pointer: Any, index: Any, dtype: Any, count: int = WI
 
 @intrinsic
 def load(_typing: Any, pointer: Any, index: Any) -> Any:
-    """Sixteen consecutive items."""
+    """Read sixteen consecutive items."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return builder.load(_address(builder, args[0], args[1], pointer.dtype), align=1)
@@ -244,7 +244,7 @@ def load(_typing: Any, pointer: Any, index: Any) -> Any:
 
 @intrinsic
 def load_halves(_typing: Any, pointer: Any, index: Any, other: Any, other_index: Any) -> Any:
-    """Eight consecutive items from one place, then eight from the other."""
+    """Read eight consecutive items from one place, and then eight from the other."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         places = (_address(builder, base, at, pointer.dtype, WIDTH // 2) for base, at in (args[:2], args[2:]))
@@ -291,7 +291,7 @@ def store_whole(_typing: Any, pointer: Any, index: Any, values: Any) -> Any:
 
 @intrinsic
 def unzip(_typing: Any, first: Any, second: Any) -> Any:
-    """The even items of the two in a row, and the odd ones."""
+    """Take two vectors as 32 items in a row, and return the even items and the odd ones."""
     result = types.UniTuple(first, 2)
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
@@ -320,7 +320,7 @@ def exchange(_typing: Any, first: Any, second: Any, size: Any) -> Any:
 
 @intrinsic
 def load_flags(_typing: Any, pointer: Any, index: Any) -> Any:
-    """Sixteen consecutive bytes as a mask."""
+    """Read sixteen consecutive bytes as a mask."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         data = builder.load(_address(builder, args[0], args[1], types.uint8), align=1)

@@ -45,7 +45,7 @@ class _StructModel(models.PrimitiveModel):
 
 
 class Struct:
-    """Subclass with annotated fields. `dtype` is the layout for NumPy, where pointers are addresses."""
+    """The base of records: subclass it with annotated fields. In `dtype`, its NumPy layout, pointers are integers."""
 
     dtype: ClassVar[np.dtype]
     pointer: ClassVar[StructType]
@@ -74,7 +74,7 @@ def _numpy_type(kind: Any) -> Any:
 
 
 def aligned_zeros(count: int, dtype: DTypeLike) -> np.ndarray:
-    """Zeros that start on a cache line, with room after them for a whole-vector read of the last item."""
+    """Return zeros that start on a cache line, with room after them for a whole-vector read of the last item."""
     size = count * np.dtype(dtype).itemsize
     raw = np.zeros(size + 3 * CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
@@ -135,7 +135,7 @@ def _index(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @intrinsic
 def lane_of(_typing: Any, struct: Any, lane: Any) -> Any:
-    """One lane of a record of `PerLane` fields, as a record of plain floats."""
+    """Return one lane of a record of `PerLane` fields, as a record of plain floats."""
     fields = {name: (types.float64, offset) for name, (_, offset) in struct.fields.items()}
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
@@ -146,7 +146,7 @@ def lane_of(_typing: Any, struct: Any, lane: Any) -> Any:
 
 @intrinsic
 def pointer_at(_typing: Any, kind: Any, address: Any) -> Any:
-    """An integer address as the pointer type `kind`."""
+    """Return an integer address as a pointer of type `kind`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.inttoptr(args[1], context.get_value_type(signature.return_type))
@@ -156,13 +156,13 @@ def pointer_at(_typing: Any, kind: Any, address: Any) -> Any:
 
 @intrinsic
 def address_of(_typing: Any, pointer: Any) -> Any:
-    """The inverse of `pointer_at`."""
+    """Return a pointer's address as an integer."""
     return types.int64(pointer), lambda _context, builder, _, args: builder.ptrtoint(args[0], ir.IntType(64))
 
 
 @intrinsic
 def advanced(_typing: Any, pointer: Any, count: Any) -> Any:
-    """A pointer to numbers, moved on by `count` of them."""
+    """Return a pointer to numbers, moved on by `count` of them."""
     return pointer(pointer, types.int64), lambda _context, builder, _, args: builder.gep(args[0], [args[1]])
 
 
@@ -181,7 +181,7 @@ def prefetch(_typing: Any, pointer: Any, offset: Any) -> Any:
 
 @intrinsic
 def data_of(_typing: Any, array: Any) -> Any:
-    """A pointer to a contiguous array's items; booleans are bytes."""
+    """Return a pointer to a contiguous array's items; booleans are bytes."""
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return context.make_array(array)(context, builder, args[0]).data
@@ -191,7 +191,7 @@ def data_of(_typing: Any, array: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def on_stack(_typing: Any, like: Any, count: Any) -> Any:
-    """Scratch space for a constant `count` of items of the type of `like`, until the caller returns."""
+    """Return scratch space for a constant `count` of items of the type of `like`, until the caller returns."""
 
     def emit(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
         with builder.goto_entry_block():

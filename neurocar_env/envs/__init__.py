@@ -1,1 +1,1 @@
-"""The Gymnasium environments: one car moved by pymunk, and a batch moved by compiled code."""
+"""The front ends: one car or one race on pymunk, and a batch moved by compiled code."""

@@ -1,4 +1,4 @@
-"""What the two engines have in common, outside the kernel."""
+"""What all front ends have in common: options, state, and the views that other programs need."""
 
 import contextlib
 import copy
@@ -45,10 +45,10 @@ def _has_batch(options: Mapping[str, object]) -> bool:
 
 
 class Driving:
-    """The base of `DrivingEnv` and `DrivingVectorEnv`: options, state, and the views that other programs need.
+    """The base class of `DrivingEnv`, `DrivingVectorEnv` and `DrivingParallelEnv`.
 
-    Test for either with `isinstance(env.unwrapped, Driving)`. To make an environment of your own, subclass one of
-    the two. A subclass may take keywords and keep attributes of its own, and they survive pickle and deepcopy.
+    Test for any of them with `isinstance(env.unwrapped, Driving)`. To make an environment of your own, subclass one of
+    the three. A subclass may take keywords and keep attributes of its own, and they survive pickle and deepcopy.
 
     Attributes:
         config: the options, with their defaults. `time_limit` is filled in if all tracks have the same.
@@ -83,7 +83,7 @@ class Driving:
         raise NotImplementedError("subclass DrivingEnv or DrivingVectorEnv")
 
     def _build(self, given: Config) -> None:
-        """Make all that follows from the options. Each engine adds what it keeps about the simulation."""
+        """Make everything that follows from the options. Each front end adds its own attributes."""
         self._sim = self._simulate(given)
         self._pixels = PixelSensor(self._sim) if given.has_pixels else None
         self._given = given
@@ -103,7 +103,7 @@ class Driving:
 
     @contextlib.contextmanager
     def _undone_if_refused(self, starts: Starts | None) -> Iterator[None]:
-        """Whether a pose fits shows only once the episode has its track."""
+        """Restore the state if a chosen pose is refused, which shows only once the episode has its track."""
         if starts is None or starts.poses is None:
             yield
             return
@@ -117,7 +117,7 @@ class Driving:
 
     @classmethod
     def traits(cls) -> Traits:
-        """What a trainer can know before it builds one."""
+        """Return what a trainer can know about these environments before it builds one."""
         return Traits(
             parks_finished=True,
             improves_after_success=True,
@@ -133,7 +133,7 @@ class Driving:
 
     @property
     def spec(self) -> EnvSpec | None:
-        """How Gymnasium made it. Our options are held as plain data, so that `spec.to_json()` works."""
+        """Gymnasium's record of how it was made. The options are plain data, so that `spec.to_json()` works."""
         return self._spec
 
     @spec.setter
@@ -163,7 +163,7 @@ class Driving:
 
     @property
     def goal(self) -> Literal["finish", "survive"]:
-        """What `is_success` stands for under these options."""
+        """Whether `is_success` means finishing, or surviving to the time limit."""
         return "survive" if self._sim.lasting_succeeds else "finish"
 
     @property
@@ -172,7 +172,7 @@ class Driving:
         return self.tracks[int(self._sim.cars["track"][0, 0])]
 
     def use_split(self, split: Split) -> None:
-        """Take scenarios from this split. Unless it is the present one, episodes are dropped and a reset is due."""
+        """Take scenarios from this split. After a change of split, the episodes are dropped and a reset is due."""
         if split == self._given.split:
             return
         self._build(self._given.replaced(split=split))
@@ -180,7 +180,7 @@ class Driving:
             self._spec.kwargs["split"] = split
 
     def portable_options(self) -> Options:
-        """The keywords with which its id builds the same episodes anywhere, as plain data.
+        """Return the keywords with which this environment's id builds the same episodes anywhere, as plain data.
 
         A track of the user's own is a dict. The split and the modes of rendering and autoreset are left out.
         """
@@ -191,7 +191,7 @@ class Driving:
         return {name: value for name, value in options.items() if name not in _NOT_PORTABLE}
 
     def filed_options(self, keep: Callable[[str, str], str]) -> Options:
-        """The `track` option with a path for each track of the user's own, or nothing if all are built in.
+        """Return the `track` option with a path for each of the user's own tracks; nothing if all are built in.
 
         `keep(file name, text)` stores a file and returns its path. With the other options unchanged, those files
         give the same roads bit for bit.
@@ -199,7 +199,7 @@ class Driving:
         return file_tracks(self._given, keep) if self._passed_on("track") else {}
 
     def _passed_on(self, name: str) -> bool:
-        """Whether an option came here as its id was given it. A subclass may add, change or keep back any."""
+        """Return whether an option arrived as `gym.make` was given it. A subclass may add, change or withhold any."""
         if self._spec is None:
             return True
         asked = self._spec.kwargs
@@ -215,18 +215,18 @@ class Driving:
         return take_snapshot(self._sim, with_opponents)
 
     def ray_ends(self, cars: CarIndex = _EVERY_CAR) -> np.ndarray:
-        """(cars, rays, 2): where each ray meets something, or runs out. `cars` indexes some of them."""
+        """Return where each ray meets something or runs out, as (cars, rays, 2). `cars` picks some of the cars."""
         lengths = self._sim.ray_lengths(cars)
         poses = self._sim.poses()[cars]
         angles = poses[:, 2:] + np.radians(self.config.rays)
         return poses[:, None, :2] + lengths[..., None] * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
     def pictures(self) -> np.ndarray | None:
-        """(cars, height, width, channels): what the cars see now, or None if they observe no pixels."""
+        """Return what the cars see now, as (cars, height, width, channels); None if they observe no pixels."""
         return self._pixels.pictures() if self._pixels else None
 
     def get_state(self) -> dict[str, np.ndarray]:
-        """A copy of everything that decides what happens next, as plain arrays."""
+        """Return a copy of everything that decides what happens next, as plain arrays."""
         return self._sim.get_state()
 
     def set_state(self, state: dict[str, np.ndarray]) -> None:
@@ -258,7 +258,7 @@ class Driving:
             self._view = None
 
     def _as_array(self, actions: object, shape: tuple[int, ...]) -> np.ndarray:
-        """The slow way in, for actions that are not already float32 arrays of the right shape."""
+        """Convert and check actions that are not already float32 arrays of the right shape."""
         if not self._sim.started:
             raise ResetNeeded("call reset() before step()")
         try:

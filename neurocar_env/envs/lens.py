@@ -1,5 +1,7 @@
 """Lets a driver with its own sensors and actions take part in a shared race."""
 
+from typing import Any
+
 import numpy as np
 
 from neurocar_base.observations import copy_of
@@ -19,8 +21,8 @@ class Lens:
 
     def __init__(self, race: Driving, senses: Options) -> None:
         self._race = race
-        options = race.config.stated()
-        self.env = DrivingVectorEnv(race.config.cars, **{**options, **senses, "contact": "crash"})
+        options: dict[str, Any] = {**race.config.stated(), **senses, "contact": "crash"}
+        self.env = DrivingVectorEnv(race.config.cars, **options)
 
     def observe(self, car: int) -> Observation:
         """Return what this car of the race sees now."""

@@ -1,4 +1,4 @@
-"""An environment's options on their way in, and on their way out as plain data and files."""
+"""Validating an environment's options, and writing them out again as plain data and track files."""
 
 import functools
 import operator
@@ -24,7 +24,7 @@ _PLAIN_TYPES = {bool, int, float, str, type(None)}
 
 
 class UnknownOptionError(InputError, TypeError):
-    """Also a TypeError, as for any unknown keyword: TorchRL probes `gym.make` with keywords, and expects one."""
+    """An unknown keyword. It is a TypeError too, since TorchRL probes `gym.make` with keywords and expects one."""
 
     def __init__(self, message: str) -> None:
         # `gym.make` raises it anew with every option appended, which may be thousands of points.
@@ -41,7 +41,7 @@ def parse_options(options: Mapping[str, object]) -> Config:
 
 
 def plain(value: object) -> object:
-    """An option's value as JSON's types, with the same meaning. Any other kind of object is left as it is."""
+    """Return an option's value in JSON's types, with the same meaning. Any other kind of object is left as it is."""
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
     if isinstance(value, list | tuple | range | set | frozenset):
@@ -61,19 +61,19 @@ def plain(value: object) -> object:
 
 @functools.lru_cache(maxsize=64)
 def _shared_dict(track: Track, _key: bytes) -> dict[str, object]:
-    """One copy for all environments on a track. The key tells apart equal roads that were given differently."""
+    """Return one dict for all environments on a track. The key tells apart equal roads that were given differently."""
     return track.to_dict()
 
 
 def dump_options(config: Config) -> Options:
-    """The options that were given, as validated, with each track of the user's own as a dict."""
+    """Return the options that were given, as validated, with each of the user's own tracks as a dict."""
     options = config.model_dump(mode="json", exclude_unset=True, exclude={"track"})
     tracks = [entry.to_dict() if isinstance(entry, Track) else entry for entry in config.track_entries]
     return {**options, "track": tracks if isinstance(config.track, tuple) else tracks[0]}
 
 
 def file_tracks(config: Config, keep: Callable[[str, str], str]) -> Options:
-    """The `track` option with a file from `keep` for each track of the user's own; nothing if it has none."""
+    """Return the `track` option with a file from `keep` for each of the user's own tracks; nothing if it has none."""
     paths: dict[str, str] = {}  # by text, so that a track that is listed twice is kept once
     taken: set[str] = set()
 
@@ -94,7 +94,7 @@ def file_tracks(config: Config, keep: Callable[[str, str], str]) -> Options:
 
 
 def _free_stem(name: str, taken: set[str]) -> str:
-    """A file name that is safe on any system, and not among the lower-case ones that are taken."""
+    """Return a file name that is safe on any system, and whose lower-case form is not `taken`."""
     safe = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:_LONGEST_STEM].strip("_-") or "track"
     if _WINDOWS_DEVICE.fullmatch(safe):
         safe += "_track"

@@ -1,7 +1,7 @@
 """The pymunk engine: one world of 1 to 16 cars. The kernel finds the forces and judges, and pymunk moves the cars."""
 
 import functools
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -35,7 +35,9 @@ class PymunkEngine:
         sim.batch.set(observations=observations, numbers=numbers, flags=flags)
         # A memoryview reads and writes single numbers several times faster than an array does.
         self._fields = tuple(sim.cars[name][0].data for name in _SHARED_FIELDS)
-        self._columns = [(observations[car], numbers[:, car].data, flags[:, car].data) for car in range(sim.count)]
+        self._columns: list[Any] = [
+            (observations[car], numbers[:, car].data, flags[:, car].data) for car in range(sim.count)
+        ]
 
     def place_bodies(self) -> None:
         """Put pymunk's bodies where the simulation's state says that the cars are."""

@@ -124,15 +124,15 @@ class DrivingVectorEnv(Driving, VectorEnv):
         self._info_masks: Info = {f"_{key}": self._everyone for key in keys}
 
     def scenario_count(self) -> int | None:
-        """How many different episodes there are: one a track, or None if the seed decides more."""
+        """Return the number of different episodes: one a track, or None if the seed decides more than the track."""
         return self._count_scenarios()
 
     def compiled_step(self) -> DrivingPack | None:
-        """Sixteen more cars under these options, for a trainer's compiled code; none with pixels or rivals."""
+        """Return sixteen more cars with these options, for a trainer's compiled code; None with pixels or races."""
         return None if self._pixels or self._sim.race else DrivingPack(self._sim.config, self._sim.max_steps)
 
     def portable_options(self) -> Options:
-        """As `Driving.portable_options`, with `max_episode_steps` if it was given."""
+        """Return what `Driving.portable_options` does, with `max_episode_steps` if it was given."""
         options = super().portable_options()
         if self.spec is None and self._max_episode_steps is not None:  # a spec has it already
             options["max_episode_steps"] = int(self._max_episode_steps)
@@ -141,12 +141,12 @@ class DrivingVectorEnv(Driving, VectorEnv):
         return options
 
     def telemetry(self) -> dict[str, np.ndarray]:
-        """The cars' state by name, in SI units, as new arrays with one value a car; see docs/environments.md."""
+        """Return the cars' state by name, as new arrays with one value a car; see docs/environments.md."""
         return self._telemetry_columns()
 
     @property
     def pose(self) -> np.ndarray:
-        """x, y and heading, one row a car."""
+        """The cars' x, y and heading, one row a car."""
         return self._sim.poses()
 
     def reset(self, *, seed: Seeds = None, options: Options | None = None) -> tuple[Observation, Info]:
@@ -187,7 +187,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
         return observations, info
 
     def step(self, actions: Action) -> Step:
-        """Drive every car for 1/30 s, `action_repeat` times. `actions` has one row a car."""
+        """Drive every car for `action_repeat` simulation steps. `actions` has one row a car."""
         usual = type(actions) is np.ndarray and actions.dtype is FLOAT32 and actions.shape == self._action_shape
         if usual and self._sim.started and actions.flags.carray:
             results = self._run(self._step_float32, DRIVE, actions)
@@ -239,7 +239,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
         return fresh, rewards, terminated, truncated, fresh_info
 
     def render(self) -> tuple[np.ndarray, ...] | None:
-        """In "rgb_array" mode a frame for each car."""
+        """Return a frame for each car; in "human" mode, show the first in a window instead."""
         return tuple(self._draw(range(self.num_envs))) or None
 
     def close_extras(self, **_: object) -> None:
@@ -255,7 +255,7 @@ def _parse_mode(mode: AutoresetMode | str) -> AutoresetMode:
 
 
 def _spread_seeds(seed: Seeds, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each car's seed, and whether it was given one."""
+    """Return each car's seed, and whether it was given one."""
     if isinstance(seed, int | np.integer) and seed >= 0:
         return np.arange(count, dtype=np.uint64) + np.uint64(int(seed) % 2**64), np.ones(count, bool)
     if seed is None:
@@ -272,5 +272,5 @@ def _spread_seeds(seed: Seeds, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _only(info: Info, chosen: np.ndarray) -> Info:
-    """The info of some cars, in Gymnasium's masked form."""
+    """Return the info of the chosen cars, in Gymnasium's masked form."""
     return {key: chosen.copy() if key[0] == "_" else values * chosen for key, values in info.items()}

@@ -10,7 +10,7 @@ from neurocar_env.snapshot import Snapshot
 
 
 class EnvView:
-    """Shows cars, for frames or for a window."""
+    """Draws an environment's cars, as frames or in a window."""
 
     def __init__(self, config: Config, on_screen: bool, rate: float) -> None:
         self._renderer = Renderer()
@@ -22,7 +22,7 @@ class EnvView:
         self._clock = pygame.time.Clock()
 
     def frames(self, now: Snapshot, ray_ends: np.ndarray, cars: range) -> list[np.ndarray]:
-        """A frame for each car; or, on screen, none: the first car is shown in real time."""
+        """Return a frame for each car. On screen, show the first car in real time and return none."""
         frames = []
         for car in cars:
             camera = (

@@ -30,7 +30,7 @@ _WINDOWS = (
 
 
 class Renderer:
-    """Holds the painted ground of the tracks that it has drawn lately."""
+    """Draws tracks and cars, and caches the painted ground of the tracks that it has drawn lately."""
 
     def __init__(self) -> None:
         scenery = functools.lru_cache(maxsize=8)(Scenery)
@@ -53,7 +53,7 @@ class Renderer:
         colours: ArrayLike,
         outline: tuple[int, ...] | None = None,
     ) -> None:
-        """One colour, or one for each car. From afar, cars are drawn larger than life."""
+        """Draw cars in one colour, or in one for each. From afar, they are drawn larger than life."""
         length = max(car.length * camera.scale, _LEAST_CAR_PIXELS)
         visible = camera.sees(poses[:, :2], length)
         if not visible.any():
@@ -77,14 +77,14 @@ class Renderer:
                 pygame.draw.polygon(surface, paints[index], corners)
 
     def draw_traffic(self, surface: pygame.Surface, camera: Camera, now: Snapshot, car: int) -> None:
-        """The traffic and the rivals that this car meets."""
+        """Draw the traffic and the other cars of this car's world."""
         centres = now.traffic[car][~np.isnan(now.traffic[car, :, 0])]
         self.draw_cars(surface, camera, now.car, np.pad(centres, ((0, 0), (0, 1))), _TRAFFIC, outline=_GLASS)
         rivals = now.rivals[car][~np.isnan(now.rivals[car, :, 0])]
         self.draw_cars(surface, camera, now.car, rivals, _RIVAL, outline=_GLASS)
 
     def draw_rays(self, surface: pygame.Surface, camera: Camera, poses: np.ndarray, ends: np.ndarray) -> None:
-        """`ends` is (cars, rays, 2). A few cars' rays get a dot at the end."""
+        """Draw rays from the cars to `ends`, which is (cars, rays, 2). A lone car's rays end in a dot."""
         for origin, points in zip(
             camera.to_pixels(poses[:, :2]).tolist(), camera.to_pixels(ends).tolist(), strict=True
         ):
@@ -94,7 +94,7 @@ class Renderer:
                     pygame.draw.aacircle(surface, _HIT, point, min(max(camera.scale / 2.5, 1.5), 3))
 
     def draw_map(self, surface: pygame.Surface, track: Track, poses: np.ndarray, colours: ArrayLike) -> None:
-        """A small map in the top right corner, with a dot for each car."""
+        """Draw a small map in the top right corner, with a dot for each car."""
         image, camera = self._map(track, max(min(surface.get_size()) // 4, 8))
         area = image.get_rect(topright=(surface.get_width() - 10, 10))
         draw_plate(surface, area, 170)
@@ -112,7 +112,7 @@ class Renderer:
         ray_ends: np.ndarray,
         with_map: bool = True,
     ) -> None:
-        """One car, with its rays, its map and its figures."""
+        """Draw a whole frame for one car: the road, its rays, a map and its figures."""
         pose, track = now.pose[car : car + 1], now.track_of(car)
         self.draw_track(surface, camera, track)
         self.draw_traffic(surface, camera, now, car)

@@ -32,7 +32,7 @@ class Scenery:
         self._edged = functools.lru_cache(maxsize=4)(self._road.buffer)
 
     def paint_tile(self, scale: float, column: int, row: int) -> pygame.Surface:
-        """One square of the picture at `scale` pixels a metre. Columns run east, and rows south."""
+        """Return one square of the ground at `scale` pixels a metre. Columns run east, and rows south."""
         fine, side = scale * _OVERSAMPLING, TILE * _OVERSAMPLING
         corner = np.array([column, row]) * side
         margin = 4 / scale

@@ -24,7 +24,7 @@ def _font(size: int, bold: bool) -> pygame.font.Font:
 
 @functools.lru_cache(maxsize=600)
 def text_image(text: str, size: int = 14, colour: tuple[int, ...] = WHITE, bold: bool = False) -> pygame.Surface:
-    """The text on a clear surface. It is shared: do not draw on it."""
+    """Return the text on a clear surface. The surface is shared: do not draw on it."""
     return _font(size, bold).render("".join(filter(str.isprintable, text)), True, colour)
 
 
@@ -36,13 +36,13 @@ def draw_text(
     bold: bool = False,
     **anchor: float | Sequence[float],
 ) -> pygame.Rect:
-    """`anchor` is one attribute of a Rect, such as `topleft=(8, 8)`."""
+    """Draw text, and return its area. `anchor` is one attribute of a Rect, such as `topleft=(8, 8)`."""
     image = text_image(text, size, colour, bold)
     return surface.blit(image, image.get_rect(**anchor))
 
 
 def draw_plate(surface: pygame.Surface, area: pygame.Rect, opacity: int = 200) -> None:
-    """A dark, rounded backing for text on top of the track."""
+    """Draw a dark, rounded backing for text on top of the track."""
     plate = pygame.Surface(area.size, pygame.SRCALPHA)
     pygame.draw.rect(plate, (16, 19, 24, opacity), plate.get_rect(), border_radius=8)
     surface.blit(plate, area)

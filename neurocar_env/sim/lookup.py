@@ -1,4 +1,4 @@
-"""Where in its road's tables each car of a pack has to look, found for all sixteen at once.
+"""Finding each car's entries in its road's tables, for all sixteen cars of a pack at once.
 
 Addresses and indices are computed as doubles, which hold them exactly.
 """
@@ -30,7 +30,7 @@ _NODE_BYTES = float(Node.dtype.itemsize)
 
 
 def lookup_table(roads: Records) -> np.ndarray:
-    """A row for each track, with its value of each field of `RoadLookup`."""
+    """Return a row for each track, with its value of each field of `RoadLookup`."""
     tracks = np.arange(len(roads.array))
     own = {"track": tracks, "road": roads.address + tracks * roads.array.itemsize}
     return np.column_stack([own[name] if name in own else roads.array[name] for name in _FIELDS]).astype(float)
@@ -38,13 +38,13 @@ def lookup_table(roads: Records) -> np.ndarray:
 
 @inlined
 def first_of(batch: Batch, cars: Cars) -> int:
-    """The number of a pack's first car."""
+    """Return the index of a pack's first car."""
     return (address_of(cars) - address_of(batch.cars)) // _CARS_BYTES * WIDTH
 
 
 @inlined
 def lookup_of(batch: Batch, pack: int) -> RoadLookup:
-    """A pack's `RoadLookup`, brought up to date with its cars' tracks."""
+    """Return a pack's `RoadLookup`, brought up to date with its cars' tracks."""
     if batch.track_count == 1:
         return batch.lookups
     cars, lookup = batch.cars[pack], batch.lookups[pack]
@@ -57,7 +57,7 @@ def lookup_of(batch: Batch, pack: int) -> RoadLookup:
 
 @inlined
 def node_numbers(lookup: RoadLookup, cars: Cars) -> Lanes:
-    """The node nearest to each car's place along the line."""
+    """Return the number of the node nearest to each car's place along the line."""
     return clip(floor(cars.arc * lookup.nodes_per_metre + 0.5), 0.0, lookup.last_node)
 
 
@@ -69,7 +69,7 @@ def find_nodes(lookup: RoadLookup, cars: Cars, addresses: Addresses) -> None:
 
 @called
 def fetch_ahead(batch: Batch, pack: int) -> None:
-    """Start fetching the next pack's nodes, and what finds those of the one after. A pool's do not fit in the cache."""
+    """Prefetch the next pack's nodes, and the records of the pack after it: a pool's tables exceed the cache."""
     for line in range(_CARS_LINES):
         prefetch(batch.cars[pack + 2], line * CACHE_LINE)
     for line in range(_LOOKUP_LINES):

@@ -1,4 +1,4 @@
-"""The memory that compiled code works on."""
+"""The records that compiled code works on. Python fills them in; see simulation.py."""
 
 from neurocar_base.simd.structs import Bytes, Floats32, Floats64, Ints32, PerLane, Struct, Words
 from neurocar_env.clock import STEPS_PER_SECOND
@@ -16,7 +16,7 @@ FOLLOW_STEP = 3  # the same, for the substep that closes a simulation step
 
 
 class Chassis(Struct):
-    """What all cars of a batch share."""
+    """The dimensions and limits that all cars of a batch share."""
 
     half_length: float  # m
     half_width: float
@@ -26,7 +26,7 @@ class Chassis(Struct):
 
 
 class Builds(Struct):
-    """What may differ between the cars of a pack: the fields in `car.VARIABLE`, and what follows from them."""
+    """The properties that may differ between the cars of a pack: those in `car.VARIABLE`, and what follows."""
 
     grip: PerLane  # g
     mass: PerLane  # kg
@@ -138,7 +138,7 @@ class Road(Struct):
 
 
 class RoadLookup(Struct):
-    """Fields of the `Road` of each car of a pack. They are copies, and no part of the state; see lookup.py."""
+    """The fields of each car's `Road` that every step needs, side by side. They are copies; see lookup.py."""
 
     track: PerLane  # that they were copied for
     road: PerLane  # addresses
@@ -177,7 +177,7 @@ class GridPlace(Struct):
 
 
 class Course(Struct):
-    """What races need of one track."""
+    """The tables that races need for one track."""
 
     grids: GridPlace  # a place for each car of a world, pole first, for each start line
     grid_count: int
@@ -186,7 +186,7 @@ class Course(Struct):
 
 
 class Racers(Struct):
-    """What else there is to know of a pack of cars that race."""
+    """The state that a pack of cars needs only in a race."""
 
     position: PerLane  # 1 leads its world
     head_start: PerLane  # m added to its distance for ranking, where the caller chose the poses
@@ -199,7 +199,7 @@ class Racers(Struct):
 
 
 class Racing(Struct):
-    """What a batch of shared worlds needs; see racing/."""
+    """The tables and kernels of a batch whose cars share worlds; see racing/."""
 
     cars: int  # the learners in a world
     learners: int  # a bit for each of their lanes

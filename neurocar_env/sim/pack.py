@@ -38,7 +38,7 @@ def _step_pack(address: int, starting: int, _unused: int) -> None:
 
 
 class DrivingPack(Records):
-    """A `Pack` of cars under these options."""
+    """A `Pack` of sixteen cars with these options."""
 
     def __init__(self, config: Config, max_steps: float) -> None:
         super().__init__(Pack)

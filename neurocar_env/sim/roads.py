@@ -42,7 +42,7 @@ class Roads(Records):
     def share(
         self, index: int, build: Callable[..., Mapping[str, float | np.ndarray]], track: Track, *settings: float
     ) -> None:
-        """Fill fields of a record from `build(track, *settings)`, unless that is at hand already."""
+        """Fill fields of a record from `build(track, *settings)`, which is cached."""
         fields = _shared_tables.get((build, track.digest, settings), lambda: _Fields(build(track, *settings)))
         self._tables.append(fields)
         self.set(index, **fields)
@@ -53,7 +53,7 @@ _shared_roads: WeakCache[Roads] = WeakCache(0)
 
 
 def time_limit_on(track: Track, config: Config) -> float:
-    """Seconds for an episode on this track: the option, or else by the race's length and its corners."""
+    """Return an episode's time limit on this track: the option, or else one that suits its length and corners."""
     if config.time_limit is not None:
         return config.time_limit
     distance = track.length * (config.laps or 1)
@@ -66,18 +66,18 @@ def time_limit_on(track: Track, config: Config) -> float:
 
 
 def row_gap(config: Config) -> float:
-    """Metres from one row of traffic to the next."""
+    """Return the metres from one row of traffic to the next."""
     return traffic.ROW_GAP * config.car.length / (config.traffic or 1)
 
 
 def traffic_rows(track: Track, config: Config) -> int:
-    """How many rows of traffic the track holds."""
+    """Return the number of rows of traffic on the track."""
     rows = int(_TRAFFIC_SHARE * track.length / row_gap(config))
     return max(rows, len(track.lanes)) if track.lanes and config.traffic else 0
 
 
 def lay_out(tracks: tuple[Track, ...], config: Config, substep: float, fan_spread: float) -> Roads:
-    """A `Road` record for each track. Environments share them, so nothing may write to them."""
+    """Return a `Road` record for each track. Environments share them, so nothing may write to them."""
     settings = config.time_limit, config.laps, config.ray_range, config.traffic, repr(config.car), substep, fan_spread
     key = tuple((track.digest, track.adapt) for track in tracks), settings
     return _shared_roads.get(key, functools.partial(_new_roads, tracks, config, substep, fan_spread))

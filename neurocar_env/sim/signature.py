@@ -1,4 +1,4 @@
-"""What a state was made with, as digests, so that only an environment that carries it on exactly takes it."""
+"""A state's signature: digests of its options and roads, so that only a matching environment takes it."""
 
 import hashlib
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ _DIGEST_BYTES = 6  # exact as a float too, so a state survives JSON
 def signature_of(
     config: Config, tracks: tuple[Track, ...], count: int, batch_options: Mapping[str, object]
 ) -> np.ndarray:
-    """A number for each thing that decides how a state carries on."""
+    """Return a digest for each option, and for the roads, that decides how a state carries on."""
     values = {
         **config.model_dump(include=set(_OPTIONS)),
         **batch_options,
@@ -38,7 +38,7 @@ def signature_of(
 
 
 def check_signature(theirs: np.ndarray, ours: np.ndarray) -> None:
-    """Raise InputError, naming all that differs, unless two results of `signature_of` agree."""
+    """Raise InputError, naming all that differs, unless two signatures agree."""
     if np.shape(theirs) != ours.shape:
         raise InputError("set_state needs what get_state returned")
     causes = [

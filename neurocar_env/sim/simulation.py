@@ -177,7 +177,7 @@ class Simulation:
         self.kernel = step_kernel()
 
     def field(self, name: str, indices: CarIndex | None = None) -> np.ndarray:
-        """A copy of one field of `Cars`, or in a race of `Racers`: an entry for each learner, or for these indices."""
+        """Return a copy of one field of `Cars` or `Racers`, with an entry for each learner or for these indices."""
         records = self.race.racers if self.race and name not in (Cars.dtype.names or ()) else self.cars
         return records[name].flatten()[self.learners if indices is None else indices]
 
@@ -186,13 +186,13 @@ class Simulation:
         return np.stack([self.field(name, indices) for name in ("x", "y", "heading")], axis=-1)
 
     def padded(self, actions: np.ndarray) -> np.ndarray:
-        """The learners' rows, among rows of zeros for the other indices."""
+        """Return the learners' actions with rows of zeros for the other cars."""
         rows = np.zeros((self.size, *actions.shape[1:]), actions.dtype)
         rows[self.learners] = actions
         return rows
 
     def drawn_builds(self) -> dict[str, np.ndarray]:
-        """Each field in `car.VARIABLE`, one entry a car; nothing without `car_ranges`."""
+        """Return each field in `car.VARIABLE`, with an entry for each learner; nothing without `car_ranges`."""
         return {name: self.builds[name].flatten()[self.learners] for name in VARIABLE if self.config.car_ranges}
 
     def restart(self, chosen: np.ndarray) -> None:
@@ -219,7 +219,7 @@ class Simulation:
         self.episodes[chosen] = 0
 
     def telemetry(self) -> np.ndarray:
-        """A new table with a row for each field of `Telemetry`, and a column a car."""
+        """Return a new table with a row for each field of `Telemetry`, and a column for each learner."""
         if not self.started:
             raise ResetNeeded("call reset() before telemetry()")
         table = np.empty((len(TELEMETRY_NAMES), self.size))
@@ -227,7 +227,7 @@ class Simulation:
         return table[:, self.learners]
 
     def ray_lengths(self, chosen: CarIndex) -> np.ndarray:
-        """(cars, rays) in metres, whatever the cars observe: a copy of them looks with the `distance` sensor."""
+        """Return the chosen cars' ray lengths in metres, as (cars, rays), whichever sensors they observe."""
         cars = self.cars.copy()
         indices = np.arange(self.size)[self.learners][chosen]
         outcomes = np.full(self.packs * WIDTH, UNUSED)
@@ -243,7 +243,7 @@ class Simulation:
         self._observe_aside(self.cars, ["speed"], 1)
 
     def _observe_aside(self, cars: np.ndarray, sensors: list[str], size: int) -> np.ndarray:
-        """One call of the kernel, with no noise, whose results are not the environment's."""
+        """Return what these cars observe with other sensors and no noise, leaving the environment's results alone."""
         observations = np.ones((self.size, size), np.float32)
         probe = Records(Batch)
         probe.array[:] = self.batch.array
@@ -278,7 +278,7 @@ class Simulation:
         }
 
     def mirror(self, other: "Simulation") -> None:
-        """Put the cars as they stand in another simulation of the same races, whose sensors may differ."""
+        """Copy the cars' state from another simulation of the same races, whose sensors may differ."""
         theirs = other._arrays()
         for name, array in self._arrays().items():
             if name in ("cars", "keys", "builds", "traffic", "racers"):
@@ -287,11 +287,11 @@ class Simulation:
 
     @functools.cached_property
     def signature(self) -> np.ndarray:
-        """Digests of the roads and the options, which a state carries."""
+        """The digests of the roads and the options, which a state carries."""
         return signature_of(self.config, self.tracks, self.count, self._batch_options)
 
     def get_state(self) -> dict[str, np.ndarray]:
-        """A copy of every array that a step or a reset changes, and their signature."""
+        """Return a copy of every array that a step or a reset changes, with the signature."""
         return {"signature": self.signature.copy(), **{name: array.copy() for name, array in self._arrays().items()}}
 
     def set_state(self, state: dict[str, np.ndarray]) -> None:

@@ -21,7 +21,7 @@ _LEAST_RACE = 1.0  # m before the end of an open track
 
 
 class Starts(NamedTuple):
-    """For the cars that are reset, a row each. None leaves it to the scenario."""
+    """The chosen poses and speeds of the cars that are reset, a row each. None leaves it to the scenario."""
 
     cars: np.ndarray
     poses: np.ndarray | None
@@ -29,7 +29,7 @@ class Starts(NamedTuple):
 
 
 def read_starts(options: Mapping[str, object], chosen: np.ndarray, car: Car) -> Starts | None:
-    """Check what needs no track. Rows of cars that are not `chosen` are not looked at."""
+    """Return the starts that reset's options ask for, checked as far as that needs no track; None if none."""
     poses, speeds = (_rows(options, name, shape, chosen) for name, shape in zip(START_OPTIONS, [(3,), ()], strict=True))
     if speeds is not None and not ((speeds >= 0) & (speeds <= car.top_speed)).all():
         raise InputError(f"reset's speed must be from 0 to the car's top speed of {car.top_speed:g} m/s")
@@ -128,7 +128,7 @@ def _node_finder(track: Track) -> Any:
 
 
 def _arcs(track: Track, poses: np.ndarray) -> np.ndarray:
-    """Where stretches share the ground, as at a crossing, a car is on the one that it faces along."""
+    """Return each pose's distance along the centre line. At a crossing, a car is on the stretch that it faces along."""
     _, nodes = _node_finder(track).query(poses[:, :2], min(_CANDIDATES, len(track.centerline)))
     seen = ((poses[:, None, :2] - track.centerline[nodes]) @ [1, 1j]) * np.exp(-1j * track.headings[nodes])
     beside = (

@@ -17,7 +17,7 @@ _TURN = 2 * math.pi
 
 
 class Telemetry(NamedTuple):
-    """A pack's values. The fields are the keys of `telemetry()`."""
+    """The telemetry of one pack. The fields are the keys of `telemetry()`."""
 
     x: Lanes  # m
     y: Lanes
@@ -38,7 +38,7 @@ TELEMETRY_NAMES = Telemetry._fields
 
 @inlined
 def _against_the_line(batch: Batch, cars: Cars, lookup: RoadLookup) -> tuple[Lanes, Lanes]:
-    """Offset and heading error. Near a node the line is taken as an arc, so that neither jumps between nodes."""
+    """Return offset and heading error. Near a node the line is taken as an arc, so that neither jumps."""
     addresses = on_stack(np.int64(0), WIDTH)
     node_headings = on_stack(np.float64(0), WIDTH)
     find_nodes(lookup, cars, addresses)

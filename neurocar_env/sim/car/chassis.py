@@ -20,7 +20,7 @@ _inertia_of, _acceleration_of, _drag_of = map(inlined, (inertia_of, acceleration
 
 
 def chassis_of(car: Car, reverse_gear: bool) -> Records:
-    """One `Chassis` record."""
+    """Return the `Chassis` record of this car."""
     return Records(Chassis).set(
         half_length=car.length / 2,
         half_width=car.width / 2,
@@ -31,13 +31,13 @@ def chassis_of(car: Car, reverse_gear: bool) -> Records:
 
 
 def range_table(car: Car, ranges: CarRanges) -> np.ndarray:
-    """For `Batch.car_ranges`. A field with no range has the car's own value at both ends."""
+    """Return the table for `Batch.car_ranges`. A field with no range has the car's own value at both ends."""
     return np.array([ranges.get(name, [getattr(car, name)] * 2) for name in VARIABLE], float)
 
 
 @inlined
 def builds_of(batch: Batch, first: int) -> Builds:
-    """Those of the pack whose first car has this number."""
+    """Return the `Builds` of the pack that holds the car with this index."""
     return batch.builds[first // WIDTH * batch.builds_vary]
 
 
@@ -71,9 +71,9 @@ def fill_builds(address: int, lanes: int) -> None:
 
 
 def substeps_for(car: Car, ranges: CarRanges, bounces: bool) -> int:
-    """Enough that no car within the ranges can jump a wall, and that its tyres and drag stay stable.
+    """Return how many substeps keep every car within the ranges from jumping a wall, and its tyres and drag stable.
 
-    One that `bounces` must be stopped well before its middle reaches the wall.
+    A car that `bounces` off solid walls must be stopped well before its middle reaches the wall.
     """
     (_, grip), (mass, _), (_, drive_force), *_ = range_table(car, ranges)
     against_jumps = car.top_speed * STEP_SECONDS / ((0.25 if bounces else 0.75) * car.width)

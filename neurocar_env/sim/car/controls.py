@@ -26,7 +26,7 @@ EXPECTED = {"buttons": "0 or 1", "discrete": f"whole numbers from 0 to {len(_MOV
 
 
 def action_space(scheme: str) -> Space[Action]:
-    """One car's space under this scheme."""
+    """Return one car's action space under this scheme."""
     if scheme == "buttons":
         return MultiBinary(4)
     if scheme == "discrete":
@@ -36,7 +36,7 @@ def action_space(scheme: str) -> Space[Action]:
 
 
 def nearest_actions(scheme: str, steer: np.ndarray, throttle: np.ndarray) -> np.ndarray:
-    """The scheme's actions that come nearest to these controls, one row a car."""
+    """Return the scheme's actions that come nearest to these controls, one row a car."""
     left, right, gas, brake = steer > 0.5, steer < -0.5, throttle > 0.25, throttle < -0.25
     if scheme == "buttons":
         return np.column_stack([gas, left, right, brake]).astype(np.int8)
@@ -62,7 +62,7 @@ def _signed(choice: int) -> float:
 
 @inlined
 def read_actions(batch: Batch, actions: Floats32 | Floats64, size: int) -> bool:
-    """Fill `batch.controls` from `size` action values, unless one is invalid. The kernel clips them to one."""
+    """Fill `batch.controls` from `size` action values. Returns whether all are valid; the kernel clips the rest."""
     controls, kind = batch.controls, batch.action_kind
     valid = True
     if kind == CONTINUOUS:

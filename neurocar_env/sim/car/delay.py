@@ -16,7 +16,7 @@ def _slot(batch: Batch, pack: int, place: int) -> Floats32:
 
 @inlined
 def controls_due(batch: Batch, pack: int) -> Floats32:
-    """Steering and throttle for each of a pack's cars, in this simulation step."""
+    """Return the steering and throttle that reach each of a pack's cars in this simulation step."""
     if batch.action_delay:
         return _slot(batch, pack, batch.delay_places[pack])
     return advanced(batch.controls, pack * CONTROLS_A_PACK)
@@ -24,7 +24,7 @@ def controls_due(batch: Batch, pack: int) -> Floats32:
 
 @inlined
 def queue_controls(batch: Batch, pack: int) -> None:
-    """At the end of a simulation step, the controls that were given take the place of those that were used."""
+    """At the end of a simulation step, put the newest controls in the place of those that were used."""
     place = batch.delay_places[pack]
     for half in (0, WIDTH):
         store(_slot(batch, pack, place), half, load(batch.controls, pack * CONTROLS_A_PACK + half), WIDTH)
@@ -33,7 +33,7 @@ def queue_controls(batch: Batch, pack: int) -> None:
 
 @called
 def drop_controls(batch: Batch, pack: int, lanes: int) -> None:
-    """Nothing from an earlier episode reaches the cars in these lanes."""
+    """Clear the delayed controls of these lanes, so that nothing from an earlier episode reaches them."""
     for lane in each_lane(lanes):
         for place in range(batch.action_delay):
             slot = _slot(batch, pack, place)

@@ -26,25 +26,25 @@ def _cos_sin(angle: Lanes) -> tuple[Lanes, Lanes]:
 
 @inlined
 def rotate(x: Lanes, y: Lanes, cos: Lanes, sin: Lanes) -> tuple[Lanes, Lanes]:
-    """A vector, turned counter-clockwise by the angle with this cosine and sine."""
+    """Return a vector, turned counter-clockwise by the angle with this cosine and sine."""
     return fma(x, cos, -(y * sin)), fma(x, sin, y * cos)
 
 
 @inlined
 def body_velocity(cars: Cars) -> tuple[Lanes, Lanes]:
-    """Forward and leftward speed."""
+    """Return the cars' forward and leftward speed."""
     return rotate(cars.vx, cars.vy, cars.cos, -cars.sin)
 
 
 @inlined
 def speed_of(cars: Cars) -> Lanes:
-    """m/s, in whatever direction."""
+    """Return the cars' speed over the ground, in m/s."""
     return sqrt(fma(cars.vx, cars.vx, cars.vy * cars.vy))
 
 
 @inlined
 def _pedal_force(chassis: Chassis, builds: Builds, throttle: Lanes, forward: Lanes) -> Lanes:
-    """Brakes stop the car and then hold it, unless it has a reverse gear."""
+    """Return the force of drive and brakes. Brakes stop the car and then hold it, unless it has a reverse gear."""
     pedal = maximum(-throttle, 0.0)
     brake_limit = pedal * builds.brake_force
     to_stop = forward * -builds.mass_a_substep
@@ -88,7 +88,7 @@ def tyre_forces(
 def integrate(
     builds: Builds, cars: Cars, moving: Mask, force_x: Lanes, force_y: Lanes, torque: Lanes, seconds: float
 ) -> None:
-    """Positions first, from the old velocities, as pymunk does it."""
+    """Advance the moving cars by `seconds`: positions first, from the old velocities, as pymunk does it."""
     dt = where(moving, seconds, 0.0)
     cars.x = fma(cars.vx, dt, cars.x)
     cars.y = fma(cars.vy, dt, cars.y)

@@ -30,19 +30,19 @@ _EDGE_CELLS = 2  # the line's width, outside the road
 
 
 class Ground(NamedTuple):
-    """Cell (0, 0) has its lower left corner at the track's `origin`."""
+    """A track's painted ground. Cell (0, 0) has its lower left corner at the track's `origin`."""
 
     keys: np.ndarray  # in order
     tiles: np.ndarray  # two of plain grass, and then one for each key
 
 
 def estimated_bytes(track: Track, cell: float) -> float:
-    """What `paint_ground` will hold, at the most."""
+    """Return the most memory that `paint_ground` will need for this track."""
     return track.length / cell * (track.widths.max() / cell + 2 * TILE)
 
 
 def paint_ground(track: Track, cell: float) -> Ground:
-    """`cell` is a cell's side in metres. A cell is road if its middle is between the walls."""
+    """Paint a track's ground in cells with sides of `cell` metres. A cell is road if its middle is between walls."""
     rings = [(ring - track.origin) / cell for ring in track.outlines]
     layers = (EDGE, _beside_walls(rings)), (ROAD, _between_walls(rings))
     all_keys = [(rows >> TILE_BITS) * KEY_ROW + (columns >> TILE_BITS) for _, (rows, columns) in layers]
@@ -56,13 +56,13 @@ def paint_ground(track: Track, cell: float) -> Ground:
 
 
 def _ranges(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every whole number from each start up to its end, and the index of the range that it is in."""
+    """Return every whole number from each start up to its end, and the index of the range that it is in."""
     owners = np.repeat(np.arange(len(starts)), ends - starts)
     return np.arange(len(owners)) + (ends - np.cumsum(ends - starts))[owners], owners
 
 
 def _between_walls(rings: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and columns. Along a row, every other stretch between two crossings of a wall is road."""
+    """Return the rows and columns of road cells. Along a row, every other stretch between two walls is road."""
     (x0, y0), (x1, y1) = np.vstack([ring[:-1] for ring in rings]).T, np.vstack([ring[1:] for ring in rings]).T
     rows, walls = _ranges(*(np.ceil(bound(y0, y1) - 0.5).astype(int) for bound in (np.minimum, np.maximum)))
     crossings = x0[walls] + (rows + 0.5 - y0[walls]) * (x1 - x0)[walls] / (y1 - y0)[walls]

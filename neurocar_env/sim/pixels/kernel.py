@@ -23,7 +23,7 @@ _GAUGE_SHARE = 1 / 16  # of the height
 
 
 class Grounds(Struct):
-    """One track's `Ground`."""
+    """One track's `Ground`, for compiled code."""
 
     keys: Addresses
     key_count: int
@@ -31,7 +31,7 @@ class Grounds(Struct):
 
 
 class Painting(Struct):
-    """A picture is drawn in dots. A pixel is one dot, or for a small picture the mean of a square of them."""
+    """What the picture kernel needs. It draws in dots: a pixel is one dot, or in a small picture a square of them."""
 
     batch: Batch
     indices: Addresses  # of the car that each picture is for
@@ -50,7 +50,7 @@ _PAINTING = Painting.pointer
 
 @inlined
 def _find_tiles(ground: Grounds, first_column: int, first_row: int, count: int, table: Ints32) -> None:
-    """Where the cells of each tile of a square begin."""
+    """Write where the cells of each tile of a square of `count` by `count` tiles begin."""
     for row in range(count):
         key = (first_row + row) * KEY_ROW + first_column
         low, high = 0, ground.key_count
@@ -90,7 +90,7 @@ def _draw_ground(painting: Painting, car: Cars, canvas: Bytes, table: Ints32) ->
 def _draw_car(
     painting: Painting, car: Cars, canvas: Bytes, place: tuple[float, float, float, float], paint: int
 ) -> None:
-    """`place` is the other car's offset from `car` on the ground, and the cosine and sine of its heading."""
+    """Draw a car. `place` is its offset from `car` on the ground, and the cosine and sine of its heading."""
     dx, dy, other_cos, other_sin = place
     chassis, per_metre = painting.batch.chassis, 1 / painting.dot
     middle_row = 0.5 * painting.height - 0.5 - (dx * car.cos + dy * car.sin) * per_metre
@@ -123,7 +123,7 @@ def _draw_others(painting: Painting, car: Cars, index: int, canvas: Bytes) -> No
 
 @inlined
 def _draw_gauge(painting: Painting, car: Cars, canvas: Bytes) -> None:
-    """A bar along the bottom, which reaches across at top speed."""
+    """Draw the speed as a bar along the bottom, which reaches across at top speed."""
     width, pixel = painting.width, painting.dots_a_pixel
     filled = round(math.hypot(car.vx, car.vy) / painting.batch.chassis.top_speed * width)
     rows = pixel * max(round(_GAUGE_SHARE * painting.height / pixel), 1)
@@ -133,7 +133,7 @@ def _draw_gauge(painting: Painting, car: Cars, canvas: Bytes) -> None:
 
 
 @inlined
-def _develop(painting: Painting, canvas: Bytes, picture: Bytes) -> None:
+def _write_pixels(painting: Painting, canvas: Bytes, picture: Bytes) -> None:
     palette, channels, side, width = painting.palette, painting.channels, painting.dots_a_pixel, painting.width
     if side == 1 and channels == 3:
         for dot in range(painting.height * width):
@@ -170,4 +170,4 @@ def picture_kernel(address: int, first_car: int, last_car: int) -> None:
         _draw_others(painting, car, index, canvas)
         _draw_car(painting, car, canvas, (0.0, 0.0, car.cos, car.sin), OWN_CAR)
         _draw_gauge(painting, car, canvas)
-        _develop(painting, canvas, advanced(painting.pictures, number * size))
+        _write_pixels(painting, canvas, advanced(painting.pictures, number * size))

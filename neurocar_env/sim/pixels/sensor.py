@@ -31,7 +31,7 @@ def with_pixels(pictures: np.ndarray, vectors: np.ndarray) -> Observation:
 
 
 def picture_shape(config: Config) -> tuple[int, int, int]:
-    """Height, width and channels."""
+    """Return a picture's height, width and number of channels."""
     return *config.image_size, 1 if config.image_grey else 3
 
 
@@ -91,7 +91,7 @@ class PixelSensor:
         self._draw = Threaded(self._kernel, self._painting.address, sim.count, shares)
 
     def pictures(self) -> np.ndarray:
-        """A new array with each car's picture."""
+        """Return a new array with each learner's picture."""
         pictures = np.empty(self._shape, np.uint8)
         self._painting.array["pictures"] = pictures.ctypes.data
         self._draw()

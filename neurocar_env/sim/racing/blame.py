@@ -25,7 +25,7 @@ _FOLLOWING_SECONDS = 1.5
 
 @inlined
 def _least_overlap(batch: Batch, car: Cars, other: Cars) -> tuple[float, float, float]:
-    """Of one car's two axes, that along which they overlap less: the depth, and its direction toward the other."""
+    """Return the depth and direction of the overlap, along whichever of `car`'s two axes has less of it."""
     ahead, left, cos, sin = seen_from(car, other)
     length, width = batch.chassis.half_length, batch.chassis.half_width
     lengthways = length + length * abs(cos) + width * abs(sin) - abs(ahead)
@@ -36,24 +36,24 @@ def _least_overlap(batch: Batch, car: Cars, other: Cars) -> tuple[float, float, 
 
 
 @inlined
-def _moved_toward(rival: Racers, other: Racers) -> float:
-    """Metres that a car has lately moved across the road, toward the side where the other was."""
+def _moved_toward(racer: Racers, other: Racers) -> float:
+    """Return how many metres a car has lately moved across the road, toward the side where the other was."""
     return max(
-        (rival.offset - rival.settled_offset) * math.copysign(1.0, other.settled_offset - rival.settled_offset), 0.0
+        (racer.offset - racer.settled_offset) * math.copysign(1.0, other.settled_offset - racer.settled_offset), 0.0
     )
 
 
 @called
 def _braked_for_nothing(batch: Batch, pack: int, lane: int, moving: int) -> bool:
     cars, racers = batch.cars[pack], batch.race.racers[pack]
-    car, rival = lane_of(cars, lane), lane_of(racers, lane)
+    car, racer = lane_of(cars, lane), lane_of(racers, lane)
     speed = math.hypot(car.vx, car.vy)
     careful = batch.race.courses[int(car.track)].speeds[node_index(batch.tracks[int(car.track)], car)]
-    if rival.recent_speed - speed < _SUDDEN_LOSS or speed > _NEEDLESS * min(careful, batch.chassis.top_speed):
+    if racer.recent_speed - speed < _SUDDEN_LOSS or speed > _NEEDLESS * min(careful, batch.chassis.top_speed):
         return False
-    room = 3 * batch.chassis.half_length + _FOLLOWING_SECONDS * rival.recent_speed
+    room = 3 * batch.chassis.half_length + _FOLLOWING_SECONDS * racer.recent_speed
     for ahead in each_lane(moving & batch.race.worlds[lane]):
-        in_line = abs(lane_of(racers, ahead).offset - rival.offset) < 3 * batch.chassis.half_width
+        in_line = abs(lane_of(racers, ahead).offset - racer.offset) < 3 * batch.chassis.half_width
         if in_line and 0 < lead_of(batch, lane_of(cars, ahead), car) < room:
             return False
     return True
@@ -61,18 +61,18 @@ def _braked_for_nothing(batch: Batch, pack: int, lane: int, moving: int) -> bool
 
 @called
 def _provoked(batch: Batch, pack: int, lane: int, behind: int, moving: int) -> bool:
-    """Whether a car that was hit from behind brought that about."""
+    """Return whether a car that was hit from behind brought that about."""
     racers, width = batch.race.racers[pack], 2 * batch.chassis.half_width
-    rival, follower = lane_of(racers, lane), lane_of(racers, behind)
-    moved = _moved_toward(rival, follower)
-    cut_in = moved > _CUT_IN * width and moved >= _SHARE * _moved_toward(follower, rival)
-    was_clear = abs(rival.settled_offset - follower.settled_offset) > _CUT_IN * width
+    racer, follower = lane_of(racers, lane), lane_of(racers, behind)
+    moved = _moved_toward(racer, follower)
+    cut_in = moved > _CUT_IN * width and moved >= _SHARE * _moved_toward(follower, racer)
+    was_clear = abs(racer.settled_offset - follower.settled_offset) > _CUT_IN * width
     return (cut_in and was_clear) or _braked_for_nothing(batch, pack, lane, moving)
 
 
 @called
 def blamed(batch: Batch, pack: int, one: int, two: int, moving: int) -> int:
-    """Of two lanes whose cars touch, those that are out. There is always at least one."""
+    """Return, as bits, which of two lanes whose cars touch are out. There is always at least one."""
     cars, racers = batch.cars[pack], batch.race.racers[pack]
     first, second = lane_of(cars, one), lane_of(cars, two)
     depth, x, y = _least_overlap(batch, first, second)
@@ -86,8 +86,8 @@ def blamed(batch: Batch, pack: int, one: int, two: int, moving: int) -> int:
 
     closing = max(first.vx * x + first.vy * y, 0.0), max(-second.vx * x - second.vy * y, 0.0)
     if is_across:  # at speed, the smallest angle would decide; what counts is who left their line
-        rivals = lane_of(racers, one), lane_of(racers, two)
-        closing = _moved_toward(rivals[0], rivals[1]), _moved_toward(rivals[1], rivals[0])
+        pair = lane_of(racers, one), lane_of(racers, two)
+        closing = _moved_toward(pair[0], pair[1]), _moved_toward(pair[1], pair[0])
     first_is_out, second_is_out = closing[0] >= _SHARE * closing[1], closing[1] >= _SHARE * closing[0]
     if same_stretch and not is_across:
         first_is_out = first_is_out or _provoked(batch, pack, one, two, moving)

@@ -1,4 +1,4 @@
-"""What cars of one world do to each other in a step: contact, and their positions."""
+"""Contact between the cars of one world."""
 
 import math
 from typing import Any
@@ -24,7 +24,7 @@ _GENTLE_BRAKING = 2.0  # m/s^2
 
 @inlined
 def _note_habits(batch: Batch, pack: int, moving: int) -> None:
-    """What each car has been doing lately, by which blame is judged."""
+    """Record each car's recent line and speed, by which blame is judged."""
     cars, racers, addresses = batch.cars[pack], batch.race.racers[pack], on_stack(np.int64(0), WIDTH)
     find_nodes(lookup_of(batch, pack), cars, addresses)
     nodes: Any = Nodes(*gather_records(addresses))
@@ -51,7 +51,7 @@ def _touched_by(batch: Batch, cars: Cars, lane: int, among: int) -> int:
 
 @range_kernel
 def collide_kernel(address: int, pack: int, moving: int) -> None:
-    """After a substep of the lanes in `moving`, put out those that are to blame for a contact."""
+    """After a substep of the `moving` lanes, mark as crashed the cars that are to blame for a contact."""
     batch = pointer_at(BATCH_POINTER, address)
     cars, out = batch.cars[pack], 0
     _note_habits(batch, pack, moving)

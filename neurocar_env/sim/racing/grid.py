@@ -27,7 +27,7 @@ _LINES = 3  # right, middle and left
 
 
 def lay_grids(track: Track, car: Car, size: int, random_start: bool) -> np.ndarray:
-    """`size` places, from pole to the back, for each start line that has room for them."""
+    """Return `size` grid places, from pole to the back, for each start line that has room for them."""
     nodes = len(track.centerline)
     lines = np.arange(_RANDOM_STARTS) * nodes // _RANDOM_STARTS if random_start and track.closed else [0]
     grids = [_grid_at(track, car, size, int(line)) for line in lines]
@@ -38,7 +38,7 @@ def lay_grids(track: Track, car: Car, size: int, random_start: bool) -> np.ndarr
 
 
 def _grid_at(track: Track, car: Car, size: int, line: int) -> np.ndarray:
-    """Those of the places that fit. On a loop they lie behind the line, and on an open road ahead of it."""
+    """Return the places that fit on the road. On a loop they lie behind the line, and on an open road past it."""
     step = max(round(_GAP * car.length / track.spacing), 1)
     back = step * np.arange(size)
     if back.max(initial=0) * track.spacing > _MOST_OF_ROAD * track.length:

@@ -36,8 +36,11 @@ def _node_ahead(road: Road, car: Cars, metres: float) -> int:
 
 
 @inlined
-def _minding(batch: Batch, plan: Plan, own: tuple[float, float, float], other: tuple[float, float, float]) -> Plan:
-    """`own` is its offset, speed and deceleration; `other` is another car's lead, offset, and speed along the road."""
+def _keep_clear(batch: Batch, plan: Plan, own: tuple[float, float, float], other: tuple[float, float, float]) -> Plan:
+    """Return the plan, changed to keep clear of one other car.
+
+    `own` is the opponent's offset, speed and deceleration; `other` is the other car's lead, offset and speed.
+    """
     low, high, wanted, safe = plan
     offset, speed, braking = own
     lead, other_offset, other_speed = other
@@ -60,29 +63,29 @@ def _minding(batch: Batch, plan: Plan, own: tuple[float, float, float], other: t
 @inlined
 def _plan(batch: Batch, pack: int, lane: int, aim: int) -> Plan:
     cars, racers = batch.cars[pack], batch.race.racers[pack]
-    car, rival = lane_of(cars, lane), lane_of(racers, lane)
+    car, racer = lane_of(cars, lane), lane_of(racers, lane)
     road, course, speed = batch.tracks[int(car.track)], batch.race.courses[int(car.track)], math.hypot(car.vx, car.vy)
     right, left = road.nodes[aim].right - batch.chassis.half_width, road.nodes[aim].left - batch.chassis.half_width
-    wanted = _LINE_SHARE * rival.line * (left if rival.line > 0 else right)
-    safe = course.speeds[_node_ahead(road, car, PEDAL_SECONDS * speed)] * math.sqrt(rival.pace / PACE)
+    wanted = _LINE_SHARE * racer.line * (left if racer.line > 0 else right)
+    safe = course.speeds[_node_ahead(road, car, PEDAL_SECONDS * speed)] * math.sqrt(racer.pace / PACE)
     plan = -_MOST_OF_ROOM * right, _MOST_OF_ROOM * left, wanted, safe
-    own = rival.offset, speed, _BRAKING * batch.race.grip
+    own = racer.offset, speed, _BRAKING * batch.race.grip
     for other_lane in each_lane(on_the_road(cars) & batch.race.worlds[lane] & ~(1 << lane)):
         other = lane_of(cars, other_lane)
         node = road.nodes[node_index(road, other)]
         along = max(other.vx * node.cos + other.vy * node.sin, 0.0)
-        plan = _minding(batch, plan, own, (lead_of(batch, other, car), lane_of(racers, other_lane).offset, along))
+        plan = _keep_clear(batch, plan, own, (lead_of(batch, other, car), lane_of(racers, other_lane).offset, along))
     slots = batch.traffic_slots
     for slot in range(2 * (pack * WIDTH + lane) * slots, (2 * (pack * WIDTH + lane) + 1) * slots):
         if batch.traffic[slot] < EMPTY:
             lead = batch.traffic[slot] - position_in_traffic(batch, car)
-            plan = _minding(batch, plan, own, (lead, float(batch.traffic[slot + slots]), batch.traffic_speed))
+            plan = _keep_clear(batch, plan, own, (lead, float(batch.traffic[slot + slots]), batch.traffic_speed))
     return plan
 
 
 @range_kernel
 def steer_kernel(address: int, pack: int, lanes: int) -> None:
-    """Set the controls of the opponents in these lanes. No `action_delay` holds them up."""
+    """Set the controls of the opponents in these lanes. `action_delay` does not apply to them."""
     batch = pointer_at(BATCH_POINTER, address)
     controls, chassis = controls_due(batch, pack), batch.chassis
     for lane in each_lane(lanes):

@@ -1,4 +1,4 @@
-"""Who sits where in a batch, and the tables and kernels of its races."""
+"""The tables and kernels that a simulation needs for races."""
 
 import functools
 

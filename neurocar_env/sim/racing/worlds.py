@@ -12,7 +12,7 @@ from neurocar_env.sim.memory import RUNNING, TIMED_OUT, Batch, Cars
 
 
 def world_indices(config: Config, count: int) -> np.ndarray:
-    """(worlds, cars in each): every car's number in the kernel's memory. No world straddles two packs."""
+    """Return every car's index in the kernel's tables, as (worlds, cars in each). No world straddles two packs."""
     if count % config.cars:
         fewer = count - count % config.cars
         choices = " or ".join(str(number) for number in (fewer, fewer + config.cars) if number)
@@ -32,13 +32,13 @@ def lanes_of_worlds(batch: Batch, members: int) -> int:
 
 @inlined
 def on_the_road(cars: Cars) -> int:
-    """The lanes whose cars can be seen. A time limit ends a whole world at once, so nobody leaves by it."""
+    """Return the lanes whose cars can be seen. A time limit ends a whole world at once, so nobody leaves by it."""
     return bits((cars.outcome == RUNNING) | (cars.outcome >= TIMED_OUT))
 
 
 @inlined
 def rivals_within(batch: Batch, cars: Cars, lane: int, metres: float) -> int:
-    """The other lanes of this one's world whose centres are so near to its own."""
+    """Return the other lanes of this lane's world whose centres are within `metres` of its own."""
     car = lane_of(cars, lane)
     dx, dy = cars.x - car.x, cars.y - car.y
     return bits(fma(dx, dx, dy * dy) <= metres * metres) & batch.race.worlds[lane] & ~(1 << lane)
@@ -46,7 +46,7 @@ def rivals_within(batch: Batch, cars: Cars, lane: int, metres: float) -> int:
 
 @inlined
 def seen_from(car: Cars, other: Cars) -> tuple[float, float, float, float]:
-    """How far the other car is ahead and to the left, and the cosine and sine of its heading, in one car's frame."""
+    """Return the other car in `car`'s frame: metres ahead and to the left, and its heading's cosine and sine."""
     dx, dy = other.x - car.x, other.y - car.y
     ahead, left = dx * car.cos + dy * car.sin, dy * car.cos - dx * car.sin
     return ahead, left, other.cos * car.cos + other.sin * car.sin, other.sin * car.cos - other.cos * car.sin
@@ -54,6 +54,6 @@ def seen_from(car: Cars, other: Cars) -> tuple[float, float, float, float]:
 
 @inlined
 def lead_of(batch: Batch, other: Cars, car: Cars) -> float:
-    """Metres by which the other car is ahead along the road, whichever lap each is on."""
+    """Return the metres by which the other car is ahead along the road, whichever lap each is on."""
     road, lead = batch.tracks[int(car.track)], other.arc - car.arc
     return lead - road.length * round(lead / road.length) if road.closed else lead

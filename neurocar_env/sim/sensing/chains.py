@@ -22,7 +22,7 @@ Place = tuple[float, float, float, float]  # ahead, left, and the cosine and sin
 
 @inlined
 def write_frames(cars: Cars, frames: Any, like: Any) -> None:
-    """What takes a wall corner into each car's frame, as rows of floats of the type of `like`.
+    """Write each car's transform from the ground's frame to its own, as rows of floats of the type of `like`.
 
     The position is split into a coarse part and a rest, so that nearby walls lose no accuracy.
     """
@@ -39,7 +39,7 @@ def write_frames(cars: Cars, frames: Any, like: Any) -> None:
 
 @inlined
 def wall_corners(road: Road, run: int, frames: Any, lane: int) -> Corners:
-    """The walls of two runs, from this one on."""
+    """Return the corners of two runs of walls, from `run` on, in one car's frame."""
     x, y, cos, sin = frames[lane], frames[WIDTH + lane], frames[2 * WIDTH + lane], frames[3 * WIDTH + lane]
     ahead, left = frames[4 * WIDTH + lane], frames[5 * WIDTH + lane]
     first, second = road.runs[run], road.runs[run + 1]
@@ -50,7 +50,7 @@ def wall_corners(road: Road, run: int, frames: Any, lane: int) -> Corners:
 
 @inlined
 def traffic_corners(batch: Batch, index: int, row: int, car: Cars, like: Any) -> Corners:
-    """A row of the traffic of car `index`."""
+    """Return the corners of one row of the traffic of car `index`, in its frame."""
     x, y = row_corners(batch, index, row)
     dx, dy = convert(x - position_in_traffic(batch, car), like), convert(y - car.y, like)
     return fma(dx, car.cos, dy * car.sin), fma(dy, car.cos, -(dx * car.sin))
@@ -58,7 +58,7 @@ def traffic_corners(batch: Batch, index: int, row: int, car: Cars, like: Any) ->
 
 @inlined
 def rival_corners(batch: Batch, one: Place, two: Place, like: Any) -> Corners:
-    """Two cars at these places."""
+    """Return the corners of two cars at these places."""
     ahead, left = outline_of(batch.chassis)
     cos, sin = convert(for_two_cars(one[2], two[2]), like), convert(for_two_cars(one[3], two[3]), like)
     x, y = rotate(convert(ahead, like), convert(left, like), cos, sin)
@@ -67,7 +67,7 @@ def rival_corners(batch: Batch, one: Place, two: Place, like: Any) -> Corners:
 
 @inlined
 def segments(corners: Corners) -> tuple[Lanes, Lanes, Lanes]:
-    """Each segment's extent, and its moment: its length times the signed distance of its line from the car."""
+    """Return each segment's extent, and its moment: its length times the signed distance of its line from the car."""
     x, y = corners
     along_x, along_y = neighbours(x) - x, neighbours(y) - y
     return along_x, along_y, fma(x, along_y, -(y * along_x))

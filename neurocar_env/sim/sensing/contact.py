@@ -15,7 +15,7 @@ _DOUBLE = np.float64(0)
 
 @inlined
 def gaps(corners: Corners, half_length: float, half_width: float) -> Lanes:
-    """Positive where the car's long axis, or the segment's normal, separates the two. That settles most walls."""
+    """Return a positive value where the car's long axis or the segment's normal separates the two, as for most."""
     x, _ = corners
     along_x, along_y, moment = segments(corners)
     lengthways = abs(x + neighbours(x)) - (abs(along_x) + 2 * half_length)
@@ -24,20 +24,20 @@ def gaps(corners: Corners, half_length: float, half_width: float) -> Lanes:
 
 @inlined
 def sideways_gaps(corners: Corners, half_width: float) -> Lanes:
-    """Positive where the third axis, the car's short one, separates the two."""
+    """Return a positive value where the third axis, the car's short one, separates car and segment."""
     _, y = corners
     return abs(y + neighbours(y)) - (abs(neighbours(y) - y) + 2 * half_width)
 
 
 @inlined
 def overlaps(corners: Corners, half_length: float, half_width: float) -> int:
-    """The segments that touch the car, as bits."""
+    """Return the segments that touch the car, as bits."""
     return bits(maximum(gaps(corners, half_length, half_width), sideways_gaps(corners, half_width)) <= 0)
 
 
 @called
 def touches(batch: Batch, cars: Cars, first: int, lane: int, squares: Addresses) -> bool:
-    """In double precision, as pymunk has it."""
+    """Return whether one car touches a wall or traffic, in double precision as pymunk has it."""
     road = road_at(squares, lane)
     half_length, half_width = batch.chassis.half_length, batch.chassis.half_width
     frames, rows = on_stack(_DOUBLE, FRAME_FLOATS), on_stack(np.int64(0), ROW_RANGES)

@@ -11,7 +11,7 @@ _LEAST_COSINE = 1e-8  # keeps the slope of a ray at 90 degrees finite
 
 
 def make_fans(degrees: tuple[float, ...]) -> tuple[Records, float]:
-    """The fans, and the most that a ray is off its fan's middle, in radians."""
+    """Return the fans of these rays, and the largest angle of a ray to its fan's middle, in radians."""
     angles = np.radians(degrees)
     # A ray is kept as a slope, so a fan's rays all point ahead, or all behind.
     facing = np.where(np.cos(angles) < -_LEAST_COSINE, -1, 1)

@@ -70,7 +70,7 @@ def unhidden(
     sight: float,
     final: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The walls that each cell may see or touch, as `cell * len(corners) + wall`, and which cells are settled.
+    """Return the walls that each cell may see or touch, as `cell * len(corners) + wall`, and the settled cells.
 
     A cell's candidates are `candidates[first[cell]:last[cell]]`: all walls within `sight`, best with the nearest first.
     `links` has each corner's neighbours, before and after. Walls within `touch` are always kept.
@@ -139,7 +139,7 @@ def with_lead_ins(
     view: View,
     run: int,
 ) -> np.ndarray:
-    """Each cell's walls, and the hidden ones before them that decide where their runs begin, keyed as by `unhidden`.
+    """Return each cell's walls with the hidden ones that decide where their runs begin, keyed as by `unhidden`.
 
     A ray's last bit depends on its wall's place in a run, so that place must be the same as with no wall left out.
     """

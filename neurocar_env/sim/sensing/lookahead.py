@@ -27,7 +27,7 @@ def _within_one(value: float) -> float:
 
 
 def look_ahead(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
-    """The code of the `lookahead` sensor."""
+    """Write the values of the `lookahead` sensor."""
     for lane in each_lane(live):
         car = lane_of(cars, lane)
         road = batch.tracks[int(car.track)]

@@ -20,14 +20,14 @@ _FIRST_WORD = 2**44  # apart from an episode's other draws
 
 @functools.cache
 def normal_table() -> np.ndarray:
-    """Evenly spaced quantiles of the standard normal distribution, scaled to a variance of exactly 1."""
+    """Return evenly spaced quantiles of the standard normal distribution, scaled to a variance of exactly 1."""
     quantiles = np.array([NormalDist().inv_cdf((index + 0.5) / 2**_BITS) for index in range(2**_BITS)])
     return (quantiles / quantiles.std()).astype(np.float32)
 
 
 @called
 def add_noise(batch: Batch, cars: Cars, first: int, live: int, rows: Floats32) -> None:
-    """To the lanes in `live` of each value's row, within that value's bounds."""
+    """Add noise to the `live` lanes of each observed value, and keep it within that value's bounds."""
     size, normals, deviation = batch.observation_size, batch.normals, np.float32(batch.sensor_noise)
     for lane in each_lane(live):
         counter = _FIRST_WORD + int(lane_of(cars, lane).steps) * _WORDS_A_STEP

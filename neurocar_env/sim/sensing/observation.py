@@ -19,14 +19,14 @@ _call_sensor = switch(lambda: [sensor.code for sensor in SENSORS.values()])
 
 
 def describe(names: Sequence[str], rays: Sequence[float]) -> tuple[list[str], Box]:
-    """A label for each observed value, and the observation space."""
+    """Return a label for each observed value, and the observation space."""
     values = [(label, SENSORS[name].bounds) for name in names for label in SENSORS[name].labels_for(rays)]
     low, high = np.array([bounds for _, bounds in values], np.float32).reshape(-1, 2).T
     return [label for label, _ in values], Box(low, high)
 
 
 def sensor_fields(names: Sequence[str], rays: Sequence[float]) -> dict[str, int | np.ndarray]:
-    """The fields of a `Batch` that make it observe these sensors."""
+    """Return the fields of a `Batch` that make it observe these sensors."""
     sizes = [len(SENSORS[name].labels_for(rays)) for name in names]
     return {
         "sensors": np.array([list(SENSORS).index(name) for name in names], np.int32),

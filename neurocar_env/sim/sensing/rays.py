@@ -54,7 +54,7 @@ def _nearer(slope: float, corners: Corners, line_x: Lanes, line_y: Lanes, best: 
 
 @inlined
 def cast(slopes: tuple[float, ...], facing: np.float32, corners: Corners, best: Best) -> Best:
-    """A fan's rays against two chains."""
+    """Cast a fan's rays against two chains, and return `best` updated with any nearer hits."""
     along_x, along_y, moment = segments(corners)
     per_moment = facing / (moment + 1e-30)  # never infinite, even for a wall whose line passes through the car
     line_x, line_y = along_x * per_moment, along_y * per_moment
@@ -77,7 +77,7 @@ def _largest_of_four(rows: Floats32, first: int) -> Lanes:
 
 @inlined
 def largest_of_each(rows: Floats32, first: int) -> Lanes:
-    """Lane k of the result is the largest value in row `first + k`."""
+    """Return, in lane k, the largest value in row `first + k`."""
     even = larger_positive(*exchange(_largest_of_four(rows, first), _largest_of_four(rows, first + 2), 2))
     odd = larger_positive(*exchange(_largest_of_four(rows, first + 1), _largest_of_four(rows, first + 3), 2))
     return larger_positive(*exchange(even, odd, 1))
@@ -85,7 +85,7 @@ def largest_of_each(rows: Floats32, first: int) -> Lanes:
 
 @inlined
 def _reach_of(batch: Batch, cars: Cars, fan: Fan) -> tuple[Lanes, Lanes]:
-    """How far a fan's rays reach along the x axis: behind each car, and ahead of it."""
+    """Return how far a fan's rays reach along the x axis: behind each car, and ahead of it."""
     cos, sin = convert(cars.cos, _SINGLE), convert(cars.sin, _SINGLE)
     rearmost = foremost = splat(_SINGLE)
     for ray in range(RAYS_A_FAN):
@@ -96,7 +96,7 @@ def _reach_of(batch: Batch, cars: Cars, fan: Fan) -> tuple[Lanes, Lanes]:
 
 @inlined
 def _scan_pass(batch: Batch, cars: Cars, first: int, lanes: int, fan: Fan, scratch: Any, traffic: bool) -> int:
-    """One fan of rays for each car. Returns the lanes that touch something, or nearly."""
+    """Cast one fan of rays for each car. Returns the lanes that touch something, or nearly."""
     squares, first_runs, end_runs, rows, frames, found = scratch
     half_length, half_width = batch.chassis.half_length + _CLOSE_CALL, batch.chassis.half_width + _CLOSE_CALL
     nothing, facing = splat(_SINGLE), np.float32(fan.facing)
@@ -128,7 +128,7 @@ def _scan_pass(batch: Batch, cars: Cars, first: int, lanes: int, fan: Fan, scrat
 
 @inlined
 def scan(batch: Batch, cars: Cars, first: int, lanes: int, fans: int, squares: Addresses, nearness: Floats32) -> int:
-    """Write a row of 1 / distance (0 for no hit) for each ray of the first `fans`. Gives the lanes near contact."""
+    """Write a row of 1 / distance (0 for no hit) for each ray of the first `fans`. Returns the lanes near contact."""
     sectors, first_runs, end_runs = on_stack(np.int32(0), WIDTH), on_stack(_INDEX, WIDTH), on_stack(_INDEX, WIDTH)
     frames, found = on_stack(_SINGLE, FRAME_FLOATS), on_stack(_SINGLE, FOUND_FLOATS)
     rows = on_stack(_INDEX, ROW_RANGES)

@@ -12,7 +12,7 @@ SECTORS = 8
 
 @inlined
 def sector_of(cos: Lanes, sin: Lanes) -> Lanes:
-    """Which eighth of the compass each direction lies in."""
+    """Return which eighth of the compass each direction lies in."""
     return where(sin < 0, np.int32(4), 0) + where(cos < 0, np.int32(2), 0) + where(abs(cos) < abs(sin), np.int32(1), 0)
 
 
@@ -25,7 +25,7 @@ View = tuple[float, float, float, float]
 
 @called
 def sectors_with(corners: np.ndarray, wall: int, x: float, y: float, view: View) -> int:
-    """A bit for each sector in which a car in the cell about (x, y) might see or touch this wall."""
+    """Return a bit for each sector in which a car in the cell about (x, y) might see or touch this wall."""
     fan_half, cell_radius, car_radius, sight = view
     ax, ay = corners[wall, 0] - x, corners[wall, 1] - y
     ex, ey = corners[wall + 1, 0] - corners[wall, 0], corners[wall + 1, 1] - corners[wall, 1]

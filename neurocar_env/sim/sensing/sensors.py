@@ -28,14 +28,14 @@ RIVAL_VALUES = ("near", "ahead", "left", "speed", "side speed")
 
 @dataclass(frozen=True)
 class Sensor:
-    """What a name in `observe` stands for."""
+    """One of the sensors that `observe` can name."""
 
     labels: Sequence[str]  # one that holds "{ray}" is repeated for each ray
     bounds: tuple[float, float]
     code: SensorCode
 
     def labels_for(self, rays: Sequence[float]) -> list[str]:
-        """A label for each value, given the rays' angles in degrees."""
+        """Return a label for each value, given the rays' angles in degrees."""
         labels = []
         for label in self.labels:
             labels += [label.format(ray=f"{ray:g}\N{DEGREE SIGN}") for ray in rays] if "{ray}" in label else [label]

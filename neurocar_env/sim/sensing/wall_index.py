@@ -30,25 +30,25 @@ _LIST_SLOTS = 8191  # in the table that finds equal lists; a clash only stores a
 
 @inlined
 def road_at(squares: Addresses, lane: int) -> Road:
-    """Of a lane in what `find_squares` wrote."""
+    """Return a lane's `Road`, from what `find_squares` wrote."""
     return pointer_at(_ROAD, squares[lane])
 
 
 @inlined
 def cell_at(squares: Addresses, lane: int) -> Ints32:
-    """Points to the number of that lane's cell."""
+    """Return a pointer to the number of a lane's cell."""
     road = road_at(squares, lane)
     return advanced(road.cells, road.tiles[squares[WIDTH + lane]] * TILE * TILE + squares[2 * WIDTH + lane])
 
 
 @inlined
 def list_at(road: Road, cell: int, sector: int) -> Ints32:
-    """Points to where in `road.runs` the walls are listed that a car there can touch, or see in this direction."""
+    """Return a pointer to where `road.runs` lists the walls that a car in this cell can touch or see this way."""
     return advanced(road.list_starts, cell * SECTORS + sector)
 
 
 def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: float) -> dict[str, float | np.ndarray]:
-    """The wall fields of a `Road`. Tile 0 and cell 0 are empty, and stand for all land off the road."""
+    """Return the wall fields of a `Road`. Tile 0 and cell 0 are empty, and stand for all land off the road."""
     size = _CELL_WIDTHS * track.width
     cell_radius = size / math.sqrt(2) + 0.01
     corner, shape, cells = _cells_on_road(track, size, car_radius)
@@ -96,18 +96,18 @@ def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: f
 
 
 def _walls_near(tree: shapely.STRtree, squares: np.ndarray, reach: float) -> np.ndarray:
-    """Two rows, of squares and walls: every pair that is within `reach`, and some more."""
+    """Return two rows, of squares and walls: every pair that is within `reach`, and some more."""
     return tree.query(shapely.box(*(squares + reach * np.array([-1, -1, 1, 1])).T))
 
 
 def _grouped(keys: np.ndarray, base: int, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From keys of `group * base + wall`: where each of these groups begins and ends, and the walls in order."""
+    """Sort keys of `group * base + wall`. Returns where each of `groups` begins and ends, and the walls."""
     keys = np.sort(keys)
     return np.searchsorted(keys, groups * base), np.searchsorted(keys, (groups + 1) * base), keys % base
 
 
 def _looks(shortest: float, sight: float) -> list[float]:
-    """Distances that double, and end with `sight`."""
+    """Return search distances that double, and end with `sight`."""
     return [sight] if 1.5 * shortest > sight else [shortest, *_looks(2 * shortest, sight)]
 
 
@@ -121,7 +121,7 @@ def _unhidden_walls(
     view: View,
     looks: list[float],
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each cell's walls, as `_grouped` gives them. Only cells that can see past one look take the next."""
+    """Return each cell's walls, as `_grouped` does. Only cells that see past one distance try the next."""
     links = np.zeros((len(corners), 2), np.int64)
     for ring in np.split(real, np.flatnonzero(np.diff(real) > 1) + 1):
         links[ring] = np.column_stack([np.roll(ring, 1), np.roll(ring, -1)])
@@ -145,7 +145,7 @@ def _unhidden_walls(
 
 
 def _cells_on_road(track: Track, size: float, car_radius: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The grid's corner, its size in tiles, and the column and row of each cell that a car can get into."""
+    """Return the grid's corner, its size in tiles, and the column and row of each cell that a car can reach."""
     # A crash can leave a car's centre past the wall, by less than its radius; see `substeps_for`.
     surface = shapely.Polygon(track.outlines[0], track.outlines[1:])
     reach = car_radius + size / math.sqrt(2)

@@ -24,13 +24,13 @@ Nodes = namedtuple("Nodes", Node.dtype.names)  # type: ignore[misc, arg-type]  #
 
 @inlined
 def node_index(road: Road, car: Cars) -> int:
-    """The node nearest to one car's place along the line."""
+    """Return the number of the node nearest to one car's place along the line."""
     return min(max(int(car.arc * road.nodes_per_metre + 0.5), 0), road.last_node)
 
 
 @inlined
 def relative_to(node: Any, car: Cars) -> tuple[Any, Any]:
-    """How far the car is ahead of the node, and to its left: for one car, or a pack."""
+    """Return how far the car is ahead of the node, and to its left: for one car, or a pack."""
     dx, dy = car.x - node.x, car.y - node.y
     return dx * node.cos + dy * node.sin, dy * node.cos - dx * node.sin
 

@@ -11,13 +11,13 @@ _NEW_PROGRESS = 0.01  # m; less than this does not hold off the stall rule
 
 @inlined
 def race_length(batch: Batch, cars: Cars) -> Lanes:
-    """The distance that counts as progress 1."""
+    """Return the distance that counts as progress 1."""
     return cars.lap_length * (1.0 if batch.laps == math.inf else batch.laps)
 
 
 @inlined
 def succeeded(batch: Batch, cars: Cars) -> Mask:
-    """Finished; or lasted, if that is the goal."""
+    """Return which cars have finished, or have lasted to the time limit if that is the goal."""
     return (cars.outcome == FINISHED) | (cars.outcome == (TIMED_OUT if batch.lasting_succeeds else FINISHED))
 
 

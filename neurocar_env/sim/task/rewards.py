@@ -33,7 +33,7 @@ def reward(name: str) -> Callable[[Reward], Reward]:
 
 @inlined
 def penalty(batch: Batch, cars: Cars) -> Lanes:
-    """What the step that ends an episode badly costs, under any reward."""
+    """Return what a step that ends in a crash or a stall costs, under any reward."""
     return where(cars.outcome == CRASHED, batch.crash_penalty, where(cars.outcome == STALLED, batch.stall_penalty, 0.0))
 
 

@@ -42,7 +42,7 @@ _LEFT_CORNERS = 0b1100_1100_1100_1100
 
 
 def slots_for(rows: int) -> int:
-    """Rounded up to whole vectors."""
+    """Return the number of slots for so many rows of traffic, rounded up to whole vectors."""
     return -(-rows * SLOTS_A_ROW // WIDTH) * WIDTH
 
 
@@ -73,13 +73,13 @@ def first_row_reach(batch: Batch) -> float:
 
 @inlined
 def position_in_traffic(batch: Batch, car: Cars) -> Lanes:
-    """The x of one car, or of a pack, in the traffic's frame."""
+    """Return the x of one car, or of a pack, in the frame that moves with the traffic."""
     return car.x - batch.traffic_speed * car.clock
 
 
 @inlined
 def find_rows(batch: Batch, cars: Cars, behind: Lanes, ahead: Lanes, rows: Addresses) -> None:
-    """Write each car's first row, then its end: of those that it may touch, or that are within so many metres."""
+    """Write the first and the end of the rows that each car may touch, or see within so many metres."""
     x, per_gap = position_in_traffic(batch, cars), 1 / batch.row_gap
     touch = 2 * batch.chassis.half_length
     slack = batch.chassis.half_length + batch.row_jitter * batch.row_gap + _ROUNDING
@@ -89,20 +89,20 @@ def find_rows(batch: Batch, cars: Cars, behind: Lanes, ahead: Lanes, rows: Addre
 
 @inlined
 def for_two_cars(first: float, second: float) -> Lanes:
-    """One value in the lanes of the first car's chain, and the other in the second's."""
+    """Return one value in the lanes of the first car's chain, and the other in the second's."""
     return where(mask_of(_FIRST_CAR), first, second)
 
 
 @inlined
 def outline_of(chassis: Chassis) -> tuple[Lanes, Lanes]:
-    """Twice round each of two cars: how far each corner is ahead of its car's centre, and to the left."""
+    """Return how far each corner is ahead of its car's centre and to its left, twice round each of two cars."""
     ahead, left = mask_of(_FRONT_CORNERS), mask_of(_LEFT_CORNERS)
     return where(ahead, chassis.half_length, -chassis.half_length), where(left, chassis.half_width, -chassis.half_width)
 
 
 @inlined
 def row_corners(batch: Batch, index: int, row: int) -> tuple[Lanes, Lanes]:
-    """The chains of corners of a row's two cars, in the traffic's frame."""
+    """Return the chains of corners of a row's two cars, in the traffic's frame."""
     xs = 2 * index * batch.traffic_slots + row * SLOTS_A_ROW
     ys = xs + batch.traffic_slots
     x = for_two_cars(np.float64(batch.traffic[xs]), batch.traffic[xs + 1])

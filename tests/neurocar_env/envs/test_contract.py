@@ -210,6 +210,7 @@ def test_copies_carry_on_exactly(env_id, make):
     )
 
 
+@pytest.mark.slow
 def test_a_slide_carries_on_in_a_new_process(tmp_path):
     env = gym.make(FIGURE8, track_width=60, track_scale=8, stall_steps=None, observe=["velocity", "yaw_rate"])
     env.reset(seed=0)
@@ -252,6 +253,7 @@ def test_a_single_car_repeats_its_ending():
     assert [env.step([0, 0])[1:4] for _ in range(3)] == [(0, False, False), (0, True, False), (0, True, False)]
 
 
+@pytest.mark.slow
 def test_a_forked_async_env_works_after_a_threaded_step():
     code = """
 import multiprocessing, gymnasium as gym, neurocar_env

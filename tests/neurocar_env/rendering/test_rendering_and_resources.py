@@ -44,6 +44,7 @@ def test_gymnasiums_recorder_works(tmp_path):
     assert next(tmp_path.glob("*.mp4")).stat().st_size > 1000
 
 
+@pytest.mark.slow
 def test_resets_and_closes_leak_nothing():
     process, env = psutil.Process(), gym.make(RANDOM, pool_size=12)
 

@@ -6,6 +6,7 @@ import shutil
 
 import numba
 import numpy as np
+import pytest
 from support import FIGURE8, ROOT, python
 
 from neurocar_base.simd.flow import each_lane
@@ -52,6 +53,7 @@ def test_endings_take_precedence_in_order():
     assert cars["outcome"][0, :7].tolist() == [RUNNING, CUT_SHORT, TIMED_OUT, STALLED, CRASHED, FINISHED, RUNNING]
 
 
+@pytest.mark.slow
 def test_a_sensor_and_a_reward_are_one_entry_each(tmp_path):
     """The entries are those that docs/development.md shows."""
     copy_packages(tmp_path, "neurocar_base", "neurocar_env")
@@ -79,6 +81,7 @@ print(json.dumps([env.observation_labels, env.single_observation_space.low.tolis
     np.testing.assert_allclose(*np.swapaxes(found, 0, 1), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_the_cache_follows_the_sources_of_a_kernels_own_package(tmp_path):
     copy_packages(tmp_path, "neurocar_base")
     for folder in ("ours", "ours/outer", "ours/inner", "theirs"):

@@ -55,7 +55,7 @@ def test_pettingzoos_checkers_have_no_complaint(options):
 )
 def test_the_engines_agree_on_motion_blame_and_ending(options):
     options = {"time_limit": 12, **options}
-    size, races, struck = options["cars"], sized(16, 250), 0
+    size, races, struck = options["cars"], sized(4, 16, 250), 0
     batch, single = parked(FIGURE8, races * size, **options), parallel_env(**options)
     batch.reset(seed=0)
     drive, steps = jostling(batch, np.random.default_rng(0)), []
@@ -222,7 +222,7 @@ def test_solid_hits_leave_every_car_on_the_road(cars):
     env, rng = parallel_env(cars, contact="solid", track="circuit", stall_steps=None), np.random.default_rng(cars)
     track, hits = env.tracks[0], 0
     road = shapely.Polygon(track.outlines[0], track.outlines[1:])
-    while hits < sized(120, 5000):
+    while hits < sized(40, 120, 5000):
         node = rng.integers(len(track.centerline) - 30) + 5 * np.arange(cars)
         poses = np.column_stack([track.centerline[node], rng.uniform(-np.pi, np.pi, cars)])
         env.reset(options={"pose": poses, "speed": 39})

@@ -22,7 +22,11 @@ def spiral(length):
 SHARP = Track([(0, 0), (90, 0), (20, 25), (90, 60), (0, 60)], 12, closed=True)
 
 
-@pytest.mark.parametrize("track", [spiral(6000), spiral(6000).mirrored(), SHARP, "figure8", "random:4", "highway"])
+TRACKS = [SHARP, "figure8", "random:4", "highway", spiral(6000), spiral(6000).mirrored()]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("track", TRACKS)
 @pytest.mark.parametrize(("rays", "reach"), [((-90, -45, 0, 45, 90), 500), (range(-180, 180, 15), 130), ((30,), 3)])
 def test_rays_and_contacts_are_the_same_without_hidden_walls(monkeypatch, track, rays, reach):
     track, count, rng = load_track(track), 4000, np.random.default_rng(0)
@@ -41,6 +45,7 @@ def test_rays_and_contacts_are_the_same_without_hidden_walls(monkeypatch, track,
     assert np.array_equal(*results)
 
 
+@pytest.mark.slow
 def test_a_longer_spiral_has_no_longer_lists():
     def mean_length(length):
         index = wall_index.index_walls(spiral(length), np.pi / 2, 500.0, 2.3)
