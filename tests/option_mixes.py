@@ -95,7 +95,7 @@ def draw_options(rng):
     if "contact" not in options:
         draw("crash_penalty", 7)
     draw("goal", "survive", chance=0.2)
-    draw("time_limit", 2.5, 7, 13.01, chance=0.85 if str(track) in FILES and options.get("laps", 1) == 1 else 1)
+    draw("time_limit", 2.5, 7, 13.01, chance=0.5 if track == "sprint.csv" else 1)
     draw("stall_steps", 12, 40, None)
 
     draw("render_mode", "rgb_array")

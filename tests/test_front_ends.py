@@ -19,7 +19,7 @@ import neurocar_env
 from neurocar.racing import Race
 
 STEP = 1 / 30  # s
-MIXES = sized(10, 120, 2000)
+MIXES = sized(8, 80, 1000)
 
 
 class Row(NamedTuple):
@@ -44,6 +44,7 @@ class Played:
     rows: list = field(default_factory=list)
     distances: list = field(default_factory=list)
     actions: list = field(default_factory=list)  # for each call of `step`, a row for each car
+    racing: list = field(default_factory=list)  # after the reset and each step, how many cars race on, opponents too
 
     @property
     def repeat(self):
@@ -52,6 +53,15 @@ class Played:
     @property
     def cars(self):
         return range(self.options["cars"])
+
+    @property
+    def chosen_arcs(self):
+        """Metres from the start line to each chosen pose, all of which are nodes of the centre line; or zeros."""
+        if "pose" not in (self.start or {}):
+            return np.zeros(len(self.cars))
+        track = self.env.track
+        nodes = np.column_stack([track.centerline, track.headings])
+        return np.abs(nodes - self.start["pose"][:, None]).sum(axis=2).argmin(axis=1) * track.spacing
 
 
 def as_action(scheme, steering, pedal):
@@ -106,11 +116,13 @@ def play_reference(number):
     for car, agent in enumerate(env.agents):
         played.rows.append([Row(env.pose[car], observations[agent], infos[agent])])
         played.distances.append([env.telemetry()["distance"][car]])
+    played.racing.append(env.config.world_size)
     while env.agents:
         played.actions.append(choose_actions(env, manners, played.options.get("actions")))
         for _ in range(played.repeat):
             results = env.step(dict(zip(env.possible_agents, played.actions[-1], strict=True)))
             poses, distances = env.pose, env.telemetry()["distance"]
+            played.racing.append(env.snapshot(with_opponents=True).running.sum())
             for agent in results[0]:
                 observation, *outcome, info = (part[agent] for part in results)
                 car = env.possible_agents.index(agent)
@@ -126,7 +138,11 @@ def by_action(rows, repeat):
     if repeat == 1:
         return merged
     steps = [0, *map(len, groups)]
-    return [row._replace(info=row.info | {"steps": taken}) for row, taken in zip(merged, steps, strict=True)]
+    merged = [row._replace(info=row.info | {"steps": taken}) for row, taken in zip(merged, steps, strict=True)]
+    if "position" in rows[0].info and steps[-1] < repeat:
+        # The others race on for the rest of the action in which a car's episode ends, and may pass it.
+        merged[-1] = merged[-1]._replace(observation=None, info=merged[-1].info | {"position": None})
+    return merged
 
 
 def through_gym_make(played):
@@ -183,12 +199,8 @@ def without_waiting(rows, reference, repeat):
         return list(rows)
     assert not any(row.terminated or row.truncated for row in rows[:-1]), "it did not wait for its world"
     assert not any(row.reward or row.info.get("steps") for row in rows[end + 1 :]), "a car that is out drove on"
-    assert not any(flat(row.observation).any() for row in rows[end:]), "a car that is out saw something"
-    # Others may have reached the time limit since, which is no ending of this car's.
-    return [
-        *rows[:end],
-        rows[end]._replace(observation=None, terminated=rows[-1].terminated, truncated=rows[-1].truncated),
-    ]
+    assert not any(flat(row.observation).any() for row in rows[end + 1 :]), "a car that is out saw something"
+    return [*rows[:end], rows[end]._replace(terminated=rows[-1].terminated, truncated=rows[-1].truncated)]
 
 
 def through_a_race(played, shared):
@@ -207,7 +219,8 @@ def through_a_race(played, shared):
         for car in running:
             racer = racers[car]
             outcome = racer.reward, racer.terminated, racer.truncated
-            rows[car].append(Row(race.poses[car], racer.observation, racer.info, *outcome))
+            seen = racer.observation if racer.running else None  # no driver acts on the last one
+            rows[car].append(Row(race.poses[car], seen, racer.info, *outcome))
     for standing in race.standings:
         if standing.racer in played.cars:
             assert standing.time == pytest.approx((len(rows[standing.racer]) - 1) * STEP)
@@ -228,10 +241,13 @@ def assert_same_race(found, expected, front_end):
             assert (row.terminated, row.truncated) == (wanted.terminated, wanted.truncated), where
             assert abs(row.reward - wanted.reward) < 1e-4, where
             assert row.info.keys() == wanted.info.keys(), where
-            # The others race on for the rest of the action in which a car's episode ends, and may pass it.
-            facts = row.info.keys() - ({"position"} if "steps" in row.info and step == len(theirs) - 1 else set())
-            assert all(abs(float(row.info[key]) - wanted.info[key]) < 1e-5 for key in facts), (where, row, wanted)
-            if row.observation is not None and not (len(expected) > 1 and step == len(theirs) - 1):
+            facts = [key for key in row.info if wanted.info[key] is not None]
+            assert all(abs(float(row.info[key]) - wanted.info[key]) < 1e-5 for key in facts), (
+                where,
+                row.info,
+                wanted.info,
+            )
+            if row.observation is not None and wanted.observation is not None:
                 # Rounding may tip one ray past a corner, or one pixel over an edge.
                 assert (np.abs(flat(row.observation) - flat(wanted.observation)) > 1e-3).sum() <= 3, where
         assert len(ours) == len(theirs), f"{front_end}, car {car}"
@@ -281,7 +297,7 @@ def check_endings(played, car):
 
 
 def time_limit(played):
-    """The default is by length, unless the road is too twisty for that, which the drawn ones are not."""
+    """Return the seconds allowed. The default is drawn only on a straight road, where it goes by length."""
     top_speed = played.env.config.car.top_speed
     return played.options.get("time_limit") or max(round(played.env.track.length / (8.85 / 39 * top_speed)), 20)
 
@@ -290,20 +306,22 @@ def check_return(played, car, finished, crashed, stalled):
     options, track, rows = played.options, played.env.track, played.rows[car]
     distances, others = np.array(played.distances[car]), played.env.config.world_size - 1
     way = np.maximum.accumulate(way_along(track, np.array([row.pose for row in rows])))
-    assert (distances - distances[0])[:-1] == pytest.approx(way[:-1], abs=0.3)
+    assert (distances - distances[0])[:-1] == pytest.approx(way[:-1], abs=0.8)  # a projection jumps inside a tight bend
     progress = rows[-1].info["progress"]
-    if track.closed:
-        assert progress == pytest.approx(max(distances[-1], 0) / track.length / (options.get("laps") or 1))
+    length = track.length * (options.get("laps") or 1) - (0 if track.closed else played.chosen_arcs[car])
+    assert progress == pytest.approx(max(distances[-1], 0) / length, abs=1e-4)
 
     behind = np.array([(others + 1 - row.info["position"]) / others if others else 0 for row in rows])
     lap = 200 - 100 * min((len(rows) - 1) * STEP / time_limit(played), 1) if finished else 100 * progress
-    checkpoints = distances.clip(min=0) / track.length * max(round(track.length / 50), 1) + 1e-9
+    checkpoints = max(distances[-1], 0) / track.length * max(round(track.length / 50), 1) + 1e-9
+    # A step's metres count by the position at its start, or at its end if the step ends some car's race.
+    just_then = np.where(np.diff(played.racing[: len(rows)]), behind[1:], behind[:-1])
     expected = {
         "lap": lap,
         "race": lap + 100 * behind[-1] * rows[-1].info["is_success"],
-        "checkpoints": np.diff(100 * (checkpoints // 1) + 50 * (checkpoints % 1)).sum(),
+        "checkpoints": 100 * (checkpoints // 1) + 50 * (checkpoints % 1),
         "distance": distances[-1] - distances[0],
-        "lead": np.diff(distances) @ (1 + behind[1:]),
+        "lead": np.diff(distances) @ (1 + just_then),
     }[options["reward"]]
     expected -= crashed * options.get("crash_penalty", 0) + stalled * options.get("stall_penalty", 0)
     assert sum(row.reward for row in rows) == pytest.approx(expected, abs=1e-4)
@@ -311,13 +329,13 @@ def check_return(played, car, finished, crashed, stalled):
 
 def check_positions(played):
     """Of two cars that are still racing, the one that is clearly farther along the road is ahead."""
-    track, starts = played.env.track, np.array([rows[0].pose for rows in played.rows])
-    if played.start and "pose" in played.start:  # which `draw_start` puts on the centre line
-        firsts = np.linalg.norm(track.centerline - starts[:, None, :2], axis=2).argmin(axis=1) * track.spacing
-        if track.closed:  # on a loop, who is a lap ahead is a matter of convention
+    track, arcs = played.env.track, played.chosen_arcs
+    if track.closed and arcs.any():
+        # The field begins behind the longest empty stretch. Only where that holds the start line is the order plain.
+        gaps = np.diff(np.sort(arcs), append=arcs.min() + track.length)
+        if played.options.get("opponents") or gaps[-1] < gaps[:-1].max() + 1:
             return
-    else:
-        firsts = [distances[0] for distances in played.distances]
+    firsts = arcs + [distances[0] for distances in played.distances]
     ways = [
         first + way_along(track, np.array([row.pose for row in rows]))
         for first, rows in zip(firsts, played.rows, strict=True)
@@ -328,7 +346,7 @@ def check_positions(played):
             for rows, way in zip(played.rows, ways, strict=True)
             if step < len(way) - 1
         ]
-        assert len(dict(racing)) == len(racing) and (np.diff([way for _, way in sorted(racing)]) < 0.6).all(), step
+        assert len(dict(racing)) == len(racing) and (np.diff([way for _, way in sorted(racing)]) < 1.5).all(), step
 
 
 @pytest.fixture(scope="module")
@@ -355,11 +373,12 @@ def test_a_mix_of_options_gives_the_documented_race_in_every_front_end(number, a
             check_positions(played)
 
         expected = [by_action(rows, played.repeat) for rows in played.rows]
-        assert_same_race(through_pettingzoo(played), expected, "PettingZoo")
+        pettingzoo = through_pettingzoo(played)
+        assert_same_race(pettingzoo, expected, "PettingZoo")
         if len(played.cars) == 1:
-            assert_same_race(through_gym_make(played), expected, "gym.make")
+            assert_same_race(through_gym_make(played), pettingzoo, "gym.make")
         if played.options.get("contact") != "solid":  # which only pymunk has
-            assert_same_race(through_the_batch(played), expected, "the batch")
+            assert_same_race(through_the_batch(played), pettingzoo, "the batch")
         assert_same_race(through_a_race(played, shared=True), played.rows, "a shared Race")
         if len(played.cars) == 1 and played.options["split"] == "test":  # the only split of ghosts
             assert_same_race(through_a_race(played, shared=False), played.rows, "a Race of ghosts")

@@ -68,6 +68,8 @@ SHARED = {
     "cars-lap": ("Oval", {"cars": 4, "reward": "lap", **SHORT}),
     "cars-sprint": ("Oval", {"cars": 4, "track": "sprint", "reward": "lead"}),
     "cars-to-the-finish": ("Oval", {"cars": 4, "track": "ring", "reward": "distance", "action_repeat": 3}),
+    "cars-lead-repeat": ("Oval", {"cars": 8, "reward": "lead", "action_repeat": 6, "time_limit": 12}),
+    "cars-checkpoints": ("Oval", {"cars": 4, "reward": "checkpoints", **SHORT}),
     "cars-16": ("Oval", {"cars": 16, "reward": "lead", **RIVALS}),
     "cars-and-opponents": ("Random", {"cars": 2, "opponents": 3, "pool_size": 2, "reward": "distance", **RIVALS}),
     "cars-in-traffic": ("Highway", {"cars": 8, "reward": "distance", **RIVALS}),

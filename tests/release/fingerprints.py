@@ -18,7 +18,9 @@ def fingerprint(release, case):
     if release == "0.1.0":
         rows = episodes_0_1.episodes(case)
         return {"all": [_digest(rows), *rows.reshape(3, -1).sum(axis=1).tolist()]}
-    return {part: [_digest(values), np.abs(values).sum()] for part, values in episodes_0_2.episodes(case).items()}
+    return {
+        part: [_digest(values), float(np.abs(values).sum())] for part, values in episodes_0_2.episodes(case).items()
+    }
 
 
 def _digest(values):

@@ -6,7 +6,44 @@ Each entry names the wrong result, then the cases and the parts of them that the
 
 from fnmatch import fnmatch
 
-FIXES = {}
+EVERY_PART = "poses observations rewards endings progress crashed"
+FIXES = {
+    "A lone car of parallel_env drove through walls.": {
+        "one-car pettingzoo": f"{EVERY_PART} is_success lap_time",
+    },
+    "The size of the training pool also set the size of the validation and test pools.": {
+        "NeuroCar-Random-v0 discrete *": "all",
+        "NeuroCar-Random-v0 gas *": "all",
+        "test-pool batch": EVERY_PART,
+        "test-pool single": f"{EVERY_PART} is_success lap_time",
+    },
+    "Under action_repeat, the batch ranked cars only once an action, so the engines paid `lead` differently.": {
+        "cars-lead-repeat batch": "rewards",
+    },
+    "Under action_repeat, the engines gave different last observations to a car that went out within an action.": {
+        "cars-to-the-finish pettingzoo": "observations",
+        "cars-lead-repeat pettingzoo": "observations",
+    },
+    "info['steps'] added up over the episode.": dict.fromkeys(
+        ["laps *", "repeat *", "race-to-the-finish *", "lead-repeat *"], "steps"
+    ),
+    "info['steps'] was missing, or added up, where learners share a world: cars that were out counted as driving.": {
+        "cars*": "steps",
+    },
+    "On the highway, a long grid reached into the traffic.": {
+        "cars-in-traffic batch": f"{EVERY_PART} cars_passed position",
+        "cars-in-traffic pettingzoo": f"{EVERY_PART} cars_passed position is_success lap_time",
+    },
+    "With chosen poses, a car's position counted from its own start.": {
+        "cars-chosen-start *": "position rewards",
+    },
+    "The rewards `lap`, `race` and `checkpoints` paid for the way from the grid to the line.": dict.fromkeys(
+        ["race *", "race-to-the-finish *", "cars-lap *", "cars-checkpoints *"], "rewards"
+    ),
+    "A car that was out still got pictures.": {
+        "cars-pixels batch": "pixels",
+    },
+}
 
 
 def changed_parts(case):

@@ -19,7 +19,7 @@ def test_only_what_a_fix_changed_is_pinned_anew():
         for case in cases:
             released, fixed = RECORDED[release][1][case], FIXED.get(case, {})
             assert fixed.keys() == changed_parts(case), case
-            assert [part for part in fixed if fixed[part][0] == released[part][0]] == [], case
+            assert [part for part in fixed if fixed[part] == released.get(part)] == [], case
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_only_what_a_fix_changed_is_pinned_anew():
 )
 def test_an_episode_is_as_released(release, case):
     found, wrong = fingerprint(release, case), {}
-    assert found.keys() == RECORDED[release][1][case].keys()
+    assert found.keys() == RECORDED[release][1][case].keys() | changed_parts(case)
     for part, (digest, *sums) in found.items():
         processor, cases = RECORDED["fixed" if part in changed_parts(case) else release]
         recorded_digest, *recorded_sums = cases[case][part]
