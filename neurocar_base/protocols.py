@@ -178,11 +178,6 @@ def action_repeat(env: AnyEnv) -> int:
     return core.action_repeat if isinstance(core, HoldsActions) else 1
 
 
-def steps_not_taken(last_info: Info, repeat: int | np.ndarray) -> Any:
-    """By how many simulation steps the last `step` of an episode, or of each of a vector's, fell short of `repeat`."""
-    return -last_info.get(STEPS_KEY, 0) % repeat
-
-
 def scenario_count(env: AnyEnv) -> int | None:
     """Return how many different episodes `env` has, if it promises a number."""
     core = cores_of(env)[0]

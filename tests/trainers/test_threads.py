@@ -8,7 +8,7 @@ import threading
 
 import numpy as np
 import pytest
-from support import FIGURE8, sampled
+from support import FIGURE8
 
 import trainers
 from neurocar_base.simd import threads
@@ -49,7 +49,7 @@ def test_evolution(algo):
     check_together(*({"algo": algo, "generations": 6, "population": 60, "threads": count} for count in (1, 1, 2)))
 
 
-@pytest.mark.parametrize("algo", sampled(["ppo", "sac", "dqn"], quick=1))
+@pytest.mark.parametrize("algo", ["ppo", "sac", "dqn"])
 def test_rl(algo):
     pytest.importorskip("stable_baselines3")
     settings = {"algo": algo, "max_steps": 8000 if algo == "ppo" else 2600, f"{algo}.action_repeat": 1}

@@ -8,6 +8,7 @@ import logging
 import os
 import pickle
 import re
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -37,6 +38,8 @@ _PRIVATE = {
 # Ray would try a wrong address for many minutes. The user's own values come first.
 _JOINING = {"RAY_NUM_REDIS_GET_RETRIES": "1", "RAY_py_gcs_connect_timeout_s": "5"}
 
+_starting = threading.Lock()  # one thread must not undo `private_node` while another's Ray is starting
+
 
 class Cluster:
     """Starts a private Ray on loopback with `workers` processors, or joins the cluster at `address`.
@@ -55,8 +58,8 @@ class Cluster:
             import ray
         except ImportError:
             raise InputError("workers need Ray: install NeuroCar with its extra, pip install '.[ray]'") from None
-        self._module, self._owned = ray, not ray.is_initialized()
-        with contextlib.ExitStack() as on_failure:
+        with _starting, contextlib.ExitStack() as on_failure:
+            self._module, self._owned = ray, not ray.is_initialized()
             on_failure.callback(self.close)
             if self._owned:
                 self._connect(workers, address)
@@ -199,8 +202,8 @@ def private_node() -> Iterator[dict[str, Any]]:
     """
     from unittest import mock  # slow to import
 
-    no_overrides = mock.patch.dict(os.environ, RAY_OVERRIDE_RESOURCES="")  # which would outrank the options
-    with mock.patch("ray._private.node.Node.start_api_server"), no_overrides:
+    os.environ.pop("RAY_OVERRIDE_RESOURCES", None)  # it would outrank the options
+    with mock.patch("ray._private.node.Node.start_api_server"):
         yield {"include_dashboard": False, "resources": {"TPU": 0}}
 
 

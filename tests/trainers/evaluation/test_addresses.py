@@ -53,7 +53,8 @@ def test_auto_is_refused_if_the_variable_says_local(ray):
 
 @pytest.mark.parametrize("command", ["train", "compare"])
 def test_the_commands_refuse_local_and_write_nothing(ray, tmp_path, command):
-    said = neurocar(command, "--ray-address", "local", "--out", tmp_path / "out", status=2).err
+    algos = ["--algos", "ga"] if command == "compare" else []
+    said = neurocar(command, *algos, "--ray-address", "local", "--out", tmp_path / "out", status=2).err
     assert "cannot join Ray at 'local'" in said and not ray.started and not list(tmp_path.iterdir())
 
 
@@ -69,7 +70,7 @@ def test_a_private_ray_has_no_dashboard_and_looks_for_no_tpu(ray, variable):
     with trainers.Cluster(2):
         (call,) = ray.started
     assert call["address"] == "local" and not call["dashboard"] and call["include_dashboard"] is False
-    assert call["resources"] == {"TPU": 0} and not call["overrides"] and os.environ["RAY_OVERRIDE_RESOURCES"]
+    assert call["resources"] == {"TPU": 0} and not call["overrides"]
 
 
 def test_a_closed_cluster_does_not_let_ray_start_itself(ray):

@@ -15,6 +15,7 @@ import pytest
 from support import ROOT, command, fingerprint
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra"),
     pytest.mark.skipif(os.name == "nt", reason="Ray has no clusters on Windows"),
 ]

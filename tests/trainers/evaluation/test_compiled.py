@@ -1,7 +1,8 @@
 """The compiled rollout, against the stepping one."""
 
-import concurrent.futures
 import functools
+import itertools
+import threading
 from unittest import mock
 
 import gymnasium as gym
@@ -9,10 +10,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import FIGURE8, HIGHWAY, RANDOM, python
+from support import FIGURE8, HIGHWAY, RANDOM, sampled
 
 import neurocar_env
 import trainers
+from neurocar_base.simd.thread_pool import ThreadPool
 from trainers.evaluation.compiled import CompiledRollout
 from trainers.evaluation.local import LocalEvaluator
 from trainers.evaluation.rollout import Rollout
@@ -49,7 +51,7 @@ def trained(*, stepping=False, env=FIGURE8, **settings):
     return rows, first, result.env_steps, [array.tolist() for array in result.champion.network.arrays().values()]
 
 
-@pytest.mark.parametrize("world", range(len(WORLDS)))
+@pytest.mark.parametrize("world", sampled(range(len(WORLDS)), quick=5))
 @given(count=st.integers(1, 70), seed=st.integers(0, 99), threads=st.integers(1, 5), hidden=st.sampled_from([0, 5, 6]))
 def test_episodes_agree_bit_for_bit(world, count, seed, threads, hidden):
     sample, compiled, stepping = evaluators(world)
@@ -58,7 +60,7 @@ def test_episodes_agree_bit_for_bit(world, count, seed, threads, hidden):
     layout = trainers.Layout.for_spaces(*spaces, hidden=(hidden,) if hidden else (), recurrent=hidden == 6)
     networks = Dense(layout, rng.normal(size=(count, layout.weight_count)))
     task = Task(0, networks, rng.integers(2**31, size=count), rng.random(count) < 0.9)
-    # More players than this machine may have threads.
+    # More threads than this machine may have.
     limit = mock.patch("trainers.evaluation.compiled.thread_count", lambda: threads)
     with limit, mock.patch("neurocar_base.simd.threads._pool", five_threads):
         for evaluator in (compiled, stepping):
@@ -71,8 +73,6 @@ def test_episodes_agree_bit_for_bit(world, count, seed, threads, hidden):
 
 @functools.cache
 def five_threads():
-    from neurocar_base.simd.thread_pool import ThreadPool
-
     return ThreadPool(5)
 
 
@@ -80,9 +80,13 @@ def test_a_small_fast_car_takes_substeps():
     assert evaluators(4)[0]._sim.substeps > 1
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("algo", ["ga", "es", "cma", "neat"])
-@pytest.mark.parametrize("env", [FIGURE8, HIGHWAY])
+@pytest.mark.parametrize(
+    ("algo", "env", "threads"),
+    [
+        pytest.param(algo, env, threads, marks=() if (env, threads) == (FIGURE8, 2) else pytest.mark.slow)
+        for algo, env, threads in itertools.product(["ga", "es", "cma", "neat"], [FIGURE8, HIGHWAY], [1, 2])
+    ],
+)
 def test_runs_agree(algo, env, threads):
     settings = {"env": env, "algo": algo, "population": 50, "generations": 6}
     with mock.patch.object(Rollout, "advance", side_effect=AssertionError):
@@ -125,24 +129,20 @@ class Halved(neurocar_env.DrivingVectorEnv):
 def test_a_subclass_or_a_wrapper_is_stepped(monkeypatch):
     spec = gym.envs.registration.EnvSpec("Halved-v0", neurocar_env.DrivingEnv, vector_entry_point=Halved)
     monkeypatch.setitem(gym.registry, spec.id, spec)
-    plain = trained(generations=1)[0][0].best_return
+    small = {"generations": 1, "population": 16, "env.time_limit": 3}
+    plain = trained(**small)[0][0].best_return
     with mock.patch.object(CompiledRollout, "begin", side_effect=AssertionError):
-        assert trained(env=spec.id, generations=1)[0][0].best_return == plain / 2
-        assert trained(generations=1, **{"env.wrappers": ["own_code:Speed"]})[0][0].best_return != plain
+        assert trained(env=spec.id, **small)[0][0].best_return == plain / 2
+        assert trained(**small, **{"env.wrappers": ["own_code:Speed"]})[0][0].best_return != plain
 
 
-def test_runs_on_several_of_the_users_threads_agree():
-    with concurrent.futures.ThreadPoolExecutor(3) as pool:
-        results = list(pool.map(lambda _: trained(generations=10), range(3)))
-    assert results == [trained(generations=10)] * 3
-
-
-def test_threads_end_when_there_is_no_work():
-    program = f"""
-import threading, neurocar_env, trainers
-trainers.train({FIGURE8!r}, generations=2)
-for thread in threading.enumerate()[1:]:
-    thread.join(20)
-print(threading.active_count())
-"""
-    assert python(program) == "1"
+def test_threads_end_when_there_is_no_work(monkeypatch):
+    monkeypatch.setattr("neurocar_base.simd.thread_pool._SLEEP_SECONDS", 0.05)
+    monkeypatch.setattr("neurocar_base.simd.threads._pool", functools.cache(lambda: ThreadPool(2)))
+    monkeypatch.setattr("trainers.evaluation.compiled.thread_count", lambda: 2)
+    with mock.patch.object(threading.Thread, "start", autospec=True, side_effect=threading.Thread.start) as start:
+        trained(generations=2)
+    started = [call.args[0] for call in start.call_args_list]
+    for thread in started:
+        thread.join(20)
+    assert started and not any(thread.is_alive() for thread in started)

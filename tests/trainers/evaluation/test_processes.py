@@ -11,7 +11,7 @@ import time
 import numpy as np
 import psutil
 import pytest
-from support import command, fingerprint, neurocar, python, sized
+from support import command, fingerprint, neurocar, python, sampled, sized
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 needs_ray = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
@@ -36,7 +36,7 @@ def same_as_a_plain_run(folder, *arguments):
     return fingerprint(folder) == fingerprint(folder.with_name("plain"))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", sampled([signal.SIGINT, signal.SIGTERM], quick=1))
 def test_a_signal_saves_the_run(tmp_path, number):
     run = tmp_path / "run"
     process = started(run, 3, "--out", run, "--generations", 10**6)
@@ -50,7 +50,7 @@ def test_a_signal_saves_the_run(tmp_path, number):
 def test_a_killed_run_always_resumes_to_the_same_result(tmp_path, algo):
     run, rng = tmp_path / "run", np.random.default_rng(0)
     settings = ["--algo", algo, "--population", 60, "--set", "checkpoint_seconds=0"]
-    for kill in range(sized(3, 20)):
+    for kill in range(sized(1, 3, 20)):
         how = ["--resume", run] if kill else ["--out", run, *settings]
         process = started(run, generations(run) + 1, *how, "--generations", 10**6)
         time.sleep(rng.uniform(0, 0.1))
@@ -60,6 +60,7 @@ def test_a_killed_run_always_resumes_to_the_same_result(tmp_path, algo):
     assert same_as_a_plain_run(run, *settings) and not list(run.rglob("*.partial*"))
 
 
+@pytest.mark.slow
 @needs_ray
 def test_ray_is_private_survives_a_dead_worker_and_leaves_nothing(tmp_path):
     run, settings = (
@@ -92,8 +93,15 @@ def test_ray_is_private_survives_a_dead_worker_and_leaves_nothing(tmp_path):
 
 
 @needs_ray
-def test_ray_shards_groups_and_graphs(tmp_path):
-    settings = ["--preset", "mirror", "--algo", "neat", "--population", 9]
+@pytest.mark.parametrize(
+    "settings",
+    [
+        pytest.param(["--preset", "mirror", "--algo", "neat", "--population", 9], marks=pytest.mark.slow),
+        ["--set", "env.cars=4", "--set", "env.action_repeat=2", "--set", "env.time_limit=8", "--population", 10],
+    ],
+    ids=["groups and graphs", "self-play"],
+)
+def test_ray_gives_the_local_result_and_count_of_steps(tmp_path, settings):
     subprocess.run(
         command("train", *settings, "--generations", 3, "--workers", 2, "--out", tmp_path / "run"),
         check=True,
@@ -102,6 +110,7 @@ def test_ray_shards_groups_and_graphs(tmp_path):
     assert same_as_a_plain_run(tmp_path / "run", *settings)
 
 
+@pytest.mark.slow
 def test_training_works_under_spawn_after_pygame_and_torch():
     code = """
 import contextlib, functools, multiprocessing, pygame, trainers
@@ -119,7 +128,7 @@ with multiprocessing.get_context("spawn").Pool(1) as pool:
 
 @pytest.mark.parametrize(
     ("missing", "arguments", "extra"),
-    [("stable_baselines3", ["--algo", "ppo"], "rl"), ("ray", ["--workers", "2"], "ray")],
+    sampled([("stable_baselines3", ["--algo", "ppo"], "rl"), ("ray", ["--workers", "2"], "ray")], quick=1),
 )
 def test_a_missing_extra_says_how_to_get_it(tmp_path, missing, arguments, extra):
     code = f"""

@@ -3,17 +3,18 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import FIGURE8, HIGHWAY, fingerprint, python
+from support import FIGURE8, HIGHWAY, fingerprint, python, sampled, sized
 
 import neurocar
 import trainers
+from neurocar.racing import Race
 from neurocar.scenes.population import PopulationScene
 from neurocar.scenes.race import RaceScene
-from neurocar.scenes.racers import line_up
-from neurocar.scenes.view import View
+from neurocar.scenes.scene import View
 
 RECURRENT = {"network.recurrent": True, "population": 24}
 SMALL_PICTURES = {"env.observe": "pixels", "env.image_size": 12, "env.image_grey": True, "population": 24}
+SMALL_PICTURES |= sized({"env.time_limit": 2, "evaluation.validation_scenarios": 2}, {}, {})
 
 
 def test_a_recurrent_champion_feeds_back_running_averages(tmp_path):
@@ -35,7 +36,8 @@ def test_a_recurrent_champion_feeds_back_running_averages(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("algo", "settings"), [("ga", RECURRENT), ("es", RECURRENT), ("cma", RECURRENT), ("ga", SMALL_PICTURES)]
+    ("algo", "settings"),
+    [*sampled([("ga", RECURRENT), ("es", RECURRENT), ("cma", RECURRENT)], quick=1), ("ga", SMALL_PICTURES)],
 )
 def test_such_runs_resume_exactly_and_agree_with_pymunk(tmp_path, algo, settings):
     whole = trainers.train(HIGHWAY, settings, algo=algo, generations=4, out=tmp_path / "whole")
@@ -46,19 +48,20 @@ def test_such_runs_resume_exactly_and_agree_with_pymunk(tmp_path, algo, settings
 
 
 def test_looking_into_a_recurrent_network_changes_nothing():
-    with trainers.Training(FIGURE8, settings={**RECURRENT, "generations": 3}) as training:
+    settings = {**RECURRENT, "generations": 3, "env.time_limit": 5}
+    with trainers.Training(FIGURE8, settings=settings) as training:
         scene = PopulationScene(training)
         while not scene.over:
             scene.advance(40)
             network = scene.frame(View(panels=True)).network
         result = training.finish()
     assert network.wiring.input_labels[-1] == "memory 8" and np.abs(network.values[6:14]).sum() > 0
-    assert result.champion.network.equals(trainers.train(FIGURE8, RECURRENT, generations=3).champion.network)
-    race = RaceScene(line_up([neurocar.load_driver(result)]))
+    assert result.champion.network.equals(trainers.train(FIGURE8, settings).champion.network)
+    race = RaceScene(Race([neurocar.load_driver(result)]))
     while not race.over:
         race.advance(1)
         race.frame(View(panels=True))
-    assert race.racers[0].info["progress"] == neurocar.evaluate(result).progress
+    assert race.race.racers[0].info["progress"] == neurocar.evaluate(result).progress
 
 
 @pytest.mark.parametrize(
@@ -75,7 +78,7 @@ def test_what_cannot_be_evolved_is_refused(settings, cause):
         trainers.train(FIGURE8, settings)
 
 
-@pytest.mark.parametrize("observe", ["pixels", "pixels,speed"])
+@pytest.mark.parametrize("observe", [pytest.param("pixels", marks=pytest.mark.slow), "pixels,speed"])
 def test_a_cnn_becomes_a_champion_that_needs_no_torch(tmp_path, observe):
     pytest.importorskip("stable_baselines3")
     small = {"ppo.envs": 4, "ppo.rollout_steps": 8, "ppo.round_steps": 32, "ppo.batch_size": 32, "generations": 1}
@@ -92,5 +95,5 @@ def test_a_cnn_becomes_a_champion_that_needs_no_torch(tmp_path, observe):
     code = """import sys; sys.modules['torch'] = None
 import neurocar; print(neurocar.evaluate('.').episodes, neurocar.video('.', 'it.gif', panels=True).seconds > 0.9)"""
     assert python(code, cwd=tmp_path) == "1 True"
-    scene = RaceScene(line_up([neurocar.load_driver(tmp_path)]))
+    scene = RaceScene(Race([neurocar.load_driver(tmp_path)]))
     assert scene.frame(View(panels=True)).sight.pixels.shape == (40, 48, 3)

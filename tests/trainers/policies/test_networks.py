@@ -12,7 +12,7 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 from neat_library import as_ours, library_config
-from support import FIGURE8, python
+from support import FIGURE8, python, sampled
 
 import trainers
 from trainers import Champion, Dense, Layout, TrainConfig, load_champion
@@ -121,7 +121,7 @@ def test_grown_graphs_match_neat_pythons_own_networks():
     )
 
 
-@pytest.mark.parametrize("algo", ["ga", "neat"])
+@pytest.mark.parametrize("algo", sampled(["ga", "neat"], quick=1))
 def test_the_file_alone_repeats_its_score_in_a_new_process(tmp_path, algo):
     env = trainers.EnvDescription(FIGURE8, {"random_start": True, "track": "oval"})
     result = trainers.train(env, algo=algo, generations=6, population=60, out=tmp_path)

@@ -4,7 +4,7 @@ import random
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import FIGURE8, HIGHWAY, python
+from support import FIGURE8, HIGHWAY, python, sampled
 
 import trainers
 from trainers import Champion, EnvDescription, TrainConfig, Training, train
@@ -68,14 +68,13 @@ def test_wrappers_see_every_step_and_other_tasks_keep_the_plain_defaults():
     assert foreign.table("ppo", PPOSettings) == PPOSettings()
 
 
-def test_an_agents_steps_are_simulation_steps():
+def test_a_baselines_own_action_repeat_is_counted_in_simulation_steps():
     with Training(FIGURE8, settings={"algo": "ppo", "ppo.action_repeat": 7, "ppo.envs": 4}) as training:
         env, driven = training.learner._make_env(5), 0
         env.reset(seed=0)
         for _ in range(60):
             *_, info = env.step(np.tile(np.float32([1, 1]), (5, 1)))
-            driven += info.get("final_info", {"steps": np.zeros(1)})["steps"].sum()
-        driven += round(30 * env.unwrapped.telemetry()["time"].sum())
+            driven += info["steps"].sum() + info.get("final_info", {"steps": np.zeros(1)})["steps"].sum()
         assert training.budget.env_steps == driven < 60 * 5 * 7
 
 
@@ -111,14 +110,14 @@ def test_stock_stable_baselines_works():
 
 @pytest.mark.parametrize(
     ("algo", "actions"),
-    [
-        ("ppo", "continuous"),
-        ("ppo", "gas"),
-        ("ppo", "buttons"),
-        ("ppo", "discrete"),
-        ("sac", "gas"),
-        ("dqn", "discrete"),
-    ],
+    sampled(
+        [
+            *(("ppo", kind) for kind in ("continuous", "gas", "buttons", "discrete")),
+            ("sac", "gas"),
+            ("dqn", "discrete"),
+        ],
+        quick=3,
+    ),
 )
 def test_the_champion_gives_the_models_actions_without_torch(tmp_path, algo, actions):
     states = random.getstate(), np.random.get_state()[1].tolist()
@@ -138,6 +137,7 @@ import numpy as np, trainers; np.save('out.npy', trainers.load_champion('last.np
     np.testing.assert_allclose(np.load(tmp_path / "out.npy"), expected, rtol=0, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_ppo_learns_to_lap():
     result = train(FIGURE8, algo="ppo", max_steps=300_000, stop_on_success=True)
     assert result.champion.about["confirmed"]["success_rate"] == 1 and result.env_steps <= 300_000
