@@ -19,7 +19,7 @@ _PAUSES = (0.01, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8)  # s
 
 @contextlib.contextmanager
 def writing(path: PathLike) -> Iterator[None]:
-    """Turn the system's refusal into an InputError that names the file."""
+    """Turn an OSError in the block into an InputError that names the file."""
     try:
         yield
     except OSError as error:
@@ -49,21 +49,21 @@ def _replace_patiently(draft: Path, path: Path) -> None:
 
 
 def remove_drafts(path: Path) -> None:
-    """Clear away what a process left when it was killed while `replacing` this file, whose name may be a pattern."""
+    """Delete the drafts of a process that was killed while `replacing` this file. Its name may be a pattern."""
     for draft in path.parent.glob(f".{path.stem}.[0-9]*.partial{path.suffix}"):
         with contextlib.suppress(OSError):
             draft.unlink()
 
 
 def numbered_paths(first: Path, spelling: str = "{stem}-{number}") -> Iterator[Path]:
-    """`first`, and then the same with the numbers from 2 up."""
+    """Yield `first`, and then the same path with the numbers from 2 up."""
     yield first
     for number in itertools.count(2):
         yield first.with_stem(spelling.format(stem=first.stem, number=number))
 
 
 def free_path(first: Path, unless: Callable[[Path], bool], spelling: str = "{stem}-{number}") -> Path:
-    """The first of the `numbered_paths` that nothing has, `unless` what is at an earlier one will do."""
+    """Return the first of the `numbered_paths` that does not exist, or for which `unless` is true."""
     return next(path for path in numbered_paths(first, spelling) if not os.path.lexists(path) or unless(path))
 
 
@@ -74,7 +74,7 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 def read_bytes(path: PathLike, limit_mb: int) -> bytes:
-    """A file's content, or an InputError if it cannot be read or is too large."""
+    """Return a file's content. Raise an InputError if it cannot be read or is too large."""
     try:
         with open(path, "rb") as file:
             content = file.read(limit_mb * 2**20 + 1)
@@ -86,5 +86,5 @@ def read_bytes(path: PathLike, limit_mb: int) -> bytes:
 
 
 def decode(content: bytes) -> str:
-    """UTF-8 text, with or without a byte-order mark."""
+    """Decode UTF-8 text, with or without a byte-order mark."""
     return content.decode("utf-8-sig", errors="replace")

@@ -14,12 +14,15 @@ from neurocar_base.files import PathLike, replacing
 # Plain data and arrays from a file. Whoever reads a part of it checks that part.
 State: TypeAlias = dict[str, Any]
 
-FORMAT_VERSION = 2
+FORMATS = {"champion": 2, "checkpoint": 3}  # the present format of each kind of file
 _MAX_UNPACKED_MB = {"champion": 256, "checkpoint": 8192}
 
 
 def save_archive(path: PathLike, kind: str, content: State, *, durable: bool = True) -> None:
-    """`durable` waits for the disk, so that a power cut cannot leave an empty file in place of the old one."""
+    """Replace a file with this content.
+
+    `durable` waits for the disk, so that a power cut cannot leave an empty file in place of the old one.
+    """
     arrays: dict[str, np.ndarray] = {}
 
     def set_aside(value: object) -> object:
@@ -30,7 +33,7 @@ def save_archive(path: PathLike, kind: str, content: State, *, durable: bool = T
         arrays[name := f"array_{len(arrays)}"] = value
         return {"$array": name}
 
-    header = json.dumps({"kind": kind, "format": FORMAT_VERSION, **content}, default=set_aside)
+    header = json.dumps({"kind": kind, "format": FORMATS[kind], **content}, default=set_aside)
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez(file, header=np.frombuffer(header.encode(), np.uint8), allow_pickle=False, **arrays)
         if durable:
@@ -39,7 +42,7 @@ def save_archive(path: PathLike, kind: str, content: State, *, durable: bool = T
 
 
 def load_archive(path: PathLike, kind: str) -> State:
-    """What `save_archive` wrote, in any format so far."""
+    """Return the content of a file of this kind, with its `format`, which may be an earlier one."""
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
             sizes = [item.file_size for item in zipfile.ZipFile(file).infolist()]
@@ -49,7 +52,8 @@ def load_archive(path: PathLike, kind: str) -> State:
                 stored["header"].tobytes(),
                 object_hook=lambda node: stored[node["$array"]] if "$array" in node else node,
             )
-            found, newer = content.pop("kind"), content.pop("format") > FORMAT_VERSION
+            found = content.pop("kind")
+            newer = content["format"] > FORMATS.get(found, 0)
     except OSError as error:
         raise InputError(f"cannot read the {kind} {path}: {error.strerror or error}") from None
     except DAMAGE as error:

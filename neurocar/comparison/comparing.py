@@ -1,11 +1,11 @@
-"""`neurocar.compare`."""
+"""`neurocar.compare`: training several algorithms on equal budgets, and testing them alike."""
 
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from neurocar.comparison.contestants import Entrant, LineUp
+from neurocar.comparison.entrants import Entrant, Entrants
 from neurocar.comparison.entries import Entry
 from neurocar.comparison.folder import ComparisonFolder
 from neurocar.comparison.jobs import Delivery, Job
@@ -16,16 +16,12 @@ from neurocar.comparison.yardsticks import fixed_rows, yardsticks
 from neurocar.experiments import Experiment, TrackLike, Wrappers
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike
-from neurocar_base.locking import locked
 from neurocar_base.protocols import Options
 from neurocar_base.settings import flattened, merged
 from neurocar_base.text import printable
 from neurocar_env import Driving
 from trainers import Cluster, TrainConfig, cluster_for
 from trainers.environments.description import EnvLike
-
-DEFAULT_SEEDS, DEFAULT_SECONDS = 10, 5.0
-_FORMAT_1_SEEDS, _FORMAT_1_SECONDS = 5, 20.0
 
 
 def compare(
@@ -66,17 +62,17 @@ def compare(
     Returns:
         The results. A run that raised an error is among them, and in `failed`.
     """
-    as_format_1 = out is not None and ComparisonFolder.has_format_1(Path(out))
-    if seeds is None:
-        seeds = _FORMAT_1_SEEDS if as_format_1 else DEFAULT_SEEDS
+    path = None if out is None else Path(out)
+    method = ComparisonFolder.method(path)
+    seeds = method.seeds if seeds is None else seeds
     if min(seeds, episodes) < 1:
         raise InputError("seeds and episodes should be at least 1")
-    line_up = LineUp.of(algos)
+    entrants = Entrants.of(algos)
     given = flattened(merged({}, settings or {}))
     if fixed := given.keys() & {"algo", "seed"}:
         raise InputError(f"{fixed.pop()} has no effect on a comparison; use --algos and --seeds")
     if max_steps is None and max_seconds is None and not given.keys() & {"max_steps", "max_seconds"}:
-        max_seconds = _FORMAT_1_SECONDS if as_format_1 else DEFAULT_SECONDS
+        max_seconds = method.seconds
     experiment = Experiment(
         env=env,
         preset=preset,
@@ -87,32 +83,30 @@ def compare(
         max_seconds=max_seconds,
         threads=None if "threads" in given else threads,
     )
-    plan = Plan.of(experiment, line_up, seeds, episodes, as_format_1)
-    drivers = fixed_rows(line_up.drivers, plan.shared.env, episodes)
-    path = ComparisonFolder.default(plan) if out is None else Path(out)
-    ComparisonFolder.read(path, plan)  # refuse before making anything
-    with cluster_for(workers, ray_address) as cluster, locked(path, ".compare.lock"):
-        folder = ComparisonFolder.read(path, plan)
+    plan = Plan.of(experiment, entrants.algorithms, seeds, episodes, method)
+    drivers = fixed_rows(entrants.drivers, plan.test_env, episodes)
+    with cluster_for(workers, ray_address) as cluster, ComparisonFolder.opened(path, plan) as folder:
         folder.drivers |= {entry.algo: entry for entry in drivers}
         folder.write_record()
         runs = [*folder.runs, *_trained(folder, cluster, on_progress)]
-        names = list(folder.recipes)
+        folder.write_record()  # a champion may now drive a probe
+        names = list(folder.revisions)
         runs.sort(key=lambda entry: (names.index(entry.algo), entry.seed))
         place = printable(Path(track).stem) if isinstance(track, str | Path) else plan.shared.env.name
         who = ", ".join(dict.fromkeys(entry.algo for entry in runs or drivers))
         comparison = Comparison(
             title=f"{who} on {' with '.join([place, *plan.shared.env.wrappers])}",
-            method=_method(plan.shared, runs, episodes),
+            method=_method_in_words(plan.shared, runs, episodes),
             runs=runs,
-            baselines=yardsticks(plan.shared.env, episodes),
+            baselines=yardsticks(plan.test_env, episodes),
             drivers=list(folder.drivers.values()),
-            out=path,
+            out=folder.path,
         )
-        publish(comparison, plan.shared.env)
+        publish(comparison, plan.test_env)
     return comparison
 
 
-def _method(shared: TrainConfig, runs: list[Entry], episodes: int) -> str:
+def _method_in_words(shared: TrainConfig, runs: list[Entry], episodes: int) -> str:
     counts = " or ".join(map(str, sorted(set(Counter(entry.algo for entry in runs).values()))))
     budgets = [
         f"{shared.generations:,} generations" if shared.generations else "",
@@ -134,7 +128,7 @@ def _method(shared: TrainConfig, runs: list[Entry], episodes: int) -> str:
 
 
 def _trained(folder: ComparisonFolder, cluster: Cluster | None, on_progress: Callable[[str], None]) -> Iterator[Entry]:
-    """An entry for each job that is not finished yet. A failure costs no other run, and the next call tries again."""
+    """Train each job that is not finished, and yield its entry. A failure costs no other run."""
     done = {(entry.algo, entry.seed) for entry in folder.runs}
     waiting = [job for job in folder.plan.jobs if (job.config.algo, job.config.seed) not in done]
     on_progress(
@@ -154,7 +148,7 @@ def _trained(folder: ComparisonFolder, cluster: Cluster | None, on_progress: Cal
 def _under_way(
     jobs: list[Job], folder: ComparisonFolder, cluster: Cluster | None
 ) -> Iterator[tuple[Job, Callable[[], Entry]]]:
-    """Each job, with the call that stores it and gives its entry, or raises its error."""
+    """Yield each job with the call that stores it and returns its entry, or raises its error."""
 
     def train_here(job: Job) -> Entry:
         path = folder.folder_for(job)

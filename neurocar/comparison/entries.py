@@ -15,7 +15,7 @@ _MOST_TRACE_POINTS = 1000
 
 @dataclass(frozen=True)
 class Entry:
-    """None means that it never happened, or does not apply."""
+    """The results of one run, driver or baseline. None means that something never happened, or does not apply."""
 
     algo: str
     seed: int | None = None
@@ -39,7 +39,7 @@ class Entry:
 
 
 def tested(entry: Entry, policy: Policy, env: SingleEnv, episodes: int) -> Entry:
-    """The entry with its test results."""
+    """Test a policy on this many scenarios, and return the entry with the results."""
     core = driving_core(env)
     trace = []
 

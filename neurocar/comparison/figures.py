@@ -14,7 +14,7 @@ _GRID_POINTS, _LINES_A_ROW = 48, 5
 
 
 def returns_figure(comparison: Comparison) -> Figure:
-    """Each algorithm's validation return, against steps and against seconds."""
+    """Plot each algorithm's validation return, against steps and against seconds."""
     figure = Figure(figsize=(10, 4.2), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
     for column, (axes, unit) in enumerate(zip(panels, ("environment steps", "seconds of training"), strict=True)):
@@ -50,7 +50,7 @@ def returns_figure(comparison: Comparison) -> Figure:
 
 
 def lines_figure(entries: list[Entry], track: Track, top_speed: float) -> Figure:
-    """Each algorithm starts a new row."""
+    """Plot the line that each entry drove in the first test scenario. Each algorithm starts a new row."""
     rows: list[list[Entry]] = []
     for entry in entries:
         kind = entry.algo if entry.seed is not None else None

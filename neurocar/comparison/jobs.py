@@ -2,17 +2,25 @@
 
 import contextlib
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from neurocar.comparison.entries import RELIABLE, Entry, tested
-from trainers import Champion, Metrics, TrainConfig, Trained, Training
+from neurocar_base.errors import InputError
+from trainers import Champion, Metrics, RunFolder, TrainConfig, Trained, Training, find_algorithm
 from trainers.environments.sources import Registration
+
+# To tell whether an algorithm has changed, this share of a stored run's steps is repeated, or this many generations.
+_SHARE_REPEATED, _FEWEST_REPEATED = 0.1, 5
+_TOLERANCE = 1e-4  # relative; for rounding
 
 
 class Delivery(NamedTuple):
-    """A run that was trained elsewhere."""
+    """A run that was trained on a worker."""
 
     entry: Entry
     files: dict[str, bytes]  # its folder, by relative path
@@ -47,16 +55,52 @@ class Job:
     registration: Registration
     start: Champion | None
 
-    def run(self, folder: Path) -> Entry:
-        """Train into this folder, and test the champion."""
+    @contextlib.contextmanager
+    def _training(self, config: TrainConfig, folder: Path | None = None) -> Iterator[Training]:
         with tempfile.TemporaryDirectory() as scratch:
-            config = self.config
             if self.start:
                 self.start.save(start := Path(scratch, "start.npz"))
-                config = config.model_copy(update={"start_from": str(start)})
+                config = config.replaced(start_from=start)
             with Training(None, config, folder) as training:
-                progress = _Progress(training)
-                result = training.run(progress.note_generation)
+                yield training
+
+    def repeats(self, run: RunFolder) -> bool | None:
+        """Return whether this job's algorithm repeats the beginning of a stored run, which may have another seed.
+
+        Return None if files are missing, if the clock has left no record, or if the seed does not decide its runs.
+        """
+        try:
+            stored, recorded = run.read_config(), run.read_metrics()
+        except InputError:
+            return None
+        if not recorded or (
+            stored.max_seconds and not stored.pace and not find_algorithm(self.config.algo).has_population
+        ):
+            return None
+        early = sum(row.env_steps <= _SHARE_REPEATED * recorded[-1].env_steps for row in recorded)
+        recorded = recorded[: max(early, _FEWEST_REPEATED)]
+        config = self.config.replaced(seed=stored.seed, changes=stored.changes, pace=stored.pace, tensorboard=False)
+        if stored.max_seconds:
+            config = config.replaced(max_seconds=None, max_steps=None, generations=len(recorded))
+        first = self._beginning(config, len(recorded))
+        if _agree(first, recorded):
+            return True
+        return False if _agree(first, self._beginning(config, len(recorded))) else None
+
+    def _beginning(self, config: TrainConfig, generations: int) -> list[Metrics]:
+        """An algorithm that raises gives no rows. Its runs report the error."""
+        with contextlib.suppress(Exception), self._training(config) as training:
+            while len(training.history) < generations and not training.done:
+                training.advance()
+            return training.history
+        return []
+
+    def run(self, folder: Path) -> Entry:
+        """Train into this folder, test the champion, and return the run's entry."""
+        config = self.config
+        with self._training(config, folder) as training:
+            progress = _Progress(training)
+            result = training.run(progress.note_generation)
         if result.interrupted or result.champion is None:
             raise KeyboardInterrupt
         progress.note(result.env_steps, result.seconds, result.champion)
@@ -77,9 +121,14 @@ class Job:
             return tested(entry, result.champion, env, self.episodes)
 
     def run_elsewhere(self) -> Delivery:
-        """For a worker, which may share no disk with the caller, and may be lost and asked again."""
+        """Run on a worker, which may share no disk with the caller, and return the run's files too."""
         self.registration.install()
         with tempfile.TemporaryDirectory() as scratch:
             entry = self.run(Path(scratch))
             files = [file for file in Path(scratch).rglob("[!.]*") if file.is_file()]
             return Delivery(entry, {file.relative_to(scratch).as_posix(): file.read_bytes() for file in files})
+
+
+def _agree(first: list[Metrics], second: list[Metrics]) -> bool:
+    a, b = ([(row.best_return, row.mean_return, row.diversity) for row in rows] for rows in (first, second))
+    return len(a) == len(b) and np.allclose(a, b, rtol=_TOLERANCE, equal_nan=True)

@@ -1,40 +1,36 @@
-"""From the options of `compare` to its jobs, and to a record of them by content."""
+"""Turning the options of `compare` into its jobs, and into the facts that its folder records."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from neurocar.comparison.contestants import LineUp
 from neurocar.comparison.jobs import Job
 from neurocar.experiments import Experiment
-from neurocar_base.digests import code_digest, digest
-from neurocar_base.naming import load
-from neurocar_base.settings import merged
 from neurocar_env import Driving
-from trainers import TrainConfig, Training, find_algorithm, load_champion
+from trainers import EnvDescription, TrainConfig, Training, find_algorithm, load_champion
 from trainers.environments.for_run import RunEnvs
 from trainers.run.provenance import Provenance, fact, provenance
+from trainers.settings.layers import Layer, Source
 
 _BUDGET_KEYS = {"generations", "max_steps", "max_seconds", "stop_on_success", "threads"}
-_TASK_KEYS = (
-    "env.",
-    "groups",
-    "the code of ",
-    "evaluation.validation_scenarios",
-    "evaluation.validations",
-    "episodes",
-    *_BUDGET_KEYS,
-)
+_TASK_KEYS = ("env.", "groups", "evaluation.validation_scenarios", "evaluation.validations", "episodes", *_BUDGET_KEYS)
 
 # Every learner offers one policy at each mark of its budget, and pays nothing for it.
-_EQUAL_VALIDATION = {"validations": 30, "validation_scenarios": 20, "validation_candidates": 1}
+_EQUAL_VALIDATION = (
+    Layer(Source.COMMAND_DEFAULT, {"evaluation.validation_scenarios": 20}, "a comparison"),
+    Layer(Source.IMPOSED, {"evaluation.validations": 30, "evaluation.validation_candidates": 1}, "a comparison"),
+)
+# Cars train on the kind of start that they are tested on.
+_RANDOM_STARTS = Layer(Source.IMPOSED, {"env.random_start": True}, "a comparison")
 
 
-class Recipe(NamedTuple):
-    """What made an algorithm's runs, as digests."""
+class Method(NamedTuple):
+    """The defaults of a comparison, and whether its runs get tuned settings and equal validation."""
 
-    settings: str
-    code: str | None  # of an algorithm of the user's
+    seeds: int = 10
+    seconds: float = 5.0
+    is_tuned: bool = True
 
 
 @dataclass(frozen=True)
@@ -42,58 +38,51 @@ class Plan:
     """A comparison that has been checked, and can start.
 
     Attributes:
-        shared: the settings that all have in common. Its environment holds the tracks themselves.
-        task: those that must be the same for every row of one table, by content.
-        recipes: for each algorithm.
-        jobs: seed by seed, so that an interrupted comparison is even.
+        shared: the settings that all runs have in common. Its environment holds the tracks themselves.
+        episodes: the number of test scenarios.
+        task: the facts that must be the same for every row of one table.
+        facts: for each algorithm, all the facts that decide its runs.
+        jobs: ordered seed by seed, so that an interrupted comparison is even.
     """
 
     shared: TrainConfig
+    episodes: int
     task: Provenance
-    recipes: dict[str, Recipe]
+    facts: dict[str, Provenance]
     jobs: list[Job]
 
     @classmethod
-    def of(cls, experiment: Experiment, line_up: LineUp, seeds: int, episodes: int, as_format_1: bool) -> "Plan":
-        """Raises whatever starting a run would. `as_format_1` keeps the settings and method of such a folder."""
-        beside = line_up.beside
-        tuned = not as_format_1
-        if tuned and beside:
-            equal = dict(_EQUAL_VALIDATION)
-            if not any(algorithm.has_population for algorithm in beside):
-                del equal["validation_candidates"]
-            preset = experiment.read_preset()
-            if preset and "validation_scenarios" in preset.evaluation.model_fields_set:
-                del equal["validation_scenarios"]
-            experiment = replace(experiment, settings=merged({"evaluation": equal}, experiment.settings or {}))
-        shared = replace(experiment, algo="ga").config(beside)
+    def of(cls, experiment: Experiment, algos: Sequence[str], seeds: int, episodes: int, method: Method) -> "Plan":
+        """Plan runs of these algorithms. Raise whatever starting one of them would."""
+        beside = [find_algorithm(name) for name in algos]
+        layers = list(_EQUAL_VALIDATION if method.is_tuned and algos else ())
+        shared = replace(experiment, algo="ga").config(beside, more=layers)
         if issubclass(shared.env.core_type, Driving) and not shared.env.factory:
-            # All train on the kind of start that all are tested on.
-            experiment = replace(
-                experiment, settings=merged({"env": {"random_start": True}}, experiment.settings or {})
-            )
-            shared = replace(experiment, algo="ga").config(beside)
+            layers.append(_RANDOM_STARTS)
+            shared = replace(experiment, algo="ga").config(beside, more=layers)
         with contextlib.closing(RunEnvs(shared.env, shared.groups)) as envs:
             task = task_of(facts_of(shared, envs, episodes))
             shared = envs.pinned(shared)
-        recipes, jobs = {}, []
-        for name in line_up.algorithms:
-            config = replace(experiment, algo=name).config(beside, tuned)
-            with Training(None, config.model_copy(update={"tensorboard": False})) as training:
+        facts, jobs = {}, []
+        for name in algos:
+            config = replace(experiment, algo=name).config(beside, method.is_tuned, layers)
+            with Training(None, config.replaced(tensorboard=False)) as training:
                 training.envs.say_if_slowed()
-                code = code_digest(load(name, "algorithm", "algos")) if ":" in name else None
-                recipes[name] = Recipe(digest(facts_of(training.config, training.envs, episodes)), code)
+                facts[name] = facts_of(training.config, training.envs, episodes)
                 config = training.envs.pinned(config)
             start = load_champion(config.start_from) if config.start_from else None
             jobs.append(Job(config, episodes, config.env.registration(), start))
-        seeded = [
-            replace(job, config=job.config.model_copy(update={"seed": seed})) for seed in range(seeds) for job in jobs
-        ]
-        return cls(shared, task, recipes, seeded)
+        seeded = [replace(job, config=job.config.replaced(seed=seed)) for seed in range(seeds) for job in jobs]
+        return cls(shared, episodes, task, facts, seeded)
+
+    @property
+    def test_env(self) -> EnvDescription:
+        """The task that every row is tested on. A split that the user chose holds for training only."""
+        return self.shared.env.without("split")
 
 
 def facts_of(config: TrainConfig, envs: RunEnvs, episodes: int) -> Provenance:
-    """All that decides a run's entry, but for its seed."""
+    """Return all the facts that decide a run's entry, but for its seed."""
     budget = {key: fact(value) for key, value in config.model_dump(include=_BUDGET_KEYS).items() if value}
     facts = {**provenance(config, envs, find_algorithm(config.algo)), **budget, "episodes": fact(episodes)}
     del facts["seed"]
@@ -101,5 +90,5 @@ def facts_of(config: TrainConfig, envs: RunEnvs, episodes: int) -> Provenance:
 
 
 def task_of(facts: Provenance) -> Provenance:
-    """The facts that do not belong to one algorithm."""
+    """Return the facts that do not belong to one algorithm."""
     return {key: value for key, value in facts.items() if key.startswith(_TASK_KEYS)}

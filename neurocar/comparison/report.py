@@ -1,4 +1,4 @@
-"""One HTML file that needs nothing else."""
+"""A comparison's report, as one HTML file that needs no other."""
 
 import base64
 import io
@@ -36,7 +36,7 @@ def _section(title: str, note: str, figure: Figure) -> str:
 
 
 def report_html(comparison: Comparison, returns: Figure, lines: Figure | None) -> str:
-    """The page, with its figures inside it."""
+    """Return the text of report.html, with the figures inside it."""
 
     def shown(value: float | None, form: str) -> str:
         return "\N{EN DASH}" if value is None else format(value, form)

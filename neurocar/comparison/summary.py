@@ -66,7 +66,7 @@ class Comparison:
         return [entry for entry in self.runs if entry.error]
 
     def by_algo(self) -> dict[str, list[Entry]]:
-        """Keyed by a label that says if an algorithm had other actions than the rest."""
+        """Group the runs by algorithm. A label says so if its algorithm had other actions than the rest."""
         groups: dict[str, list[Entry]] = {}
         for entry in self.runs:
             groups.setdefault(entry.algo, []).append(entry)
@@ -77,11 +77,11 @@ class Comparison:
         }
 
     def _returns(self, group: list[Entry]) -> list[float | None]:
-        """A run that failed has the random driver's."""
+        """Return the runs' test returns. A run that failed has the random driver's."""
         return [self.baselines[0].mean_return if entry.error else entry.mean_return for entry in group]
 
     def table(self) -> list[tuple[str, ...]]:
-        """A row of text under `HEADINGS` for each algorithm, driver and baseline."""
+        """Return a row of text under `HEADINGS` for each algorithm, driver and baseline."""
         rows = [self._summed_up(label, group) for label, group in self.by_algo().items()]
         for entry in [*self.drivers, *self.baselines]:
             drove = ("", "") if entry.mean_return is None else (f"{entry.mean_return:.1f}", f"{entry.success_rate:.0%}")
@@ -115,7 +115,7 @@ class Comparison:
         }
 
     def chances_table(self) -> list[tuple[str, ...]]:
-        """`chances` as text, under a row of headings. It is empty with fewer than two algorithms."""
+        """Return `chances` as text under a row of headings, or no rows for fewer than two algorithms."""
         chances = self.chances
         rows = [
             (label, *(_written(row[other], "{:.0%}".format) if other in row else "" for other in chances))
@@ -124,7 +124,7 @@ class Comparison:
         return [("beats", *chances), *rows] if len(rows) > 1 else []
 
     def as_data(self) -> dict[str, object]:
-        """What `--json` prints."""
+        """Return the results as the plain data that `--json` prints."""
         groups = {"runs": self.runs, "baselines": self.baselines, "drivers": self.drivers}
         return {
             "title": self.title,
@@ -138,7 +138,7 @@ class Comparison:
         }
 
     def csv(self) -> str:
-        """The text of results.csv: a row for each run, driver and baseline."""
+        """Return the text of results.csv, with a row for each run, driver and baseline."""
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(_COLUMNS)

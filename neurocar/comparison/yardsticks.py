@@ -12,25 +12,28 @@ from neurocar_base.errors import InputError
 from trainers import TEST_SEED, EnvDescription
 
 
+def task_for(own: EnvDescription, task: EnvDescription) -> EnvDescription:
+    """Return the task with the sensors and actions of `own`, the environment that a driver was trained in."""
+    if own == EnvDescription() or task.factory or not issubclass(task.core_type, neurocar_env.Driving):
+        return task
+    return task.without(*SENSES).changed({key: value for key, value in own.options.items() if key in SENSES})
+
+
 def fixed_rows(drivers: Sequence[Driver], task: EnvDescription, episodes: int) -> list[Entry]:
-    """Ready-made drivers on the comparison's task. A champion keeps its own sensors and actions."""
+    """Test ready-made drivers on the comparison's task, and return their entries."""
     rows = []
     for driver in drivers:
-        env = task
-        if driver.env != EnvDescription() and issubclass(task.core_type, neurocar_env.Driving) and not task.factory:
-            senses = {key: value for key, value in driver.env.options.items() if key in SENSES}
-            env = task.without(*SENSES).changed(senses)
         if missing := [name for name in driver.env.wrappers if name not in task.wrappers]:
             raise InputError(f"{driver.name} was trained with the wrapper {missing[0]}; add it: --wrapper {missing[0]}")
         if driver.env.factory and not task.factory:
             raise InputError(f"{driver.name} was trained in what {driver.env.factory} made; pass that as env=")
-        with env.single("test") as built:
+        with task_for(driver.env, task).single("test") as built:
             rows.append(tested(Entry(driver.name), driver.policy_for(built), built, episodes))
     return rows
 
 
 def yardsticks(task: EnvDescription, episodes: int) -> list[Entry]:
-    """A random driver and, for cars, the rule-based driver and the reference lap."""
+    """Return entries for a random driver and, for cars, the rule-based driver and the reference lap."""
     with task.single("test") as env:
         env.action_space.seed(0)
         rows = [tested(Entry("random driver"), lambda _: env.action_space.sample(), env, episodes)]

@@ -21,13 +21,15 @@ from trainers.environments.description import EnvDescription
 from trainers.environments.labels import spaces_of
 from trainers.policies.layout import PICTURE_KEY
 from trainers.policies.networks import ForwardPass, Graph, Networks, networks_from_data
+from trainers.policies.old_champions import upgraded_champion
 
 CHAMPION_FILE = "champion.npz"
-SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "shipped").glob("*.npz"))}
+# The shipped champions are cars, so their files are in `neurocar`, which is installed beside this package.
+SHIPPED = {path.stem: path for path in sorted(Path(__file__).parents[2].glob("neurocar/champions/*.npz"))}
 
 
 class Results(TypedDict):
-    """On the validation scenarios."""
+    """A policy's mean return and share of successes on the validation scenarios."""
 
     score: float
     success_rate: float
@@ -65,7 +67,7 @@ class Trained(ABC):
 
     @property
     def env(self) -> EnvDescription:
-        """Its environment. Outside the process that trained it, any code that this names must be named again."""
+        """The environment that it was trained for. In another process, the user must name its code again."""
         if self._env is not None:
             return self._env
         about = self.about
@@ -98,7 +100,7 @@ class CodeChampion(Trained):
         return self.policy(observations)
 
     def reset(self) -> None:
-        """Pass on the start of an episode."""
+        """Tell the policy that a new episode begins, if it has a `reset` method."""
         if isinstance(self.policy, Resets):
             self.policy.reset()
 
@@ -109,8 +111,8 @@ class Champion(Trained):
     A recurrent one remembers from call to call, until `reset` or a batch of another size.
 
     Args:
-        network: exactly one.
-        about: see `About`.
+        network: a `Networks` that holds exactly one.
+        about: where it was trained, and how it was chosen.
         env: its environment, if that is at hand in a form that `about` cannot hold.
     """
 
@@ -129,7 +131,7 @@ class Champion(Trained):
         return ready
 
     def _as_batch(self, observations: Observation) -> tuple[Observation, int | None]:
-        """With a first axis of rows; and how many there are, or None for one observation that had no such axis."""
+        """Return the observations with a first axis of rows, and their number, or None if there was no such axis."""
         layout = self.layout
         if isinstance(observations, Mapping):
             parts = {key: np.asarray(part) for key, part in observations.items()}
@@ -156,11 +158,14 @@ class Champion(Trained):
             ready.memories = memories
 
     def graph(self) -> Graph:
-        """Its neurons and edges."""
+        """Return the network's neurons and edges."""
         return self.network.graph(0)
 
     def peek(self, observation: Observation, memory: np.ndarray | None = None) -> tuple[Action, np.ndarray]:
-        """The action that a call would give, and the `neuron_values`. `memory` stands in for its own, which stays."""
+        """Return the action that a call would give, and the `neuron_values`, without changing the network's memory.
+
+        If `memory` is given, it is used in place of the network's own.
+        """
         ready = self._pass(1)
         if not self.layout.recurrent:
             return self(observation), ready.trace.copy()
@@ -171,7 +176,7 @@ class Champion(Trained):
         return action, ready.trace.copy()
 
     def neuron_values(self, observation: Observation) -> np.ndarray:
-        """The normalised inputs, any memory, and then each neuron of `graph()`."""
+        """Return the normalised inputs, any memory, and then the value of each neuron of `graph()`."""
         return self.peek(observation)[1]
 
     def check_fits(self, env: AnyEnv) -> None:
@@ -180,7 +185,7 @@ class Champion(Trained):
 
     @classmethod
     def from_data(cls, data: State) -> Self:
-        """From the content of its file."""
+        """Build a champion from the content of its file."""
         about = data["about"]
         names = [about.get("env_id") or "", about.get("env_factory") or "", *about.get("env_wrappers", ())]
         if not (isinstance(about.get("env_options", {}), dict) and all(isinstance(name, str) for name in names)):
@@ -196,7 +201,7 @@ class Champion(Trained):
 
 
 def champion_path(name: PathLike) -> Path:
-    """The champion file of a run folder, a file or a shipped name. What is on disk wins over a shipped champion."""
+    """Return the champion file for a run folder, a file or a shipped name. A path wins over a shipped name."""
     path = Path(name).expanduser()
     file = path / CHAMPION_FILE if path.is_dir() else path
     if file.exists():
@@ -221,13 +226,13 @@ def load_champion(name: PathLike) -> Champion:
     try:
         if shared := data["about"].pop("env_options_file", None):
             data["about"]["env_options"] = _shared_options(path, shared)
-        return Champion.from_data(data)
+        return Champion.from_data(upgraded_champion(data))
     except DAMAGE as error:
         raise InputError(f"{path} is damaged: {error}") from None
 
 
 def _shared_options(champion: Path, name: str) -> Options:
-    """What the files of a hall of fame keep in their run folder, under its digest."""
+    """Read the options that all files of a hall of fame share. Their file is named after their digest."""
     file = champion.resolve().parent.parent / "tracks" / Path(name).name
     if not file.is_file():
         raise ValueError(f"its track is in {name} of its run folder; copy champions out of there with Champion.save")

@@ -12,22 +12,32 @@ from trainers.run.metrics import Metrics
 
 
 def require_tensorboard() -> None:
-    """Raise an InputError unless it is installed."""
+    """Raise an InputError unless TensorBoard is installed."""
     if importlib.util.find_spec("tensorboard") is None:
         raise InputError("TensorBoard is missing: install NeuroCar with its extra, pip install '.[tensorboard]'")
 
 
 class Board:
-    """Writes a new file of events in a folder. Its x axis is in simulation steps."""
+    """Writes a new file of events in a folder. The x axis is in simulation steps.
 
-    def __init__(self, folder: Path) -> None:
+    Args:
+        env_steps: the steps that the run has kept. Events beyond them are of generations that will be played again.
+    """
+
+    def __init__(self, folder: Path, env_steps: int) -> None:
+        from tensorboard.compat.proto.event_pb2 import Event, SessionLog
         from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
+        self._folder = folder
+        # A START makes TensorBoard drop the events from its step on, unless it is the first START in the folder.
+        start = Event(wall_time=time.time(), step=env_steps + 1, session_log=SessionLog(status=SessionLog.START))
         with writing(folder):
             self._writer = EventFileWriter(str(folder), max_queue_size=1000, flush_secs=5)
+            self._writer.add_event(start)
+            self._writer.add_event(start)
 
     def add(self, row: Metrics, champion_success: float, losses: Mapping[str, float]) -> None:
-        """Add a generation."""
+        """Add a generation's figures."""
         from tensorboard.compat.proto.event_pb2 import Event
 
         figures = {
@@ -44,8 +54,15 @@ class Board:
         for tag, value in figures.items():
             if not math.isnan(value):
                 event.summary.value.add(tag=tag, simple_value=value)
-        self._writer.add_event(event)
+        with writing(self._folder):
+            self._writer.add_event(event)
+
+    def flush(self) -> None:
+        """Write the events that are waiting."""
+        with writing(self._folder):
+            self._writer.flush()
 
     def close(self) -> None:
-        """Write what is waiting."""
-        self._writer.close()
+        """Write the events that are waiting, and close the file."""
+        with writing(self._folder):
+            self._writer.close()

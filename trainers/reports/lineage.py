@@ -6,9 +6,9 @@ from neurocar_base.colours import hue_colours
 
 
 def lineage_image(lineage: list[np.ndarray], most_columns: int, rows: int) -> np.ndarray:
-    """(rows, columns, 3) bytes: a column a generation, or an even sample of them, stacked by founder from row 0.
+    """Return (rows, columns, 3) bytes, with a column for each generation or for an even sample of them.
 
-    Each entry of `lineage` has a row for each family: founder, members, hue.
+    Each entry of `lineage` has a row for each family: founder, members, hue. Families are stacked from row 0.
     """
     columns = []
     for generation in np.linspace(0, len(lineage) - 1, min(len(lineage), most_columns)).round().astype(int):

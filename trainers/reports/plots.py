@@ -14,7 +14,7 @@ _BEST, _MEAN, _SUCCESS = "#d9480f", "#1c7ed6", "#2f9e44"
 
 
 def save_plots(folder: Path, history: list[Metrics], lineage: list[np.ndarray], success: str = "succeeded") -> None:
-    """Write learning_curve.png, and lineage.png if the run has families. `success` is what successes did."""
+    """Write learning_curve.png, and lineage.png if the run has families. `success` labels the share of successes."""
     _save(_learning_curve(history, success), folder / "learning_curve.png")
     if any(len(families) for families in lineage):
         _save(_lineage(lineage), folder / "lineage.png")

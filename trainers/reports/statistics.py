@@ -19,7 +19,7 @@ class Estimate(NamedTuple):
 
 
 def chance_of_beating(ours: ArrayLike, theirs: ArrayLike) -> Estimate:
-    """How often one of our values is above one of theirs, with ties as half, and a percentile bootstrap interval."""
+    """Return how often a value of `ours` is above one of `theirs`, with ties as half, and a bootstrap interval."""
     wins = (np.sign(np.subtract.outer(np.nan_to_num(ours, nan=-_NEVER), np.nan_to_num(theirs, nan=-_NEVER))) + 1) / 2
     rng = np.random.default_rng(0)
     # How often each run is drawn, for each resample.
@@ -29,7 +29,7 @@ def chance_of_beating(ours: ArrayLike, theirs: ArrayLike) -> Estimate:
 
 
 def interquartile_mean(values: ArrayLike) -> Estimate:
-    """The mean of the middle half, with a percentile bootstrap interval.
+    """Return the mean of the middle half of the values, with a percentile bootstrap interval.
 
     Infinity stands for a run that never got there: it counts as the largest value, and if it reaches the
     middle half the result is infinite.

@@ -1,4 +1,4 @@
-"""How an `algo` name finds its algorithm."""
+"""Finding an algorithm by its name."""
 
 import functools
 import pkgutil
@@ -21,11 +21,11 @@ BUILT_IN = {
     "sac": "trainers.rl.baselines:SAC",
     "dqn": "trainers.rl.baselines:DQN",
 }
-WITH_POPULATIONS = ("ga", "es", "cma", "neat")  # known without importing them, which the others may not allow
+WITH_POPULATIONS = ("ga", "es", "cma", "neat")  # listed, since importing the others needs the rl extra
 
 
 def find_algorithm(name: str) -> Algorithm:
-    """A built-in name, or `module:Class`, which is also looked for in the current folder."""
+    """Return the algorithm with a built-in name, or with `module:Class`, which may be in the current folder."""
     if name in BUILT_IN:
         algorithm = pkgutil.resolve_name(BUILT_IN[name]).algorithm()
         return replace(algorithm, unused=algorithm.unused | {"agent"})
@@ -40,5 +40,5 @@ def find_algorithm(name: str) -> Algorithm:
 
 
 def is_algorithm(thing: object) -> bool:
-    """Whether it is a class that can be trained."""
+    """Return whether an object is a class that can be trained: an optimiser or an agent."""
     return isinstance(thing, type) and issubclass(thing, DeclaresAlgorithm | Agent)

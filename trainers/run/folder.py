@@ -20,6 +20,7 @@ from trainers.settings.config import TrainConfig
 from trainers.settings.config_file import CONFIG_FILE, config_text, read_config, with_starts
 
 _HALL_FILES = "generation-" + "[0-9]" * 6 + ".npz"
+_METRICS_MB = 1024  # the largest metrics.csv that is read
 _MOST_REPEATED = 16_000  # characters of options that each file of the hall of fame may hold for itself
 
 
@@ -41,19 +42,26 @@ class RunFolder:
         self._shared_options: tuple[object, str | None] = (None, None)
 
     def _replaceable(self) -> list[Path]:
-        """The files that a run writes under fixed names."""
+        """Return the files that a run writes under fixed names."""
         named = self.config_file, self.metrics_file, self.champion_file, self.checkpoint_file, self.versions_file
         return [*named, self.losses_file, *self.plot_files, *self.hall_of_fame().values()]
 
     def check_free(self) -> None:
         """Refuse a folder in which a new run would replace anything."""
         if taken := next((file for file in self._replaceable() if os.path.lexists(file)), None):
-            raise InputError(
-                f"{self.path} already holds a run, or a {taken.name} of its own; choose another folder, or resume it"
-            )
+            advice = "choose another folder" + (", or resume it" if self.can_resume() else "")
+            raise InputError(f"{self.path} already holds a run, or a {taken.name} of its own; {advice}")
+
+    def can_resume(self) -> bool:
+        """Return whether the folder has a run's settings, and either a checkpoint or no results to go with one."""
+        if self.checkpoint_file.is_file():
+            return self.config_file.is_file()
+        # The first generation's row is written just before the first checkpoint.
+        has_rows = self.metrics_file.is_file() and read_bytes(self.metrics_file, _METRICS_MB).count(b"\n") > 2
+        return self.config_file.is_file() and not (has_rows or self.champion_file.exists() or self.hall_of_fame())
 
     def claimed(self) -> contextlib.AbstractContextManager[None]:
-        """Be the only process that writes here."""
+        """Return a context in which no other process can write to the folder."""
         return locked(self.path)
 
     def remove_drafts(self) -> None:
@@ -69,13 +77,13 @@ class RunFolder:
                 file.unlink(missing_ok=True)
 
     def read_config(self) -> TrainConfig:
-        """The run's settings."""
+        """Read the run's settings."""
         if not self.config_file.is_file():
             raise InputError(f"{self.path} is not a run folder: it has no config.toml")
         return read_config(self.config_file)
 
     def write_config(self, config: TrainConfig, without: Collection[str] = ()) -> None:
-        """Champions that the run starts from are named relative to the folder, so that it can be moved."""
+        """Replace config.toml. Starting champions are named relative to the folder, so that it can be moved."""
         portable = with_starts(config, lambda name: Path(os.path.relpath(name, self.path)).as_posix())
         write_text(self.config_file, config_text(portable, without))
 
@@ -92,7 +100,7 @@ class RunFolder:
             write_text(self.versions_file, json.dumps(record, indent=1) + "\n")
 
     def keep_track(self, name: str, text: str) -> str:
-        """Keep a file of the environment's, and return its path within the folder. No other file is replaced."""
+        """Store a track's file without replacing another, and return its path within the folder."""
         first = self.path / "tracks" / name
         with writing(first):
             first.parent.mkdir(exist_ok=True)
@@ -112,7 +120,7 @@ class RunFolder:
         return str(path)
 
     def read_checkpoint(self) -> State | None:
-        """What resuming needs, if it has been saved."""
+        """Read the checkpoint, which may have an earlier format. Return None if there is none."""
         return load_archive(self.checkpoint_file, "checkpoint") if self.checkpoint_file.exists() else None
 
     def write_checkpoint(self, state: State) -> None:
@@ -140,12 +148,12 @@ class RunFolder:
         write_text(self.losses_file, _csv([names, *([row.get(name) for name in names] for row in rows)]))
 
     def metrics_are_as_written(self) -> bool:
-        """Whether metrics.csv has the size that this object's writing gave it."""
+        """Return whether metrics.csv has the size that this object's writing gave it."""
         return self.metrics_file.is_file() and self.metrics_file.stat().st_size == self._metrics_size
 
     def read_metrics(self) -> list[Metrics]:
-        """A row for each generation."""
-        rows = csv.DictReader(decode(read_bytes(self.metrics_file, limit_mb=1024)).splitlines())
+        """Read metrics.csv, which has a row for each generation."""
+        rows = csv.DictReader(decode(read_bytes(self.metrics_file, _METRICS_MB)).splitlines())
         try:
             return [Metrics.of([row[name] for name in Metrics._fields]) for row in rows]
         except (KeyError, TypeError, ValueError, csv.Error) as error:
@@ -167,7 +175,7 @@ class RunFolder:
         Champion(champion.network, about).save(self._hall / f"generation-{generation:06d}.npz", durable=False)
 
     def hall_of_fame(self) -> dict[int, Path]:
-        """The champion as of the first generation, and of every fifth."""
+        """Return the files of the champion as of the first generation and of every fifth, by generation."""
         return {int(file.stem[-6:]): file for file in sorted(self._hall.glob(_HALL_FILES))}
 
     def trim_hall_of_fame(self, generations: int) -> None:
@@ -178,7 +186,7 @@ class RunFolder:
                     file.unlink()
 
     def read_champion(self) -> Champion:
-        """The run's best network."""
+        """Read the run's champion."""
         return load_champion(self.champion_file)
 
     def set_champion_aside(self, champion: Champion) -> Path:

@@ -29,7 +29,7 @@ class Setup(NamedTuple):
 
 
 class Report(NamedTuple):
-    """A finished generation."""
+    """What a learner reports of a finished generation."""
 
     returns: np.ndarray
     successes: np.ndarray
@@ -39,30 +39,30 @@ class Report(NamedTuple):
 
 
 class Learner(Protocol):
-    """Evolution, or an agent that runs its own loop."""
+    """What a run advances: evolution, or an agent that runs its own loop."""
 
     def warm_up(self) -> None:
         """Do the one-off work that the run's clock leaves out."""
 
     def advance(self, steps: int) -> Report | None:
-        """Do about this many steps of work. Returns a report when that completes a generation."""
+        """Do about this many steps of work. Return a report if that completes a generation."""
 
     def unvalidated(self) -> Networks | None:
-        """The last generation's best, if they have had no chance to become the champion."""
+        """Return the last generation's best networks, if they have not been validated."""
 
     def get_state(self) -> State:
-        """As of the last completed generation."""
+        """Return the learner's part of a checkpoint, as of the last completed generation."""
 
     def set_state(self, state: State) -> None:
-        """Carry on from `get_state`."""
+        """Carry on from what `get_state` returned."""
 
     def close(self) -> None:
-        """Let go of environments and workers."""
+        """Release the environments and workers."""
 
 
 @dataclass(frozen=True)
 class Algorithm:
-    """An algorithm's own account of itself.
+    """What a run needs to know about an algorithm.
 
     Attributes:
         learner: builds what the run advances.
@@ -71,8 +71,8 @@ class Algorithm:
         unused: the general settings that it does not act on, as dotted keys. They are neither accepted nor recorded.
         adjustable: the dotted keys that may change during a run, by their role.
         default_population: None if it has no population.
-        default_budget: holds where the user gives none.
-        needs_discrete_actions: if so, it gets them from an environment that offers them.
+        default_budget: the budget of a run that is given none.
+        needs_discrete_actions: whether the environment's discrete actions are chosen for it.
     """
 
     learner: Callable[[Setup], Learner]
@@ -96,4 +96,4 @@ class DeclaresAlgorithm(Protocol):
 
     @classmethod
     def algorithm(cls) -> Algorithm:
-        """How a run uses it."""
+        """Describe the algorithm that this class implements."""

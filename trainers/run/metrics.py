@@ -23,7 +23,7 @@ class Metrics(NamedTuple):
 
     @classmethod
     def of(cls, values: Iterable[float | str]) -> "Metrics":
-        """From numbers or text, in the fields' order."""
+        """Build a row from numbers or text, in the order of the fields."""
         return cls._make(kind(value) for kind, value in zip(get_type_hints(cls).values(), values, strict=True))
 
 
@@ -41,9 +41,9 @@ class Result:
 
     Attributes:
         champion: its best policy; None only if it was interrupted in its first generation.
-        generations: how many it completed.
+        generations: the number of generations that it completed.
         env_steps: steps of running episodes, validation included.
-        seconds: of training, without imports and compiling.
+        seconds: the time spent training, without imports and compiling.
         best_return: the champion's validation score.
         first_success: None if no episode succeeded.
         history: a row for each generation.

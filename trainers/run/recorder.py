@@ -15,7 +15,7 @@ from trainers.run.metrics import Metrics
 from trainers.settings.config import TrainConfig
 from trainers.settings.config_file import config_text, with_starts
 
-HALL_OF_FAME_INTERVAL = 5
+HALL_OF_FAME_INTERVAL = 5  # generations
 
 _log = logging.getLogger("neurocar")
 
@@ -24,10 +24,10 @@ class Recorder:
     """Writes the files of a folder that has been claimed and checked.
 
     Args:
-        losses: the run's own list, which grows.
+        losses: the run's list of rows for losses.csv, which grows as it trains.
 
     Attributes:
-        earlier: the champion that a resumed run found on disk, if the run may not come to it again.
+        earlier: the champion that a resumed run found on disk, if its checkpoint does not hold that one.
     """
 
     def __init__(self, folder: RunFolder, envs: RunEnvs, algorithm: Algorithm, losses: list[dict[str, float]]) -> None:
@@ -48,10 +48,10 @@ class Recorder:
         if config.tensorboard:
             require_tensorboard()
         env, groups = self._envs.recorded(keep=lambda name, _text: name)
-        config_text(config.model_copy(update={"env": env, "groups": groups}))
+        config_text(config.replaced(env=env, groups=groups))
 
     def begin(self, config: TrainConfig, history: list[Metrics]) -> None:
-        """Copy in what the run depends on, and bring the folder in line with `history`."""
+        """Copy in the files that the run depends on, and remove what lies beyond `history`."""
         self._env, self._groups = self._envs.recorded(self._folder.keep_track)
         with_starts(config, self.keep_start)
         self.write_config(config)
@@ -59,11 +59,11 @@ class Recorder:
         self._tried(lambda: self._folder.trim_hall_of_fame(len(history)))
         self._metrics_are_whole = self._tried(lambda: self._folder.write_metrics(history))
         if config.tensorboard:
-            self._board = Board(self._folder.board_folder)
+            self._board = Board(self._folder.board_folder, history[-1].env_steps if history else 0)
         self._saved_at = time.monotonic()
 
     def keep_start(self, name: str) -> str:
-        """The folder's copy of a champion that a population starts from."""
+        """Copy a champion that a population starts from into the folder, and return the copy's path."""
         self._starts[name] = self._folder.keep_start(load_champion(name))
         return self._starts[name]
 
@@ -71,9 +71,7 @@ class Recorder:
         """Replace config.toml, if it has to change."""
         if config != self._written_config:
             recorded = with_starts(config, lambda name: self._starts.get(name, name))
-            self._folder.write_config(
-                recorded.model_copy(update={"env": self._env, "groups": self._groups}), self._unused
-            )
+            self._folder.write_config(recorded.replaced(env=self._env, groups=self._groups), self._unused)
             self._written_config = config
 
     def note_config(self, config: TrainConfig) -> None:
@@ -82,8 +80,8 @@ class Recorder:
 
     def note_generation(self, row: Metrics, champion: Trained, losses: Mapping[str, float]) -> None:
         """Add to the metrics, the TensorBoard events and the hall of fame."""
-        if self._board:
-            self._board.add(row, champion.about["success_rate"], losses)
+        if board := self._board:
+            self._tried(lambda: board.add(row, champion.about["success_rate"], losses))
         if self._metrics_are_whole:
             self._metrics_are_whole = self._tried(lambda: self._folder.append_metrics(row))
         if (row.generation == 1 or row.generation % HALL_OF_FAME_INTERVAL == 0) and isinstance(champion, Champion):
@@ -91,11 +89,13 @@ class Recorder:
 
     @property
     def seconds_unsaved(self) -> float:
-        """Since the last `save`."""
+        """The seconds since the last `save`."""
         return time.monotonic() - self._saved_at
 
     def save(self, config: TrainConfig, state: State, champion: Trained | None, history: list[Metrics]) -> None:
         """Write a checkpoint and the champion so far. What fails is tried again the next time."""
+        if self._board:
+            self._tried(self._board.flush)
         # A checkpoint counts on the changes that config.toml lists.
         if self._tried(lambda: self.write_config(config)):
             self._tried(lambda: self._folder.write_checkpoint(state))
@@ -107,7 +107,7 @@ class Recorder:
     def save_last(
         self, config: TrainConfig, state: State, champion: Trained | None, history: list[Metrics], interrupted: bool
     ) -> None:
-        """As `save`, but with no next time: it is an InputError if the champion or the checkpoint is not stored."""
+        """Save for the last time. Raise an InputError if the champion or the checkpoint cannot be stored."""
         failures = []
 
         def write_state() -> None:
@@ -124,12 +124,16 @@ class Recorder:
                 failures.append(str(error))
         self._complete_metrics(history)
         if failures:
-            raise InputError(f"{'; '.join(failures)}. All else is saved; when that is put right, resume the run")
+            advice = "resume the run from its last checkpoint"
+            if not self._folder.checkpoint_file.is_file():
+                advice = f"train again with --preset {self._folder.config_file}, since the run has no checkpoint"
+            raise InputError(f"{'; '.join(failures)}. When that is put right, {advice}")
 
     def _is_outdone(self, champion: Champion) -> bool:
         return self.earlier is not None and self.earlier.about.get("score", -float("inf")) > champion.about["score"]
 
     def _replace_champion(self, champion: Champion) -> None:
+        """A better champion is set aside, and so is one that does not name its run, whose score says nothing."""
         if self.earlier and (self._is_outdone(champion) or "run" not in self.earlier.about):
             kept = self._folder.set_champion_aside(self.earlier)
             _log.warning(f"The champion that was in this folder is kept as {kept}.")
@@ -139,7 +143,7 @@ class Recorder:
     def close(self) -> None:
         """Write out the TensorBoard events."""
         if self._board:
-            self._board.close()
+            self._tried(self._board.close)
 
     def _complete_metrics(self, history: list[Metrics]) -> None:
         if self._losses:

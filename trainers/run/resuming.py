@@ -4,11 +4,10 @@ import contextlib
 from dataclasses import replace
 from typing import NamedTuple
 
-from neurocar_base.digests import digest
 from neurocar_base.errors import InputError
 from neurocar_base.naming import as_name
 from neurocar_base.protocols import Options
-from neurocar_base.settings import flattened, merged
+from neurocar_base.settings import flattened
 from trainers.archive import State
 from trainers.environments.description import EnvDescription
 from trainers.environments.for_run import RunEnvs
@@ -19,15 +18,23 @@ from trainers.run.folder import RunFolder
 from trainers.run.metrics import Metrics
 from trainers.run.provenance import FREE_ON_RESUME, Provenance, difference
 from trainers.settings.config import BUDGETS, TrainConfig
-from trainers.settings.layers import configured
+from trainers.settings.layers import Layer, Source, configured, resolve
+
+PUT_IT_BACK = "put that back, or breed a new run from its champion with --start-from"
+_MOVE_AWAY = "move it away, and resuming writes the run's own again"
 
 
 class Resumed(NamedTuple):
-    """How a stored run goes on."""
+    """The settings with which a stored run goes on."""
 
     config: TrainConfig
     as_stored: TrainConfig  # the same, with the budget that it had
     live: Options  # the settings that change from here on
+
+    @property
+    def has_new_budget(self) -> bool:
+        """Whether the run goes on with another budget than it had."""
+        return self.config.model_dump(include=set(BUDGETS)) != self.as_stored.model_dump(include=set(BUDGETS))
 
 
 def resumed(stored: TrainConfig, preset: TrainConfig | None, settings: Options) -> Resumed:
@@ -39,29 +46,30 @@ def resumed(stored: TrainConfig, preset: TrainConfig | None, settings: Options) 
         settings: the caller's settings, as nested tables.
     """
     given = flattened(settings)
+    layers = []
     if given.keys() & set(BUDGETS):  # a larger budget is meant to be used
-        settings = {"stop_on_success": False, **settings}
+        layers.append(Layer(Source.IMPOSED, {"stop_on_success": False}, "resuming"))
     base = preset or stored
     if "env.factory" in given:  # the function sets the options; they are compared below
-        base = base.model_copy(update={"env": EnvDescription(wrappers=base.env.wrappers)})
-    if as_name(settings.get("algo", base.algo)) != stored.algo:
+        base = base.replaced(env=EnvDescription(wrappers=base.env.wrappers))
+    if (algo := as_name(settings.get("algo", base.algo))) != stored.algo:
         raise InputError(f"algo cannot change during a run: it is {stored.algo}")
-    algorithm = find_algorithm(base.updated({"algo": settings.get("algo", base.algo)}).algo)
+    algorithm = find_algorithm(algo)
     if not algorithm.has_population:  # what the caller leaves open stays as it was chosen for the first budget
-        base = base.model_copy(update={"tables": merged(stored.tables, base.tables)})
-    wanted = configured(base, settings, tuned=False)
+        layers.append(Layer(Source.COMMAND_DEFAULT, stored.tables, "the stored run"))
+    wanted = resolve(base, settings, tuned=False, more=layers, preset_name="the stored run").config
     _check_same_envs(stored, wanted)
-    own = configured(stored.model_copy(update={"algo": wanted.algo, "env": wanted.env}), {}, tuned=False)
+    own = configured(stored.replaced(algo=wanted.algo, env=wanted.env), {}, tuned=False)
     live = _differences(own, wanted, given)
     adjustable = algorithm.adjustable.values()
     if fixed := [key for key in live if key not in adjustable]:
         raise InputError(f"{fixed[0]} cannot change during a run")
-    return Resumed(own.model_copy(update=wanted.model_dump(include=set(FREE_ON_RESUME))), own, live)
+    return Resumed(own.replaced(**wanted.model_dump(include=set(FREE_ON_RESUME))), own, live)
 
 
 def _differences(own: TrainConfig, wanted: TrainConfig, given: Options) -> Options:
     """A key that the caller set is compared with its latest value, and any other with its first."""
-    apart = (*FREE_ON_RESUME, "env", "groups", "changes", "start_from")
+    apart = (*FREE_ON_RESUME, "env", "groups", "changes", "pace", "start_from")
     first = flattened(own.as_table(apart))
     latest = dict(first)
     for change in own.changes:
@@ -87,7 +95,7 @@ def _recorded(env: EnvDescription, groups: tuple[Options, ...]) -> tuple[EnvDesc
 
 
 def _check_same_envs(stored: TrainConfig, wanted: TrainConfig) -> None:
-    """Files are compared by what they hold."""
+    """Refuse other environments than the stored ones. Files are compared by what they hold."""
     if (stored.env, stored.groups) == (wanted.env, wanted.groups):
         return
     env, groups = _recorded(wanted.env, wanted.groups)
@@ -108,33 +116,25 @@ def _check_same_envs(stored: TrainConfig, wanted: TrainConfig) -> None:
         raise InputError("groups cannot change during a run")
 
 
-def check_folder(folder: RunFolder, state: State | None, made_by: Provenance) -> Champion | None:
-    """Refuse a folder whose files were not all made by these settings. Returns its champion."""
-    if state is None:
-        if folder.champion_file.exists() or folder.hall_of_fame() or _has_generations(folder):
-            raise InputError(
-                f"{folder.path} has no checkpoint.npz, so it cannot be resumed; breed from its champion with "
-                "--start-from, or repeat it with --preset and its config.toml"
-            )
-        return None
-    if found := difference(dict(state.get("made_by", made_by)), made_by):
-        raise InputError(f"{found}; put that back, or breed a new run from its champion with --start-from")
-    if not folder.champion_file.exists():
-        return None
-    try:
-        champion = folder.read_champion()
-    except InputError as error:
-        raise InputError(f"{error}; move it away, and resuming writes the run's own again") from None
-    if champion.about.get("run", digest(made_by)) != digest(made_by):
+def stored_champion(folder: RunFolder, state: State | None) -> Champion | None:
+    """Return the champion of a folder that is to be resumed. Refuse a folder with results but no checkpoint."""
+    if state is None and not folder.can_resume():
         raise InputError(
-            "its champion.npz comes from another run; move it away, and resuming writes the run's own again"
+            f"{folder.path} has no checkpoint.npz, so it cannot be resumed; breed from its champion with "
+            "--start-from, or repeat it with --preset and its config.toml"
         )
-    return champion
+    try:
+        return folder.read_champion() if folder.champion_file.exists() else None
+    except InputError as error:
+        raise InputError(f"{error}; {_MOVE_AWAY}") from None
 
 
-def _has_generations(folder: RunFolder) -> bool:
-    """The first one's row is written just before the first checkpoint."""
-    return folder.metrics_file.is_file() and len(folder.read_metrics()) > 1
+def check_same_run(state: State, champion: Champion | None, made_by: Provenance) -> None:
+    """Refuse a checkpoint that other settings made, or a champion that another run chose."""
+    if found := difference(dict(state["made_by"]), made_by):
+        raise InputError(f"{found}; {PUT_IT_BACK}")
+    if champion and champion.about.get("run", state["run"]) != state["run"]:
+        raise InputError(f"its champion.npz comes from another run; {_MOVE_AWAY}")
 
 
 def check_budget(run: Resumed, history: list[Metrics], champion: Champion | None) -> None:

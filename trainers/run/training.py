@@ -5,6 +5,7 @@ import logging
 import math
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
@@ -14,7 +15,7 @@ from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike
 from neurocar_base.protocols import Options
 from neurocar_base.settings import flattened, merged
-from neurocar_base.simd.threads import set_threads
+from neurocar_base.simd.threads import thread_limit
 from trainers.archive import DAMAGE, State
 from trainers.environments.description import EnvDescription, EnvLike, env_table
 from trainers.environments.for_run import RunEnvs
@@ -27,15 +28,20 @@ from trainers.run.budget import Budget
 from trainers.run.folder import RunFolder
 from trainers.run.learner import Report, Setup
 from trainers.run.metrics import FirstSuccess, Metrics, Result
-from trainers.run.provenance import check_against_champion, provenance
+from trainers.run.old_checkpoints import upgraded_checkpoint
+from trainers.run.pacing import follow_pace, pace_of
+from trainers.run.probes import TaskChanged, TaskProbes
+from trainers.run.provenance import provenance
 from trainers.run.recorder import Recorder
-from trainers.run.resuming import Resumed, check_budget, check_folder, resumed
+from trainers.run.resuming import PUT_IT_BACK, Resumed, check_budget, check_same_run, resumed, stored_champion
 from trainers.run.selection import ChampionSelection
 from trainers.settings.config import Change, TrainConfig
-from trainers.settings.layers import configured
+from trainers.settings.layers import Resolved, configured
 from trainers.settings.own_options import own_options
 
-_STEPS_BETWEEN_CHECKS = 128
+_STEPS_BETWEEN_CHECKS = 128  # of the budget, and of signals
+_SECONDS_BETWEEN_PROBES = 10  # a champion's probe is played on single environments, which are slow
+_SCENARIOS_PROBED = 4  # in search of a successful episode
 
 _log = logging.getLogger("neurocar")
 
@@ -45,15 +51,15 @@ class Training:
 
     Args:
         env: as for `train`; None if `config` or `settings` name it.
-        config: the preset. On resuming, None stands for the run's own settings.
+        config: the preset, or settings that are already resolved. On resuming, None stands for the run's own.
         out: the run folder, if any.
         settings: laid over `config`.
         resume: carry on the run in `out`.
-        cluster: plays the generations.
+        cluster: the Ray workers that play the generations.
 
     Attributes:
         config: the settings that the run began with, every default filled in.
-        made_by: what decides its results, by content.
+        made_by: the facts that decide its results.
         history: a row for each generation.
         lineage: for each generation, the founder, members and hue of each family.
         losses: for each round of an agent that reports them, its row of losses.csv.
@@ -62,7 +68,7 @@ class Training:
     def __init__(
         self,
         env: "EnvLike | None",
-        config: TrainConfig | None = None,
+        config: TrainConfig | Resolved | None = None,
         out: PathLike | None = None,
         *,
         settings: Mapping[str, object] | None = None,
@@ -77,8 +83,15 @@ class Training:
         self.lineage: list[np.ndarray] = []
         self.losses: list[dict[str, float]] = []
         self._recorder: Recorder | None = None
-        stored = resumed(self.folder.read_config(), config, given) if self.folder and resume else None
-        self.config = stored.config if stored else configured(config, given)
+        self._budget_has_changed = False
+        self._probed: Trained | None = None
+        self._probed_at = -math.inf
+        preset = config.config if isinstance(config, Resolved) else config
+        stored = resumed(self.folder.read_config(), preset, given) if self.folder and resume else None
+        if stored:
+            self.config = stored.config
+        else:
+            self.config = config.config if isinstance(config, Resolved) and not given else configured(preset, given)
         if self.folder and not stored:
             self.folder.check_free()
         self.algorithm = find_algorithm(self.config.algo)
@@ -86,7 +99,7 @@ class Training:
             raise InputError(f"workers share out a population, and {self.config.algo} has none")
         if self.config.tensorboard and self.folder is None:
             raise InputError("tensorboard has no effect without a run folder; give out=")
-        with contextlib.ExitStack() as resources:
+        with thread_limit(self.config.threads), contextlib.ExitStack() as resources:
             self._set_up(resources, cluster)
             if self.folder is None:
                 self.learner.warm_up()
@@ -96,12 +109,13 @@ class Training:
 
     def _set_up(self, resources: contextlib.ExitStack, cluster: Cluster | None) -> None:
         config = self.config
-        if config.threads:
-            resources.callback(set_threads, set_threads(config.threads))
-        self.budget = Budget(config.max_steps, config.max_seconds, config.generations)
         own = own_options(config, self.algorithm.table)
         self.envs = resources.enter_context(contextlib.closing(RunEnvs(config.env, config.groups, own)))
+        self._probes = TaskProbes(self.envs)
         self.made_by = provenance(config, self.envs, self.algorithm)
+        marks = config.evaluation.validations or 0
+        self.budget = Budget(config.max_steps, config.max_seconds, config.generations, marks)
+        follow_pace(self.budget, config.pace, self.made_by, self.algorithm)
         self.selection = ChampionSelection(self.envs, config, self.budget, digest(self.made_by))
         resources.callback(self.selection.close)
         self.learner = self.algorithm.learner(Setup(config, self.envs, self.budget, self.selection, cluster))
@@ -118,29 +132,40 @@ class Training:
             folder.remove_drafts()
         else:
             self.learner.warm_up()
+            self._begin_probes()
             resources.enter_context(folder.claimed())
             folder.check_free()
         recorder.begin(self._config_so_far(), self.history)
         resources.callback(recorder.close)
         self._recorder = recorder
 
+    def _begin_probes(self) -> None:
+        """Runs with equal settings differ if their tasks behave differently, so probes are part of a run's identity."""
+        self._probes.add_random()
+        if probes := self._probes.to_data():
+            self.selection.run = digest([self.made_by, probes])
+
     def _restore(self, folder: RunFolder, stored: Resumed) -> Champion | None:
-        """Take up the stored run. Returns the folder's champion, unless the checkpoint has it too."""
+        """Take up the stored run. Return the folder's champion, unless the checkpoint has it too."""
         state = folder.read_checkpoint()
         try:
-            champion = check_folder(folder, state, self.made_by)
-            if state is not None:
-                if champion and "made_by" not in state:
-                    check_against_champion(self.config, self.envs, champion)
+            champion = stored_champion(folder, state)
+            if state is None:
+                self._begin_probes()
+            else:
+                state, champion = upgraded_checkpoint(state, champion, stored.as_stored, self.envs, self.made_by)
+                check_same_run(state, champion, self.made_by)
                 self._set_state(state)
             check_budget(stored, self.history, champion)
         except InputError as error:
-            raise InputError(f"cannot resume {folder.path}: {error}") from None
+            advice = f"; {PUT_IT_BACK}" if isinstance(error, TaskChanged) else ""
+            raise InputError(f"cannot resume {folder.path}: {error}{advice}") from None
         except DAMAGE as error:
             raise InputError(f"cannot resume from {folder.checkpoint_file}: {error}") from None
         if self.done:  # nothing is added, so the budget that made the run stays on record
             self.budget.closed = True
             self.config = stored.as_stored
+        self._budget_has_changed = bool(self.config.pace) or (stored.has_new_budget and not self.done)
         if stored.live:
             self._evolution.change({"set": stored.live})
         return None if champion is None or self.selection.has(champion) else champion
@@ -153,29 +178,33 @@ class Training:
 
     @property
     def env(self) -> EnvDescription:
-        """What champions are chosen and tested on."""
+        """The environment that champions are chosen and tested on."""
         return self.envs.env
 
     @property
     def champion(self) -> Trained | None:
-        """The best so far."""
+        """The best policy so far."""
         return self.selection.best
 
     @property
     def done(self) -> bool:
         """Whether a budget is spent, or the task is solved and `stop_on_success` is set."""
-        solved = self.config.stop_on_success and self.champion is not None and self.champion.about["success_rate"] == 1
-        out_of_budget = self.budget.spent and (self.budget.interrupted or self.champion is not None)
-        return solved or out_of_budget or len(self.history) >= (self.config.generations or math.inf)
+        budget, champion = self.budget, self.champion
+        if budget.interrupted or len(self.history) >= (self.config.generations or math.inf):
+            return True
+        if champion is None or budget.is_at_recorded_cut:  # there is a generation to complete
+            return False
+        return budget.spent or (self.config.stop_on_success and champion.about["success_rate"] == 1)
 
     def advance(self, steps: int | None = None) -> Metrics | None:
-        """Work for about this many steps, or else for a moment at full speed. Returns a completed generation's row."""
-        with self.budget:
-            if steps is None and isinstance(self.learner, Evolution):
-                report = self.learner.run_ahead(_STEPS_BETWEEN_CHECKS)
-            else:
-                report = self.learner.advance(_STEPS_BETWEEN_CHECKS if steps is None else steps)
-        return None if report is None else self._record(report)
+        """Work for about this many steps, or else for a moment at full speed. Return a completed generation's row."""
+        with thread_limit(self.config.threads):
+            with self.budget:
+                if steps is None and isinstance(self.learner, Evolution):
+                    report = self.learner.run_ahead(_STEPS_BETWEEN_CHECKS)
+                else:
+                    report = self.learner.advance(_STEPS_BETWEEN_CHECKS if steps is None else steps)
+            return None if report is None else self._record(report)
 
     def _record(self, report: Report) -> Metrics:
         champion = self.champion
@@ -201,8 +230,18 @@ class Training:
         if recorder := self._recorder:
             recorder.note_generation(row, champion, report.losses or {})
             if row.generation == 1 or recorder.seconds_unsaved >= self.config.checkpoint_seconds:
+                if time.monotonic() - self._probed_at >= _SECONDS_BETWEEN_PROBES:
+                    self._probe_champion()
                 recorder.save(self._config_so_far(), self._get_state(), champion, self.history)
         return row
+
+    def _probe_champion(self) -> None:
+        """Random actions never reach the end of a task, so the champion drives a probe too."""
+        champion = self.champion
+        if champion and champion is not self._probed and self._probes.wants_driver:
+            seeds = self.selection.seeds[: _SCENARIOS_PROBED if champion.about["success_rate"] else 1]
+            self._probes.add_driver(lambda _env: champion, seeds.tolist())
+            self._probed, self._probed_at = champion, time.monotonic()
 
     @property
     def _evolution(self) -> Evolution:
@@ -216,19 +255,21 @@ class Training:
         return flattened(self._evolution.config.as_table())
 
     def generation(self) -> GenerationView:
-        """A read-only view of the generation last begun."""
-        return self._evolution.view()
+        """Return a read-only view of the generation that was last begun."""
+        with thread_limit(self.config.threads):
+            return self._evolution.view()
 
     def begin_generation(self) -> None:
         """Put the next generation at its start, unless one is under way."""
-        self._evolution.begin()
+        with thread_limit(self.config.threads):
+            self._evolution.begin()
 
     def restart_generation(self) -> None:
         """Play the present generation again from its start."""
         self._evolution.restart()
 
     def change(self, **what: object) -> None:
-        """Change an evolutionary run as it goes, and record that so that the run can be repeated.
+        """Change an evolutionary run as it goes, and record the change so that the run can be repeated.
 
         Args:
             what: any of `set={"ga.elites": 0}`, which holds from the next breeding; `cut_at=200`, which ends this
@@ -237,44 +278,52 @@ class Training:
         evolution = self._evolution
         if what.get("start_from") and self._recorder:
             what["start_from"] = self._recorder.keep_start(str(what["start_from"]))
-        evolution.change(what)
+        with thread_limit(self.config.threads):
+            evolution.change(what)
         if self._recorder:
             self._recorder.note_config(self._config_so_far())
 
     @property
     def changes(self) -> tuple[Change, ...]:
-        """What has been done to the run as it went, and what a repeated run is yet to do."""
+        """The changes that were made to the run as it went, and those that a repeated run is yet to make."""
         return tuple(self.learner.log.changes) if isinstance(self.learner, Evolution) else ()
 
     def _config_so_far(self) -> TrainConfig:
-        return self.config.model_copy(update={"changes": self.changes})
+        """Return the settings that repeat the run up to here."""
+        pace = pace_of(self.budget, self.made_by, self.algorithm, self.selection.validated_at, self._budget_has_changed)
+        return self.config.replaced(changes=self.changes, pace=pace)
 
     def _get_state(self) -> State:
         first = self.budget.first_success
         return {
             "made_by": self.made_by,
+            "probes": self._probes.to_data(),
             "history": np.array(self.history, float).reshape(-1, len(Metrics._fields)),
             "lineage": np.vstack([np.zeros((0, 3)), *self.lineage]),
             "losses": self.losses,
+            "readings": self.budget.readings,
             "first_success": first if first and first.generation <= len(self.history) else None,
-            "contenders": self.selection.get_state(),
             "learner": self.learner.get_state(),
+            **self.selection.get_state(),
         }
 
     def _set_state(self, state: State) -> None:
+        self._probes.check(state["probes"])
+        self._probes.add_random()
         self.history = [Metrics.of(row) for row in state["history"]]
         self.lineage = np.split(state["lineage"], np.cumsum([row.families for row in self.history], dtype=int))[:-1]
-        self.losses[:] = state.get("losses", ())
-        self.budget.generations = len(self.history)
+        self.losses[:] = state["losses"]
+        budget = self.budget
+        budget.generations = len(self.history)
         if self.history:
-            self.budget.env_steps = self.history[-1].env_steps
-            self.budget.banked_seconds = self.history[-1].seconds
-        self.budget.first_success = FirstSuccess(*state["first_success"]) if state["first_success"] else None
-        self.selection.set_state(state["contenders"])
+            budget.env_steps, budget.banked_seconds = self.history[-1].env_steps, self.history[-1].seconds
+        budget.readings = [(steps, share) for steps, share in state["readings"] if steps <= budget.env_steps]
+        budget.first_success = FirstSuccess(*state["first_success"]) if state["first_success"] else None
+        self.selection.set_state(state)
         self.learner.set_state(state["learner"])
 
     def run(self, on_generation: Callable[[Metrics], None] | None = None) -> Result:
-        """Train to the budget. Ctrl-C or SIGTERM ends it early, with everything saved."""
+        """Train to the budget. Ctrl-C or SIGTERM ends the run early, with everything saved."""
         self.envs.say_if_slowed()
         with self.catching_signals():
             while not self.done:
@@ -284,7 +333,7 @@ class Training:
 
     @contextlib.contextmanager
     def catching_signals(self) -> Iterator[None]:
-        """The first signal asks for a stop between steps; a second one stops at once."""
+        """In the block, a first SIGINT or SIGTERM asks for a stop between steps, and a second one stops at once."""
 
         def ask_to_stop(*_: object) -> None:
             if self.budget.interrupted:
@@ -298,16 +347,16 @@ class Training:
             yield
 
     def finish(self) -> Result:
-        """Give the last generation its chance, confirm the champion, and save the run."""
-        interrupted = self.budget.interrupted
-        state = self._get_state() if self._recorder else {}
-        champion = self.champion
+        """Validate the last generation if that is still to do, confirm the champion, and save the run."""
+        interrupted, champion = self.budget.interrupted, self.champion
+        last = self.learner.unvalidated()
         try:
-            with self.selection.including(self.learner.unvalidated(), len(self.history)):
+            with thread_limit(self.config.threads), self.selection.including(last, len(self.history)):
                 champion = self.champion if interrupted else self.selection.confirmed()
-        finally:  # users' code runs in there
+                self._probe_champion()
+        finally:  # users' code runs in there, and may raise
             if self._recorder:
-                self._recorder.save_last(self._config_so_far(), state, champion, self.history, interrupted)
+                self._recorder.save_last(self._config_so_far(), self._get_state(), champion, self.history, interrupted)
         if champion and not math.isfinite(champion.about["score"]):
             _log.warning("No episode had a finite return, so the champion means nothing. Check the reward.")
         return Result(

@@ -13,8 +13,6 @@ _PACKAGES = (
     "llvmlite",
     "pymunk",
     "shapely",
-    "cmaes",
-    "neat-python",
     "stable-baselines3",
     "torch",
     "ray",
@@ -23,7 +21,7 @@ _PACKAGES = (
 
 @functools.cache
 def package_versions() -> dict[str, str]:
-    """Of Python, the platform, and each of these packages that is installed."""
+    """Return the platform, and the versions of Python and of those listed packages that are installed."""
     versions = {"python": platform.python_version(), "platform": f"{platform.system()} {platform.machine()}"}
     for name in _PACKAGES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, fi
 from neurocar_base.errors import InputError
 from neurocar_base.naming import as_name
 from neurocar_base.protocols import Options
-from neurocar_base.settings import Count, NotNegative, OrNone, Positive, Settings, merged, plain, plain_table
+from neurocar_base.settings import Count, NotNegative, OrNone, Positive, Settings, Share, merged, plain, plain_table
 from trainers.environments.description import EnvDescription
 from trainers.policies.layout import Activation
 
@@ -64,6 +64,15 @@ class Change(Settings):
     start_from: PathText | None = None
 
 
+class Pace(Settings):
+    """The `[pace]` table: how a run's budget was used up, where its settings cannot say. A repeat follows it."""
+
+    run: str  # the digest of the settings that it is for
+    generations: Count  # how many it covers
+    cut_at: OrNone[Annotated[int, Field(ge=0)]] = None  # the steps at which an agent's last round ended
+    readings: Annotated[tuple[tuple[int, Share], ...], Field(min_length=1)]  # steps, and the share spent by then
+
+
 class TrainConfig(Settings):
     """A run's settings, as config.toml lists them; see docs/training.md.
 
@@ -90,6 +99,7 @@ class TrainConfig(Settings):
     agent: FreeTable = {}  # noqa: RUF012
     tables: dict[str, FreeTable] = {}  # noqa: RUF012
     changes: tuple[Change, ...] = ()
+    pace: OrNone[Pace] = None
 
     @model_validator(mode="before")
     @classmethod
@@ -113,9 +123,10 @@ class TrainConfig(Settings):
 
     def as_table(self, without: Collection[str] = ()) -> Options:
         """Return every setting as config.toml lists it, leaving out empty tables and the dotted keys in `without`."""
-        values = self.model_dump(exclude={"algo", "env", "groups", "agent", "tables", "changes"})
+        values = self.model_dump(exclude={"algo", "env", "groups", "agent", "tables", "changes", "pace"})
         changes = [change.model_dump(exclude_defaults=True) for change in self.changes]
-        optional = {"env": self.env.table, "groups": self.groups, "agent": self.agent, "changes": changes}
+        optional: Options = {"env": self.env.table, "groups": self.groups, "agent": self.agent}
+        optional |= {"changes": changes, "pace": self.pace}
         table = {"algo": self.algo, **values, **self.tables, **{key: item for key, item in optional.items() if item}}
         return without_keys(table, without)
 

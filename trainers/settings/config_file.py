@@ -12,10 +12,10 @@ from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, decode, read_bytes
 from neurocar_base.naming import FromFile
 from neurocar_base.protocols import Options
-from trainers.run.format_1 import upgraded_run, with_later_settings
 from trainers.settings.config import TrainConfig
+from trainers.settings.old_configs import upgraded_config
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CONFIG_FILE = "config.toml"
 
 # TOML has no null, so the word "none" stands for it. The word itself gains a backslash in front.
@@ -55,26 +55,25 @@ def from_toml(value: object) -> object:
     return None if value == _NONE else str(value)[1:] if _spells_none(value) else value
 
 
-def parse_config(text: str, source: object) -> tuple[TrainConfig, int | None]:
-    """The settings in TOML text, and its format if it states one. `source` is for messages."""
+def parse_config(text: str, source: object, folder: Path | None = None) -> TrainConfig:
+    """Return the settings in TOML text. `source` is for messages. `folder` is the run folder that holds it."""
     try:
-        values = tomllib.loads(text)
+        written = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{source} is not valid TOML: {error}") from None
-    version = values.pop("format", None)
-    if version not in (None, *range(1, FORMAT_VERSION + 1)):
-        raise InputError(f"{source} has format {version!r}, newer than this NeuroCar reads; upgrade NeuroCar")
-    # Before format 2, an agent's own values were passed on as they stood.
-    as_they_stand = ("agent",) if version != FORMAT_VERSION else ()
+    values = {key: from_toml(item) for key, item in written.items() if key != "format"}
+    if written.get("format") in range(1, FORMAT_VERSION + 1):
+        values = upgraded_config(values, written, folder)
+    elif "format" in written:
+        raise InputError(f"{source} has format {written['format']!r}, newer than this NeuroCar reads; upgrade NeuroCar")
+    elif "agent" in written:  # a preset passes an agent's own values on as they stand
+        values["agent"] = written["agent"]
     try:
-        config = TrainConfig.parse(
-            {key: item if key in as_they_stand else from_toml(item) for key, item in values.items()}
-        )
+        config = TrainConfig.parse(values)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     algo = FromFile(config.algo) if ":" in config.algo else config.algo
-    config = with_later_settings(config) if version else config
-    return config.replaced(algo=algo, env=config.env.read_from_file()), version
+    return config.replaced(algo=algo, env=config.env.read_from_file())
 
 
 def read_config(path: PathLike) -> TrainConfig:
@@ -84,9 +83,9 @@ def read_config(path: PathLike) -> TrainConfig:
     form `module:Name` is refused when it comes to be used, unless the caller has named it again by then.
     """
     path = Path(path)
-    config, version = parse_config(decode(read_bytes(path, limit_mb=64)), path)
-    if version == 1 and path.name == CONFIG_FILE:
-        config = upgraded_run(config, path.parent)
+    config = parse_config(
+        decode(read_bytes(path, limit_mb=64)), path, path.parent if path.name == CONFIG_FILE else None
+    )
 
     def beside(name: str) -> str:
         return str(path.parent / name) if Path(name).suffix or (path.parent / name).exists() else name

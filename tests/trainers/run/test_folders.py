@@ -1,10 +1,8 @@
 """A run folder records what made it, is checked before it is written to, and loses nothing."""
 
 import errno
-import json
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,19 +12,11 @@ from hypothesis import strategies as st
 from support import FIGURE8, contents, fingerprint, neurocar
 
 import trainers
-from neurocar_base.digests import code_digest
 from neurocar_env import Track, load_track
 from trainers import RunFolder, TrainConfig, Training, train
 from trainers.settings.config_file import config_text, parse_config
 
 TINY = ["--population", 10, "--generations", 6]
-REWARD = """
-import gymnasium as gym
-WEIGHT = {}
-class Reward(gym.vector.VectorRewardWrapper):
-    def rewards(self, rewards):
-        return WEIGHT * rewards
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +46,7 @@ tables = st.dictionaries(keys, values, max_size=3)
 def test_every_config_survives_writing_and_reading(env, groups, agent, own, budget):
     changes = [{"generation": 2, "set": {"ga.elites": 1}, "cut_at": budget}]
     config = TrainConfig(env=env, groups=groups, agent=agent, own=own, max_steps=budget, changes=changes)
-    assert parse_config(config_text(config), "text")[0] == config
+    assert parse_config(config_text(config), "text") == config
 
 
 def test_a_run_that_starts_from_another_resumes_on_its_road():
@@ -99,19 +89,6 @@ def test_a_resume_with_nothing_to_do_keeps_the_budget_that_made_the_run():
     train(FIGURE8, generations=20, seed=1, out="run")
     train(resume="run", stop_on_success=True)
     assert train(config=RunFolder("run").read_config()).generations == 20
-
-
-def test_an_edited_reward_is_another_task_and_a_comment_is_not(monkeypatch):
-    def resume(source, status):
-        Path("edited.py").write_text(source)
-        monkeypatch.delitem(sys.modules, "edited", raising=False)
-        return neurocar("train", "--resume", "run", "--wrapper", "edited:Reward", status=status).err
-
-    Path("edited.py").write_text(REWARD.format(1))
-    neurocar("train", "--wrapper", "edited:Reward", *TINY, "--out", "run")
-    resume(REWARD.format("1  # the weight") + "class Another: pass", status=0)
-    assert "the code of edited:Reward" in resume(REWARD.format(20), status=2)
-    assert code_digest(trainers.GA) is code_digest(json.loads) is None
 
 
 def test_the_last_generation_is_validated_and_a_resume_is_still_exact():

@@ -147,7 +147,7 @@ def test_a_champion_that_fails_confirmation_gives_way_to_the_next(trained_run):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda content: content[:-200], lambda content: content.replace(b'"format": 2', b'"format": 7')]
+    "damage", [lambda content: content[:-200], lambda content: content.replace(b'"format": 3', b'"format": 7')]
 )
 def test_a_bad_checkpoint_is_refused_and_left_alone(tmp_path, damage):
     train(FIGURE8, generations=2, population=10, out=tmp_path)

@@ -7,22 +7,21 @@ from typing import NamedTuple, TypeAlias
 from neurocar.drivers import RULE_BASED, Driver, DriverLike, identified, names_code
 from neurocar_base.errors import InputError
 from neurocar_base.naming import as_name, load
-from trainers import Algorithm, find_algorithm
 from trainers.policies.champion import SHIPPED
 from trainers.run.algorithm import BUILT_IN, is_algorithm
 
 Entrant: TypeAlias = "type | DriverLike"
 
 
-class LineUp(NamedTuple):
-    """Who takes part."""
+class Entrants(NamedTuple):
+    """The names of the algorithms to train, and the drivers to test as they are."""
 
     algorithms: list[str]
     drivers: list[Driver]
 
     @classmethod
-    def of(cls, entrants: str | Sequence[Entrant]) -> "LineUp":
-        """From a list, or from names between commas."""
+    def of(cls, entrants: str | Sequence[Entrant]) -> "Entrants":
+        """Sort a list, or names between commas, into algorithms and drivers."""
         if isinstance(entrants, str):
             entrants = [name.strip() for name in entrants.split(",") if name.strip()]
         if not entrants:
@@ -30,11 +29,6 @@ class LineUp(NamedTuple):
         algorithms = [as_name(entrant) for entrant in entrants if _is_trained(entrant)]
         drivers = [identified(entrant) for entrant in entrants if not _is_trained(entrant)]
         return cls(list(dict.fromkeys(algorithms)), drivers)
-
-    @property
-    def beside(self) -> list[Algorithm]:
-        """The algorithms, between which the settings are shared out."""
-        return [find_algorithm(name) for name in self.algorithms]
 
 
 def _is_trained(entrant: Entrant) -> bool:
