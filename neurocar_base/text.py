@@ -7,5 +7,5 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-
 
 
 def printable(text: object) -> str:
-    """With a question mark for each character that could steer a terminal, or that UTF-8 cannot hold."""
+    """Return the text with "?" for each character that could control a terminal, or that UTF-8 cannot hold."""
     return _UNPRINTABLE.sub("?", str(text))

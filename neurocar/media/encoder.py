@@ -1,4 +1,4 @@
-"""Streaming frames into a video file."""
+"""Streams frames into a video file."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -62,12 +62,12 @@ def _format_of(path: Path) -> _Format:
 
 
 def frame_rate(path: Path) -> int:
-    """Frames a second in a video of this name. An unknown ending raises an InputError."""
+    """Return the frames a second of a video with this name. An unknown suffix raises an InputError."""
     return _format_of(path).frame_rate
 
 
 def canvas(size: tuple[int, int]) -> pygame.Surface:
-    """A surface whose bytes `video_writer` can take as they are."""
+    """Return a surface whose bytes `video_writer` can take as they are."""
     return pygame.Surface(size, 0, 32, (0xFF0000, 0xFF00, 0xFF, 0))
 
 
@@ -123,7 +123,7 @@ class _Converter:
 
 @contextlib.contextmanager
 def video_writer(path: Path, size: tuple[int, int]) -> Iterator[Callable[[pygame.Surface], None]]:
-    """Yields the function that adds a `canvas` as a frame. The file appears only when it is complete."""
+    """Yield the function that adds a `canvas` as a frame. The file appears only when it is complete."""
     video_format = _format_of(path)
     converter = _Converter(video_format)
     options = dict(video_format.container_options)
@@ -138,7 +138,7 @@ def video_writer(path: Path, size: tuple[int, int]) -> Iterator[Callable[[pygame
         pending = encoder.submit(encode, frame)
 
     def encode(frame: av.VideoFrame | None) -> None:
-        """None flushes the codec."""
+        """Write a frame, or with None flush the codec."""
         container.mux(container.streams.video[0].encode(frame))
 
     try:

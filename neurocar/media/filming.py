@@ -1,4 +1,4 @@
-"""`neurocar.video`."""
+"""`neurocar.video`: checks its options, chooses the scenes, and paints their frames into a file."""
 
 import contextlib
 import math
@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
+import numpy as np
 import pygame
 
 from neurocar.drivers import DriverLike, identified, placed
 from neurocar.experiments import EnvChoice, TrackLike, Wrappers, say_what_was_chosen
 from neurocar.media.encoder import canvas, frame_rate, video_writer
-from neurocar.media.shots import CameraMode, aim, fitted, played, shares_of, side_by_side, titled
+from neurocar.media.shots import fitted, played, side_by_side, titled
 from neurocar.racing.race import Race, as_entrants, load_race
 from neurocar.scenes.frames import Frame
-from neurocar.scenes.past_generations import generations_of, mostly_early, recorded_run
+from neurocar.scenes.past_generations import generations_of, recorded_run, timelapse_generations
 from neurocar.scenes.race import RaceScene
 from neurocar.scenes.scene import Scene, View
 from neurocar.viewer import theme
@@ -28,10 +29,11 @@ from neurocar_env import STEPS_PER_SECOND
 from trainers.environments.description import EnvLike
 
 Show: TypeAlias = Literal["episode", "race", "generation", "timelapse", "side-by-side"]
+CameraMode: TypeAlias = Literal["follow", "whole"]
 
 _SIZE = (1280, 720)
 _GIF_SIZE = (640, 360)
-_LONGEST_FIT = 3600  # s
+_LONGEST_FIT = 3600  # s; a fitted time-lapse keeps its frames in memory
 _SIDES = range(64, 4097, 2)  # codecs halve the colours' resolution, so sides are even
 _SPEEDS = {"timelapse": 8.0, "side-by-side": 3.0}
 _DIVIDER = 4  # pixels between two halves
@@ -113,7 +115,7 @@ def video(
 
     def filmed(scenes: Generator[Scene, None, None], shoot: Callable[[Scene], Iterable[Frame]]) -> Iterator[Frame]:
         for scene in resources.enter_context(contextlib.closing(scenes)):
-            aim(view, scene, camera or ("follow" if show == "episode" else None))
+            view.follow = camera == "follow" if camera else show == "episode" or scene.prefers_following
             yield from titled(shoot(scene), title or "") if title or show == "timelapse" else shoot(scene)
 
     def at_speed(scene: Scene) -> Iterable[Frame]:
@@ -129,7 +131,8 @@ def video(
             shots = side_by_side(filmed(generations(1), at_speed), filmed(generations(generation), at_speed))
         elif fits:
             last = generation or len(recorded_run(entrants[0])[1])
-            counts = iter(shares_of(int(most_frames), len(mostly_early(max(last, 1)))))
+            parts = len(timelapse_generations(max(last, 1)))
+            counts = iter(np.diff(np.arange(parts + 1) * int(most_frames) // parts).tolist())
             shots = zip(filmed(generations(generation), lambda scene: fitted(scene, view, next(counts))))
         else:
             shots = zip(filmed(generations(generation), at_speed))
@@ -137,14 +140,13 @@ def video(
 
 
 def _write(shots: Iterable[tuple[Frame, ...]], view: View, path: Path, size: tuple[int, int], most: float) -> int:
-    """Each shot is one frame, or two that share the picture. Returns how many were written."""
+    """Write up to `most` shots, each of one frame or of two that share the picture. Return their number."""
     surface, painters, count = canvas(size), (Painter(), Painter()), 0
     surface.fill(theme.PANEL)
     with video_writer(path, size) as add:
         for frames in shots:
-            for frame, painter, area in zip(
-                frames, painters, _halves(size) if frames[1:] else [surface.get_rect()], strict=False
-            ):
+            areas = _halves(size) if len(frames) > 1 else [surface.get_rect()]
+            for frame, painter, area in zip(frames, painters, areas, strict=False):
                 painter.paint(surface.subsurface(area), frame, view)
             add(surface)
             count += 1
@@ -154,14 +156,10 @@ def _write(shots: Iterable[tuple[Frame, ...]], view: View, path: Path, size: tup
 
 
 def _halves(size: tuple[int, int]) -> list[pygame.Rect]:
-    """Side by side, or in an upright picture one above the other."""
+    """Return the two halves of a picture: left and right, or top and bottom if it is upright."""
     whole = pygame.Rect((0, 0), size)
-    width, height = size
-    first = (
-        whole.move_to(width=(width - _DIVIDER) // 2)
-        if width >= height
-        else whole.move_to(height=(height - _DIVIDER) // 2)
-    )
+    side = "width" if whole.width >= whole.height else "height"
+    first = whole.move_to(**{side: (max(size) - _DIVIDER) // 2})
     return [first, first.move_to(bottomright=whole.bottomright)]
 
 

@@ -1,10 +1,8 @@
-"""Which frames of which scenes go into a video."""
+"""Chooses and arranges the frames of a video."""
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -12,18 +10,11 @@ from neurocar.scenes.frames import Frame
 from neurocar.scenes.population import PopulationScene
 from neurocar.scenes.scene import Scene, View, sampled
 
-CameraMode: TypeAlias = Literal["follow", "whole"]
-
 _KEPT_FOR_EACH_SHOWN = 8  # frames; with fewer, motion would be uneven
 
 
-def aim(view: View, scene: Scene, camera: CameraMode | None) -> None:
-    """Let the view follow a car, if that is asked for or suits the scene."""
-    view.follow = camera == "follow" if camera else scene.prefers_following
-
-
 def played(scene: Scene, view: View, steps_a_frame: float, *, to_the_end: bool = True) -> Iterator[Frame]:
-    """A scene from its first moment to its last; or only until a generation has dwindled to stragglers."""
+    """Yield a scene's frames to its end, or without `to_the_end` until only a generation's stragglers are left."""
     steps_owed = 0.0
     yield scene.frame(view)
     while not (scene.over or (not to_the_end and _has_dwindled(scene))):
@@ -37,7 +28,7 @@ def _has_dwindled(scene: Scene) -> bool:
 
 
 def fitted(scene: Scene, view: View, count: int) -> list[Frame]:
-    """Exactly `count` frames, evenly spread over a generation but for its stragglers."""
+    """Return exactly `count` frames, evenly spread over a generation until only its stragglers are left."""
     if not count:
         return []
     most = _KEPT_FOR_EACH_SHOWN * count
@@ -45,13 +36,8 @@ def fitted(scene: Scene, view: View, count: int) -> list[Frame]:
     return [frames[index] for index in np.linspace(0, len(frames) - 1, count).round().astype(int)]
 
 
-def shares_of(total: int, parts: int) -> list[int]:
-    """Whole numbers, nearly equal, that add up to `total`."""
-    return [math.floor(total * (part + 1) / parts) - math.floor(total * part / parts) for part in range(parts)]
-
-
 def titled(frames: Iterable[Frame], title: str) -> Iterator[Frame]:
-    """Under a title, and with their generation in large type."""
+    """Yield the frames with a title, and with their generation in large type."""
     for frame in frames:
         figures = dict(frame.figures)
         caption = f"Generation {figures.pop('generation')}" if "generation" in figures else ""
@@ -59,7 +45,7 @@ def titled(frames: Iterable[Frame], title: str) -> Iterator[Frame]:
 
 
 def side_by_side(first: Iterable[Frame], second: Iterable[Frame]) -> Iterator[tuple[Frame, ...]]:
-    """Both from their start. The one that ends first holds its last frame."""
+    """Yield pairs of frames. The series that ends first repeats its last one."""
     shown: tuple[Frame, ...] = ()
     for pair in itertools.zip_longest(first, second):
         shown = tuple(frame or shown[place] for place, frame in enumerate(pair))

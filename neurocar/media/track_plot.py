@@ -1,4 +1,4 @@
-"""A track, and a line on it coloured by speed."""
+"""Plots a track with Matplotlib, with a line on it that is coloured by speed."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,7 +18,7 @@ _KMH = 3.6  # in 1 m/s
 def plot_line(
     axes: Axes, track: Track, line: np.ndarray, speeds: np.ndarray, top_speed: float, title: str
 ) -> LineCollection:
-    """Draw the road, and `line` with one of `speeds` (m/s) for each point. The result is for a colour bar."""
+    """Draw the road, and `line` with one of `speeds` (m/s) for each point. Return it for a colour bar."""
     road = Path.make_compound_path(*(Path(ring, closed=True) for ring in track.outlines))
     axes.add_patch(PathPatch(road, facecolor="#dfe2e7", edgecolor="#8a919c", linewidth=0.6))
     trace = LineCollection(list(np.stack([line[:-1], line[1:]], axis=1)), cmap="plasma", linewidth=2, capstyle="round")
@@ -35,7 +35,7 @@ def plot_line(
 
 
 def track_figure(track: Track, line: np.ndarray, speeds: np.ndarray, title: str, source: Shape | None = None) -> Figure:
-    """`plot_line` as a whole figure with its colour bar, over the shape that the track was read from."""
+    """Return a figure of `plot_line` with a colour bar, over the shape that the track was read from."""
     figure = Figure(figsize=(8, 5), layout="constrained")
     axes = figure.subplots()
     trace = plot_line(axes, track, line, speeds, speeds.max(), title)

@@ -149,7 +149,7 @@ class GroupDisplay:
         if players > 1:  # whole races, of which only the best car's is listed
             rows = np.arange(self._race_of(rows[-1])[-1] + 1)
         now, running, ray_ends = select_cars(self.now, rows), self.running[rows], self._cars.ray_ends(rows)
-        observations = None if self.config.has_pixels else group.observations[rows]
+        observations = None if self.config.has_pixels or group.observations.ndim != 2 else group.observations[rows]
         memories = group.memories[rows]
         ranking = np.argsort(-group.returns[rows], kind="stable")
         if players > 1:

@@ -1,4 +1,4 @@
-"""A stored run's generations, played again. A run is repeatable, so any of them is reached by training up to it."""
+"""Plays a stored run's generations again. A run is repeatable, so each is reached by training up to it."""
 
 import logging
 from collections.abc import Generator
@@ -22,7 +22,7 @@ _log = logging.getLogger("neurocar")
 
 
 def recorded_run(run: DriverLike) -> tuple[Path, list[Metrics]]:
-    """A run's folder and its metrics."""
+    """Return a run's folder and its metrics."""
     folder = run_folder_of(run)
     if folder is None:
         name = repr(str(run)) if isinstance(run, str | Path) else "this driver"
@@ -33,12 +33,12 @@ def recorded_run(run: DriverLike) -> tuple[Path, list[Metrics]]:
 def generations_of(
     run: DriverLike, choice: EnvChoice, algo: str | type | None, last: int | None, *, timelapse: bool
 ) -> Generator[PopulationScene, None, None]:
-    """A scene for the generation `last`, or for a time-lapse up to it. Play each before taking the next.
+    """Yield a scene for the generation `last`, or for a time-lapse up to it. Play each before taking the next.
 
     Args:
         run: a run folder, or what `train` returned.
-        choice: only names again the code that the run's files name.
-        algo: likewise.
+        choice: may only confirm the wrappers and the environment that the run's files name.
+        algo: may only confirm the run's algorithm.
         last: None for the run's last.
         timelapse: also give up to nine earlier generations.
     """
@@ -46,7 +46,7 @@ def generations_of(
     last = len(recorded) if last is None else last
     if not 1 <= last <= len(recorded):
         raise InputError(f"there is no generation {last}: {folder} has {len(recorded)}")
-    config = _repeating(_config_of(run, folder), choice, algo, last)
+    config = _config_to_repeat(_config_of(run, folder), choice, algo, last)
     require_population(config.algo, config.env)
 
     with Training(None, config) as training:
@@ -54,7 +54,7 @@ def generations_of(
         training.envs.say_if_slowed()
         scene = PopulationScene(training)
         try:
-            for generation in mostly_early(last) if timelapse else [last]:
+            for generation in timelapse_generations(last) if timelapse else [last]:
                 scene.play_only(generation)
                 yield scene
         finally:  # the caller may stop early
@@ -62,7 +62,7 @@ def generations_of(
 
 
 def _config_of(run: DriverLike, folder: Path) -> TrainConfig:
-    """A result from this process still has the code that its files only name."""
+    """Return the run's settings. A result from this process also has the code that the files only name."""
     config = RunFolder(folder).read_config()
     if not (isinstance(run, Result) and run.champion):
         return config
@@ -70,7 +70,7 @@ def _config_of(run: DriverLike, folder: Path) -> TrainConfig:
     return config.replaced(env=env, algo=run.champion.about["algo"])
 
 
-def _repeating(stored: TrainConfig, choice: EnvChoice, algo: str | type | None, generations: int) -> TrainConfig:
+def _config_to_repeat(stored: TrainConfig, choice: EnvChoice, algo: str | type | None, generations: int) -> TrainConfig:
     if choice.preset or choice.track is not None or choice.settings:
         raise InputError("generations are filmed as they were; leave out --preset, --track and --set")
     if algo is not None and as_name(algo) != stored.algo:
@@ -89,8 +89,8 @@ def _repeating(stored: TrainConfig, choice: EnvChoice, algo: str | type | None, 
     return config
 
 
-def mostly_early(last: int) -> list[int]:
-    """Early generations change fastest, so these are evenly spaced in their logarithm."""
+def timelapse_generations(last: int) -> list[int]:
+    """Return the generations of a time-lapse. Early ones change fastest, so they are spaced logarithmically."""
     shares = np.linspace(0, 1, TIMELAPSE_GENERATIONS).tolist()
     return sorted({round(last**share) for share in shares})
 

@@ -145,5 +145,6 @@ class RaceScene(Scene):
 
 def _probe_of(racer: Racer) -> NetworkProbe | None:
     champion = racer.driver.champion if racer.driver else None
-    has_drawable_network = champion and not champion.layout.picture
-    return NetworkProbe(champion, labels_of(racer.env)) if champion and racer.env and has_drawable_network else None
+    if not (champion and racer.env) or champion.layout.picture or EnvCars(racer.env).cores[0].config.has_pixels:
+        return None  # pixels are too many inputs to draw
+    return NetworkProbe(champion, labels_of(racer.env))

@@ -19,7 +19,7 @@ _LONGEST_GAP = 6.0  # road widths between them; a spline bulges over longer ones
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    """Every edit gives a new one, so that it can be undone.
+    """The points of a track in the editor. Every edit returns a new sketch, so that it can be undone.
 
     Attributes:
         rows: for each point: x, y and the road's width there, in metres.
@@ -35,7 +35,7 @@ class Sketch:
 
     @classmethod
     def of(cls, track: Track, name: str) -> Self:
-        """With as few points as follow the track."""
+        """Return a sketch of an existing track, with as few points as can follow it."""
         middles = track.centerline + (track.sides @ [-0.5, 0.5])[:, None] * left_normals(track.headings)
         line = np.column_stack([middles, np.arange(len(middles))])
         simple = shapely.simplify(shapely.linestrings(line), _TOLERANCE * track.width)
@@ -49,14 +49,14 @@ class Sketch:
 
     @property
     def points(self) -> np.ndarray:
-        """(n, 2)."""
+        """The points' x and y, with shape (n, 2)."""
         return self.rows[:, :2]
 
     def _with(self, rows: np.ndarray) -> Self:
         return replace(self, rows=rows, opened=None)
 
     def added(self, point: np.ndarray) -> tuple[Self, int]:
-        """With a new point, and its place: between its neighbours if it is on the road, and else at the end."""
+        """Return the sketch with a new point, and its index. A point on the road is inserted; any other comes last."""
         place, width = len(self.rows), float(self.width)
         if isinstance(self.track, Track):
             knots, curve = self._curve
@@ -67,26 +67,26 @@ class Sketch:
         return self._with(np.insert(self.rows, place, [*point, width], axis=0)), place
 
     def moved(self, index: int, point: np.ndarray) -> Self:
-        """With one point elsewhere."""
+        """Return the sketch with one point moved."""
         rows = self.rows.copy()
         rows[index, :2] = point
         return self._with(rows)
 
     def without(self, index: int) -> Self:
-        """With one point fewer."""
+        """Return the sketch with one point removed."""
         return self._with(np.delete(self.rows, index, axis=0))
 
     def widened_to(self, width: int) -> Self:
-        """With every width changed in proportion."""
+        """Return the sketch with this width, and every point's width changed in proportion."""
         return replace(self._with(self.rows * [1, 1, width / self.width]), width=width)
 
     def with_loop_toggled(self) -> Self:
-        """Open if it is closed, and closed if it is open."""
+        """Return the sketch as an open road if it is a loop, and as a loop if it is open."""
         return replace(self, closed=not self.closed, opened=None)
 
     @cached_property
     def _curve(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each of many rows along the spline, the point that it comes after; and those rows."""
+        """Samples of the spline: the index of the point before each, and their x, y and width."""
         rows = np.vstack([self.rows, self.rows[:1]]) if self.closed else self.rows
         gaps = np.hypot(*np.diff(rows[:, :2], axis=0).T)
         knots = np.cumsum([0, *np.sqrt(gaps + 1e-3)])  # spaced by the root of the distance, it makes no loops
@@ -97,7 +97,7 @@ class Sketch:
 
     @cached_property
     def track(self) -> Track | str:
-        """The road, or why there is none."""
+        """The track through the points, or a message that says why they make none."""
         if self.opened:
             return self.opened
         if len(self.rows) < (3 if self.closed else 2):

@@ -7,12 +7,12 @@ from neurocar_env import DrivingVectorEnv, RuleBasedDriver, Track
 
 
 class TrialLap:
-    """One lap, a few steps at a time.
+    """A lap by the rule-based driver, played a few steps at a time.
 
     Attributes:
         over: whether the result is known.
         problem: why the lap failed, if it has.
-        place: where.
+        place: the x and y at which it failed.
     """
 
     def __init__(self, track: Track) -> None:
@@ -29,7 +29,7 @@ class TrialLap:
         self._driver = RuleBasedDriver(self._env)
 
     def advance(self, steps: int) -> None:
-        """Drive on."""
+        """Drive up to this many steps."""
         for _ in range(steps):
             if self.over:
                 return

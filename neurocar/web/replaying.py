@@ -1,6 +1,7 @@
-"""`neurocar.replay`."""
+"""`neurocar.replay`: records a run's generations and a race, and writes them as one page."""
 
 import contextlib
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
@@ -16,7 +17,7 @@ from neurocar.scenes.words import successes_name
 from neurocar.web.page import page_html
 from neurocar.web.recording import record
 from neurocar_base.errors import InputError
-from neurocar_base.files import PathLike, write_text, writing
+from neurocar_base.files import PathLike, write_text
 from neurocar_base.protocols import Options
 from neurocar_base.text import printable
 from trainers import RunFolder
@@ -72,7 +73,10 @@ def replay(
         InputError: an option is wrong, the environment cannot be drawn, or the file cannot be written.
     """
     path = None if output is None else Path(output).expanduser()
-    _check_output(path)
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"cannot write {path}: a replay is an .html file")
+    if path and not os.path.isdir(path.parent):
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
     entrants = as_entrants(drivers)
     if not entrants:
         raise InputError("name a run or some drivers to replay, such as racer")
@@ -97,13 +101,3 @@ def replay(
     if path:
         write_text(path, html)
     return Replay(path, html)
-
-
-def _check_output(path: Path | None) -> None:
-    if path is None:
-        return
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"cannot write {path}: a replay is an .html file")
-    with writing(path):
-        if not path.parent.is_dir():
-            raise InputError(f"cannot write {path}: there is no folder {path.parent}")

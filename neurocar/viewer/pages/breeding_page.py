@@ -11,7 +11,7 @@ from trainers import Breeding
 
 
 class BreedingPage(Page):
-    """Shows what the GA did: nothing here is made up for the picture."""
+    """Shows the GA's real draws in one breeding, step by step."""
 
     explanation = ("These are the very draws that made the generation now on the track.",)
 
@@ -22,7 +22,7 @@ class BreedingPage(Page):
         self._breeding = breeding
 
     def controls(self) -> list[Item]:
-        """The steps, and the children."""
+        """Return the controls that choose the step and the child."""
         return [
             stepper(
                 "Step",

@@ -19,11 +19,11 @@ _TYPE, _GROUP_TYPE = 12, 10
 
 
 class ButtonBar:
-    """Groups of buttons flow from the left, each behind its name, in as many rows as the width needs.
+    """Lays out and draws a page's controls. Named groups of buttons flow from the left, in as many rows as needed.
 
     Attributes:
-        buttons: the control of each.
-        height: in pixels.
+        buttons: each button with its control.
+        height: the bar's height in pixels.
     """
 
     def __init__(self) -> None:
@@ -74,7 +74,7 @@ class ButtonBar:
                 button.disable()
 
     def control_for(self, event: pygame.Event) -> Control | None:
-        """The control whose key or button this event presses."""
+        """Return the control whose key or button this event presses."""
         if event.type == pygame_gui.UI_BUTTON_PRESSED:
             return self.buttons.get(event.ui_element)
         if event.type != pygame.KEYDOWN:
@@ -86,7 +86,7 @@ class ButtonBar:
         return next((control for name in names for control in self.buttons.values() if name in control.keys), None)
 
     def takes(self, event: pygame.Event) -> bool:
-        """Show the buttons a mouse event, and say whether it was theirs."""
+        """Pass a mouse event to the buttons, and return whether they used it."""
         return self._widgets.process_events(event)
 
     def draw(self, pen: Pen, seconds: float) -> None:

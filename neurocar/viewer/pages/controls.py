@@ -19,11 +19,12 @@ _HELP_LETTERS = 145  # in a line of the explanation
 
 @dataclass(frozen=True)
 class Control:
-    """`keys` are pygame's key names, with "shift+" in front if needed; the first is the one shown.
+    """One action of a page, with its button, its keys and its line in the help.
 
     Attributes:
+        keys: pygame's key names, with "shift+" in front if needed. The help shows the first.
         state: what its button says now, and whether it is lit. `label` is the longest that it says.
-        group: the name of those that it stands with.
+        group: the name of its group in the button bar.
     """
 
     label: str
@@ -51,14 +52,14 @@ Item: TypeAlias = Control | Readout
 
 
 def grouped(name: str, *items: Item) -> list[Item]:
-    """These items, under one name."""
+    """Return these items as one named group of the button bar."""
     return [replace(item, group=name) for item in items]
 
 
 def switch(
     label: str, keys: tuple[str, ...], help: str, act: Callable[[], object], is_on: Callable[[], bool]
 ) -> Control:
-    """A control whose button is lit while it is on."""
+    """Return a control whose button is lit while `is_on()` is true."""
     return Control(label, keys, help, act, state=lambda: (label, is_on()))
 
 
@@ -79,7 +80,7 @@ def stepper(
     enabled: bool = True,
     width: int = 36,
 ) -> Readout:
-    """A readout whose `lower` and `higher` keys call `change` with -1 and 1."""
+    """Return a readout whose `lower` and `higher` keys call `change` with -1 and 1."""
     return Readout(
         name,
         value,
@@ -90,7 +91,7 @@ def stepper(
 
 
 def draw_help(surface: pygame.Surface, items: Sequence[Item], explanation: Sequence[str]) -> None:
-    """The keys in columns, and then the explanation, as large as fits."""
+    """Draw a page's keys in columns, and then its explanation, as large as fits."""
     rows = -(-len(items) // _HELP_COLUMNS)
     height = _HELP_LINE * (rows + sum(len(line) // _HELP_LETTERS + 1 for line in explanation)) + 44
     fit = min(surface.width / (_HELP_WIDTH + 20), surface.height / (height + 20))

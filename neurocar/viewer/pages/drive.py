@@ -28,7 +28,7 @@ class DrivePage(Playback[DriveScene]):
         window.notify("Drive with the arrow keys.")
 
     def controls(self) -> list[Item]:
-        """There is no speed control: its keys are the pedals."""
+        """Return the controls of time and the view. There is none for speed, whose keys are the pedals."""
         return [
             *grouped("time", self._pause_control(), Control("Restart", ("r",), "start again", self._restart)),
             *self._view_controls(),
@@ -52,7 +52,7 @@ class DrivePage(Playback[DriveScene]):
         super().handle(event)
 
     def update(self, seconds: float) -> None:
-        """Time stands still until the first arrow."""
+        """Advance the race once an arrow key has been pressed, and say when the player is out."""
         if self._started:
             super().update(seconds)
         player = self.scene.player

@@ -1,4 +1,4 @@
-"""Clicking out a track."""
+"""The page on which the user draws a track."""
 
 from pathlib import Path
 
@@ -58,7 +58,7 @@ class EditorPage(Page):
         self._is_undoable = False  # whether the present drag already has its entry in `_earlier`
 
     def controls(self) -> list[Item]:
-        """The road's shape, and saving."""
+        """Return the controls that shape the road and save it."""
         return [
             Control("Undo", ("backspace", "u"), "undo the last change", self._undo),
             Control(
@@ -79,7 +79,7 @@ class EditorPage(Page):
         ]
 
     def unsaved_work(self) -> str | None:
-        """A question, if the points make a track that is not the saved one."""
+        """Return a question if the points make a track that is not the saved one."""
         track = self.sketch.track
         return "Leave without saving?" if isinstance(track, Track) and track != (self.saved or self._opened) else None
 
@@ -115,7 +115,7 @@ class EditorPage(Page):
             self._zoom(int(np.sign(event.y)))
 
     def _zoom(self, levels: int) -> None:
-        """What is under the mouse stays there."""
+        """Zoom round the point under the mouse."""
         level = int(np.clip(self._zoom_level + levels, *_ZOOM_LEVELS))
         factor, camera = _ZOOM_STEP ** (level - self._zoom_level), self._camera
         fixed = camera.to_metres(pygame.mouse.get_pos())
@@ -128,13 +128,13 @@ class EditorPage(Page):
         return int(distances.argmin()) if distances.min(initial=np.inf) <= _GRAB_PIXELS else None
 
     def update(self, seconds: float) -> None:
-        """Try the road, while no point is being dragged."""
+        """Advance the trial lap, while no point is being dragged."""
         if self._dragged is None and isinstance(track := self.sketch.track, Track):
             self.trial = self.trial or TrialLap(track)
             self.trial.advance(_TRIAL_STEPS_A_FRAME)
 
     def draw(self, surface: pygame.Surface) -> None:
-        """The track, or what is wrong with it, under the points."""
+        """Paint the points, over the track or a message about what is wrong with it."""
         camera = self._camera = Camera(self._camera.x, self._camera.y, self._camera.scale, surface.get_size())
         pen, track = Pen(surface, self.window.scale), self.sketch.track
         if isinstance(track, Track):

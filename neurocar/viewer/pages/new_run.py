@@ -41,18 +41,18 @@ class NewRunPage(Page):
             self._tracks.append(present.track)
         self._choices = {"preset": 0, "track": self._tracks.index(present.track), "seed": seed}
         self._renderer = Renderer()
-        self._look()
+        self._load_track()
 
     @property
     def chosen(self) -> Experiment:
-        """With the options of the command, unless the preset is another."""
+        """The chosen run. It keeps the command's other options, unless its preset is a different one."""
         track, seed = self._tracks[self._choices["track"]], self._choices["seed"]
         if self._choices["preset"]:
             return Experiment(preset=self._presets[self._choices["preset"]], track=track, seed=seed)
         return replace(self._present, track=track, seed=seed)
 
     def controls(self) -> list[Item]:
-        """The three choices, and the start."""
+        """Return the controls for the preset, the track and the seed, and the start button."""
 
         def choice(name: str, keys: tuple[str, str], shown: Callable[[], str], width: int) -> Item:
             change = functools.partial(self._change, name)
@@ -79,9 +79,9 @@ class NewRunPage(Page):
         value, counts = self._choices[name] + direction, {"preset": len(self._presets), "track": len(self._tracks)}
         self._choices[name] = value % counts[name] if name in counts else max(value, 0)
         if name != "seed":
-            self._look()
+            self._load_track()
 
-    def _look(self) -> None:
+    def _load_track(self) -> None:
         self._track: Track | None = None
         self._problem = ""
         try:
@@ -95,7 +95,7 @@ class NewRunPage(Page):
             self._start(self.chosen)
 
     def draw(self, surface: pygame.Surface) -> None:
-        """The choice, over its track."""
+        """Paint the chosen track under the names of the choices."""
         pen, area = Pen(surface, self.window.scale), surface.fill(theme.PANEL)
         header = pygame.Rect(0, 0, area.width, pen.px(HEADER))
         below = pygame.Rect(0, header.bottom, area.width, area.height - header.height)

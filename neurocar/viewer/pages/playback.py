@@ -1,4 +1,4 @@
-"""What every page that plays a scene has: the clock, the camera and the clicks."""
+"""The base of the pages that play a scene. It handles the clock, the camera and clicks on cars."""
 
 from typing import Generic, TypeVar
 

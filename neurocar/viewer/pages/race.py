@@ -30,13 +30,13 @@ class RacePage(Playback[RaceScene]):
 
     @property
     def explanation(self) -> tuple[str, ...]:  # type: ignore[override]
-        """Of the kind of race."""
+        """The help's words on whether the cars can touch."""
         if self.scene.race.shared:
             return ("The cars share the road. Whoever causes a crash is out, unless contact is solid.",)
         return ("Each car drives alone in its own copy of the track, so they pass through each other.",)
 
     def controls(self) -> list[Item]:
-        """Time, a restart and the view."""
+        """Return the controls of time and the view."""
         return [
             *grouped(
                 "time",
@@ -59,7 +59,7 @@ class RacePage(Playback[RaceScene]):
             self.countdown -= seconds * self.speed
 
     def draw(self, surface: pygame.Surface) -> None:
-        """With the count in a corner of the track."""
+        """Paint the race, with the countdown in a corner."""
         super().draw(surface)
         if self.countdown > 0 and self.painter.panes:
             pen = Pen(surface, self.window.scale)

@@ -86,7 +86,7 @@ class WatchPage(Playback[PopulationScene]):
             window.notify("A best car was saved with this preset. L breeds from it.")
 
     def controls(self) -> list[Item]:
-        """Time, the view, breeding and its settings, the best car, and other runs."""
+        """Return the controls of time, the view, breeding, other runs and the best car."""
         scene, is_ga = self.scene, self.training.algorithm.table == "ga"
         stop = toggle("Stop to breed", ("k",), "open that after each generation", scene, "stops_to_breed")
         return [
@@ -143,7 +143,7 @@ class WatchPage(Playback[PopulationScene]):
         )
 
     def _read_settings(self) -> None:
-        """They are too slow to read for every frame."""
+        """Keep a copy of the run's settings, which are too slow to read for every frame."""
         self._settings = self.training.settings
         self._settings_read_after = len(self.training.history)
 

@@ -22,7 +22,7 @@ _NOTICE_SECONDS = 3.0
 
 
 class Page(ABC):
-    """What a window shows. `explanation` follows the keys in its help."""
+    """One screen of a window, with its controls. In its help, `explanation` follows the keys."""
 
     explanation: tuple[str, ...] = ()
     waits_for_help = False  # whether time stands still while the help is shown
@@ -32,24 +32,24 @@ class Page(ABC):
 
     @abstractmethod
     def controls(self) -> list[Item]:
-        """Its buttons and keys, in the order shown."""
+        """Return the page's buttons and keys, in the order shown."""
 
     @abstractmethod
     def draw(self, surface: pygame.Surface) -> None:
-        """Cover `surface`, and change nothing else."""
+        """Paint the page over all of `surface`, without changing its state."""
 
     def unsaved_work(self) -> str | None:
-        """The question to ask before leaving, if any."""
+        """Return the question to ask before leaving, if any."""
         return None
 
     def update(self, seconds: float) -> None:  # noqa: B027
         """Let this much time pass."""
 
     def handle(self, event: pygame.Event) -> None:  # noqa: B027
-        """An event that no control took."""
+        """React to an event that no control used."""
 
     def close(self) -> None:  # noqa: B027
-        """Let go of what it holds, as it is left."""
+        """Free the page's resources when it is left."""
 
 
 class _Question(NamedTuple):
@@ -93,7 +93,7 @@ class Window:
 
     @property
     def scale(self) -> float:
-        """Of all text, for the window's present size."""
+        """The factor by which text is enlarged, for the window's present size."""
         return scale_for(self.surface.get_size())
 
     def run(self, page: Page, stay_open: Callable[[], bool] = lambda: False) -> None:
@@ -132,12 +132,12 @@ class Window:
         self._lay_out()
 
     def notify(self, text: str) -> None:
-        """Show a line for a few seconds."""
+        """Show a message for a few seconds."""
         self.notice = text
         self._notice_until = time.monotonic() + _NOTICE_SECONDS
 
     def ask(self, question: str, on_yes: Callable[[], object]) -> None:
-        """Everything waits for the answer."""
+        """Ask a question of yes or no. The page stands still until it is answered."""
         self._question = _Question(question, on_yes)
         self._lay_out()
 
@@ -233,7 +233,7 @@ class Window:
 
 
 def _draw_message(pen: Pen, message: str) -> None:
-    """Over the figures at the top, where it hides no track."""
+    """Draw a message over the figures at the top, where it hides no track."""
     message = pen.shortened(message, 15, pen.surface.width - pen.px(40))
     area = pygame.Rect(pen.px(6), pen.px(4), pen.width(message, 15) + pen.px(28), pen.px(46))
     draw_plate(pen.surface, area, 255)

@@ -1,4 +1,4 @@
-"""How one generation became the next, in five steps."""
+"""Draws a step of a breeding: how one generation became the next."""
 
 import numpy as np
 import pygame
@@ -15,7 +15,7 @@ _NAME_WIDTH = 170
 
 
 def draw_breeding(pen: Pen, frame: BreedingFrame) -> None:
-    """Cover the pen's surface: the steps, what happens in this one, the ranking, and the genes so far."""
+    """Cover the pen's surface with the steps' names, this step's explanation, the ranking and the genes."""
     px, area = pen.px, pen.surface.fill(theme.PANEL)
     x = pen.text(f"Breeding generation {frame.generation + 1}", 22, bold=True, midleft=(px(18), px(30))).right + px(30)
     for number, name in enumerate(STEPS):

@@ -1,4 +1,4 @@
-"""Cards, and the figures and standings that are only text."""
+"""Draws the cards of the side panel, the standings, and the strip of figures above the track."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -30,7 +30,7 @@ def draw_card(pen: Pen, area: pygame.Rect, title: str, caption: str = "") -> pyg
 
 
 def stacked(pen: Pen, area: pygame.Rect, shares: Sequence[float]) -> list[pygame.Rect]:
-    """Places for cards one above the other, with gaps round them."""
+    """Return rectangles for cards one above the other, with gaps round them."""
     gap = pen.px(GAP)
     edges = area.y + gap + np.cumsum([0, *shares]) / sum(shares) * (area.height - gap)
     return [
@@ -40,7 +40,7 @@ def stacked(pen: Pen, area: pygame.Rect, shares: Sequence[float]) -> list[pygame
 
 
 def draw_header(pen: Pen, area: pygame.Rect, figures: Mapping[str, str], place: str = "") -> None:
-    """A strip with the name of the place, and labelled values. Those that do not fit are left out."""
+    """Draw a strip with the name of the place, and labelled values. Those that do not fit are left out."""
     px = pen.px
     pen.surface.fill(theme.PANEL, area)
     right = area.right - px(12)
@@ -59,12 +59,12 @@ def draw_header(pen: Pen, area: pygame.Rect, figures: Mapping[str, str], place: 
 
 
 def standings_height(pen: Pen, standings: Sequence[TableRow]) -> int:
-    """Of a card that holds them all, in pixels."""
+    """Return the height in pixels of a card that holds all these standings."""
     return pen.px(_CARD_MARGINS + 1) + pen.px(_STANDING_HEIGHT) * len(standings)
 
 
 def draw_standings(pen: Pen, area: pygame.Rect, standings: Sequence[TableRow]) -> None:
-    """A card with as many of the leading racers as fit."""
+    """Draw a card with as many of the leading racers as fit."""
     inside, px = draw_card(pen, area, "STANDINGS"), pen.px
     for place, standing in enumerate(standings[: inside.height // px(_STANDING_HEIGHT)]):
         y = inside.y + px(_STANDING_HEIGHT) * place + px(10)
@@ -75,7 +75,7 @@ def draw_standings(pen: Pen, area: pygame.Rect, standings: Sequence[TableRow]) -
 
 
 def draw_sight(pen: Pen, area: pygame.Rect, sight: Sight) -> None:
-    """A card with a car's picture, as large as fits, with square pixels."""
+    """Draw a card with a car's picture, as large as fits, with square pixels."""
     inside = draw_card(pen, area, sight.title, "Its inputs. The bar at the bottom is its speed.")
     picture = pygame.surfarray.make_surface(np.broadcast_to(sight.pixels, (*sight.pixels.shape[:2], 3)).swapaxes(0, 1))
     place = picture.get_rect().fit(inside)

@@ -1,4 +1,4 @@
-"""The cards that show a run so far."""
+"""Draws the fitness chart and the lineage chart of a run."""
 
 import numpy as np
 import pygame
@@ -14,7 +14,7 @@ _SUCCESS_SHARE = 0.25  # of the chart's height
 
 
 def draw_learning_curve(pen: Pen, area: pygame.Rect, charts: Charts) -> None:
-    """Each generation's best and mean fitness; and below, on a scale of its own, its share of successes."""
+    """Draw each generation's best and mean fitness, and below them its share of successes."""
     history, px = charts.history, pen.px
     caption = f"Your last change: {charts.changes[-1].what}" if charts.changes else "Each generation's final scores."
     inside = draw_card(pen, area, "FITNESS", caption)
@@ -61,7 +61,7 @@ def draw_learning_curve(pen: Pen, area: pygame.Rect, charts: Charts) -> None:
 
 
 def draw_lineage(pen: Pen, area: pygame.Rect, charts: Charts) -> None:
-    """A column for each generation, stacked by founder."""
+    """Draw a column for each generation, divided among its families."""
     one, several = charts.labels.family, charts.labels.families
     inside = draw_card(pen, area, "LINEAGE", f"A column a generation, and a colour for each {one}.")
     count = len(charts.lineage[-1])

@@ -1,4 +1,4 @@
-"""One network at work: edges as strong as their signal, neurons lit as they fire."""
+"""Draws a network at work. Edges are as strong as their signal, and neurons as bright as their value."""
 
 import math
 
@@ -18,7 +18,7 @@ _LEGEND = "Orange is +, blue is \N{MINUS SIGN}. Lines: signals. Rims: biases."
 
 
 def draw_network(pen: Pen, area: pygame.Rect, network: Network) -> None:
-    """A card with the inputs on the left and the controls on the right. Many rays are drawn as a ring."""
+    """Draw a card with the inputs on the left and the controls on the right. Many rays are drawn as a ring."""
     inside, wiring, margin = draw_card(pen, area, network.title, _LEGEND), network.wiring, pen.px(_LABEL_WIDTH)
     size = max(inside.width - 2 * margin, 20), inside.height
     pixels = wiring.places * size + (inside.x + margin, inside.y)
@@ -41,7 +41,7 @@ def draw_network(pen: Pen, area: pygame.Rect, network: Network) -> None:
 def _curl_rings(
     pen: Pen, wiring: Wiring, pixels: np.ndarray, radii: np.ndarray, inside: pygame.Rect
 ) -> list[tuple[str, tuple[float, float]]]:
-    """Move each ring's nodes to their rays' bearings, with ahead at the top. Gives each ring's name and middle."""
+    """Move each ring's nodes to their rays' bearings, with ahead at the top. Return each ring's name and middle."""
     captions = []
     for ring in wiring.rings:
         radius = min(0.43 * ring.share * inside.height, pen.px(_LABEL_WIDTH) / 2)
@@ -93,7 +93,7 @@ def _draw_controls(pen: Pen, network: Network, pixels: np.ndarray) -> None:
 
 
 def _lit(values: np.ndarray, floor: float) -> list[list[int]]:
-    """Colours by sign, fading into the card toward zero, but never below `floor` of their strength."""
+    """Return a colour for each value by its sign. Toward zero it fades, down to `floor` of its strength."""
     strength = floor + (1 - floor) * np.minimum(np.abs(values), 1)[:, None]
     pure = np.where(values[:, None] >= 0, theme.POSITIVE, theme.NEGATIVE)
     return (pure * strength + np.array(theme.CARD) * (1 - strength)).astype(int).tolist()

@@ -1,4 +1,4 @@
-"""A whole frame: its figures, its stages and its panel. Each has room of its own, so none covers the track."""
+"""Paints a whole frame. Its figures, stages and panel each have their own room, so none covers the track."""
 
 from dataclasses import dataclass
 
@@ -105,7 +105,7 @@ class Painter:
             pen.text(pen.shortened(frame.title, 24, width, True), 24, bold=True, midleft=inside.midleft)
 
     def car_at(self, pixel: tuple[int, int]) -> int | None:
-        """The number of the nearest car in the last frame painted, if one is near this pixel."""
+        """Return the number of the nearest car in the last frame painted, if one is near this pixel."""
         near: list[tuple[float, int]] = []
         for pane in self.panes:
             for cars in filter(None, (pane.stage.wrecks, *pane.stage.cars)):
@@ -149,7 +149,7 @@ class Painter:
             draw_network(pen, inside, frame.network)
 
     def _paint_charts(self, pen: Pen, curve: pygame.Rect, lineage: pygame.Rect, charts: Charts) -> None:
-        """They are slow to draw, and change only once a generation."""
+        """Reuse the charts' image, since they are slow to draw and change only once a generation."""
         both = curve.union(lineage)
         painted = self._painted_charts
         if painted and painted.charts is charts and painted.area == both:

@@ -14,7 +14,7 @@ _LEAST_SCALE = 0.8
 
 
 def scale_for(size: tuple[int, int]) -> float:
-    """For a picture of this size, upright or not. It moves in steps, so that few sizes of type are loaded."""
+    """Return the scale of text in a picture of this size. It moves in steps, so that few fonts are loaded."""
     fit = min(max(size) / _USUAL_SIDES[0], min(size) / _USUAL_SIDES[1])
     return max(round(10 * fit) / 10, _LEAST_SCALE)
 
@@ -27,21 +27,21 @@ class Pen:
     scale: float
 
     def px(self, length: float) -> int:
-        """A length in pixels."""
+        """Return a length at this scale, in pixels."""
         return round(length * self.scale)
 
     def text(
         self, text: str, size: int, colour: Colour = theme.TEXT, bold: bool = False, **anchor: Sequence[float]
     ) -> pygame.Rect:
-        """`anchor` is one attribute of a Rect, such as `topleft=(8, 8)`."""
+        """Draw a line of text, and return its area. `anchor` is one attribute of a Rect, such as `topleft=(8, 8)`."""
         return draw_text(self.surface, text, self.px(size), colour, bold, **anchor)
 
     def width(self, text: str, size: int, bold: bool = False) -> int:
-        """In pixels."""
+        """Return the width of a line of text, in pixels."""
         return text_image(text, self.px(size), bold=bold).get_width()
 
     def shortened(self, text: str, size: int, width: float, bold: bool = False) -> str:
-        """`text`, cut to fit `width` pixels."""
+        """Return `text`, cut to fit `width` pixels."""
         while len(text) > 2 and self.width(text, size, bold) > width:
             text = text[: len(text) * 7 // 8 - 1] + "\N{HORIZONTAL ELLIPSIS}"
         return text

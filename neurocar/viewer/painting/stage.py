@@ -1,4 +1,4 @@
-"""A track with its cars, seen through a camera."""
+"""Draws a stage: a track with its cars, seen through a camera."""
 
 from itertools import pairwise
 
@@ -19,7 +19,7 @@ _TRAIL_PARTS = 4  # each thinner than the last
 
 
 def camera_on(stage: Stage, view: View, size: tuple[int, int]) -> Camera:
-    """Where `view` looks, in a picture of this size."""
+    """Return the camera that `view` asks for, in a picture of this size."""
     track, (x, y) = stage.track, stage.followed.pose[0, :2]
     if view.follow and track.lanes:
         scale = view.zoom * min(

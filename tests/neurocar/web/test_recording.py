@@ -10,6 +10,7 @@ from support import RACE
 from neurocar import replay, train, video
 
 STATISTICS = "gymnasium.wrappers:RecordEpisodeStatistics"
+FLATTEN = "gymnasium.wrappers.vector:FlattenObservation"
 PIXELS = {"env.observe": "pixels", "env.image_size": 12, "env.image_grey": True}
 
 
@@ -33,7 +34,7 @@ def slow(name, **options):
         slow("groups", env=RACE, settings={"groups": [{"opponents": 1}, {"cars": 2, "opponents": 0}]}),
         slow("solid", settings={"env.contact": "solid", "env.opponents": 1}, population=4),
         slow("pixels", env=RACE, settings=PIXELS),
-        slow("pixels and sensors", settings={**PIXELS, "env.observe": "pixels,speed", "env.cars": 2}),
+        slow("flattened", wrapper=FLATTEN, settings={**PIXELS, "env.observe": "pixels,speed", "env.cars": 2}),
         slow("held actions", env=RACE, settings={"ga.action_repeat": 4, "network.recurrent": True}),
         slow("highway", env="NeuroCar-Highway-v0", settings={"env.cars": 8}),
         slow("random tracks", env="NeuroCar-Random-v0", algo="cma", settings={"env.cars": 2, "env.pool_size": 3}),
