@@ -1,7 +1,6 @@
 """Playing a generation's tasks in this process, a few steps at a time."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 from gymnasium.vector import VectorEnv
 
@@ -14,37 +13,7 @@ from trainers.evaluation.tasks import Outcome, Task
 _STEPS_AT_ONCE = 256
 
 
-class Evaluator(Protocol):
-    """Plays the tasks of a generation, in this process or on Ray."""
-
-    stops_between_steps: bool  # whether it can stop, and give outcomes, before every episode has ended
-    runs_ahead: bool  # whether the present tasks' episodes go each at its own pace, in compiled code
-
-    @property
-    def done(self) -> bool:
-        """Whether every episode has ended."""
-
-    @property
-    def env_steps(self) -> int:
-        """The simulation steps taken since `begin`. Those of cars that are out or waiting do not count."""
-
-    def begin(self, tasks: list[Task], most_steps: int | None = None, *, in_step: bool = False) -> None:
-        """Start on these tasks. `most_steps` says that no more will be asked for; `in_step` forbids running ahead."""
-
-    def warm_up(self) -> None:
-        """Take one step of the tasks."""
-
-    def advance(self, steps: int) -> None:
-        """Go on for about this many steps."""
-
-    def outcomes(self) -> list[Outcome]:
-        """Return an outcome for each task."""
-
-    def close(self) -> None:
-        """Close the environments."""
-
-
-class LocalEvaluator(Evaluator):
+class LocalEvaluator:
     """Plays tasks in this process. It keeps its environments, since each generation needs the same ones.
 
     Args:
@@ -53,12 +22,10 @@ class LocalEvaluator(Evaluator):
         cores: an environment for each source to take that step from, if they have been built already.
     """
 
-    stops_between_steps = True
-
     def __init__(
         self, makers: Sequence[MakeVectorEnv], compiled: bool = False, cores: Sequence[StepsCompiled] = ()
     ) -> None:
-        self.runs_ahead = False
+        self.runs_ahead = False  # whether the present episodes go each at its own pace, in compiled code
         self._rollouts: Sequence[Rollout | CompiledRollout] = []
         self._makers = makers
         self._is_compiled = compiled
@@ -86,13 +53,16 @@ class LocalEvaluator(Evaluator):
 
     @property
     def done(self) -> bool:
+        """Whether every episode has ended."""
         return not any(rollout.going for rollout in self._rollouts)
 
     @property
     def env_steps(self) -> int:
+        """The simulation steps taken since `begin`. Those of cars that are out or waiting do not count."""
         return sum(rollout.env_steps for rollout in self._rollouts)
 
-    def begin(self, tasks: list[Task], most_steps: int | None = None, *, in_step: bool = False) -> None:
+    def begin(self, tasks: list[Task], *, in_step: bool = False) -> None:
+        """Start on these tasks. `in_step` forbids running ahead."""
         self.runs_ahead = self._is_compiled and not in_step and all(task.can_be_compiled for task in tasks)
         self._rollouts = [self._running_ahead(task) if self.runs_ahead else self._stepping(task) for task in tasks]
 
@@ -106,9 +76,11 @@ class LocalEvaluator(Evaluator):
         return [rollout for rollout in self._rollouts if isinstance(rollout, Rollout)]
 
     def warm_up(self) -> None:
+        """Take one step of the tasks, which loads the compiled code."""
         self.advance(1)
 
     def advance(self, steps: int) -> None:
+        """Play up to this many steps, or for some milliseconds if running ahead."""
         for rollout in self._rollouts:
             rollout.advance(steps)
 
@@ -118,9 +90,11 @@ class LocalEvaluator(Evaluator):
             self.advance(_STEPS_AT_ONCE)
 
     def outcomes(self) -> list[Outcome]:
+        """Return each task's outcome so far."""
         return [rollout.outcome() for rollout in self._rollouts]
 
     def close(self) -> None:
+        """Close the environments."""
         self._compiled.clear()
         while self._envs:
             self._envs.popitem()[1].close()

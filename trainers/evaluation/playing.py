@@ -6,10 +6,9 @@ Each thread has a pack of its own. When a lane's episode ends, it takes the next
 from neurocar_base.simd.atomics import atomic_add, atomic_load
 from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import call_kernel, inlined, range_kernel
-from neurocar_base.simd.lanes import count_bits
+from neurocar_base.simd.lanes import WIDTH, bits, count_bits, load, load_flags, mask_of, store, where
 from neurocar_base.simd.pack import Pack
-from neurocar_base.simd.structs import Addresses, Floats64, Struct, Words, address_of, pointer_at
-from trainers.evaluation.tally import add_step
+from neurocar_base.simd.structs import Addresses, Bytes, Floats64, Struct, Words, address_of, pointer_at
 from trainers.policies.kernel import Pass, clear_memory, load_network
 
 # Indices in Queue.counters, and its length. They lie a cache line apart, since every thread reads STOPPING every step.
@@ -47,6 +46,13 @@ class Queue(Struct):
 
 
 _RUNNER, _QUEUE = Runner.pointer, Queue.pointer
+
+
+@inlined
+def add_step(live: int, returns: Floats64, rewards: Floats64, terminated: Bytes, truncated: Bytes) -> int:
+    """Add a step's rewards to the returns of the lanes in `live`. Return those of them whose episode has ended."""
+    store(returns, 0, load(returns, 0) + where(mask_of(live), load(rewards, 0), 0.0), WIDTH)
+    return live & bits(load_flags(terminated, 0) | load_flags(truncated, 0))
 
 
 @inlined

@@ -17,7 +17,7 @@ from neurocar_base.simd.structs import advanced, data_of, on_stack
 from trainers.environments.adapters import SerialVectorEnv
 from trainers.environments.for_run import success_threshold
 from trainers.environments.infos import columns
-from trainers.evaluation.tally import add_step
+from trainers.evaluation.playing import add_step
 from trainers.evaluation.tasks import Outcome, Task
 
 _TWO_ROWS = 2 * WIDTH

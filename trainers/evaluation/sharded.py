@@ -8,7 +8,7 @@ import numpy as np
 
 from trainers.environments.for_run import RunEnvs
 from trainers.evaluation.cluster import Cluster, unpack
-from trainers.evaluation.local import Evaluator, LocalEvaluator
+from trainers.evaluation.local import LocalEvaluator
 from trainers.evaluation.tasks import Outcome, Task
 
 _POLL_SECONDS = 0.1
@@ -22,23 +22,22 @@ def _evaluator(setup: bytes) -> LocalEvaluator:
     return LocalEvaluator(makers, compiled)
 
 
-def _play_shard(setup: bytes, tasks: list[Task], most_steps: int | None) -> list[Outcome]:
+def _play_shard(setup: bytes, tasks: list[Task], warm_up_only: bool) -> list[Outcome]:
     evaluator = _evaluator(setup)
     evaluator.begin(tasks)
-    if most_steps:
-        evaluator.advance(most_steps)
+    if warm_up_only:
+        evaluator.warm_up()
     else:
         evaluator.finish()
     return evaluator.outcomes()
 
 
-class ShardedEvaluator(Evaluator):
-    """Plays tasks on Ray, a shard for each worker. An episode does not depend on its batch, so no result changes.
+class ShardedEvaluator:
+    """Plays tasks on Ray, a shard for each worker, with the results of `LocalEvaluator`.
 
     Shards are Ray tasks, not actors: an actor holds a processor, so a lost node's actors would find no new place.
     """
 
-    stops_between_steps = False
     runs_ahead = False
 
     def __init__(self, envs: RunEnvs, cluster: Cluster) -> None:
@@ -47,34 +46,29 @@ class ShardedEvaluator(Evaluator):
         # The id keeps a worker from using an earlier run's environments, whose files may have changed since.
         setup = uuid.uuid4(), envs.env.registration(), envs.training, envs.compiled
         self._setup = cluster.share(cluster.pack(setup))
-        self._calls: list[Any] = []
-        self._shards: list[list[Task]] = []
-        self._outcomes: list[Outcome] | None = None
+        self.begin([])
 
-    @property
-    def done(self) -> bool:
-        return self._outcomes is not None
-
-    @property
-    def env_steps(self) -> int:
-        return sum(int(outcome.lengths.sum()) for outcome in self._outcomes or ())
-
-    def begin(self, tasks: list[Task], most_steps: int | None = None, *, in_step: bool = False) -> None:
+    def begin(self, tasks: list[Task], *, in_step: bool = False) -> None:
+        """Split these tasks into shards of whole games."""
         games = [np.arange(len(task.seeds)).reshape(-1, task.players) for task in tasks]
         splits = [[part.ravel() for part in np.array_split(rows, self._cluster.workers)] for rows in games]
         self._shards = [
             [task.part(rows) for task, rows in zip(tasks, shard, strict=True) if len(rows)]
             for shard in zip(*splits, strict=True)
         ]
-        self._calls = [self._start(self._setup, shard, most_steps) for shard in self._shards]
-        self._outcomes = None
+        self._calls: list[Any] = []
+        self._outcomes: list[Outcome] = []
+        self.done, self.env_steps = False, 0
 
     def warm_up(self) -> None:
+        """Let the workers take one step of their shards."""
+        self._calls = [self._start(self._setup, shard, True) for shard in self._shards]
         while not self.done:
             self.advance(1)
 
-    def advance(self, steps: int) -> None:
-        """Wait a moment for the workers."""
+    def advance(self, _steps: int) -> None:
+        """Start the workers on their shards if need be, and wait a moment for them."""
+        self._calls = self._calls or [self._start(self._setup, shard, False) for shard in self._shards]
         if self.done or len(self._cluster.wait(self._calls, len(self._calls), _POLL_SECONDS)) < len(self._calls):
             return
         parts: dict[int, list[Outcome]] = {}
@@ -82,11 +76,12 @@ class ShardedEvaluator(Evaluator):
             for task, outcome in zip(shard, outcomes, strict=True):
                 parts.setdefault(task.source, []).append(outcome)
         self._outcomes = [Outcome.joined(outcomes) for outcomes in parts.values()]
+        self.done, self.env_steps = True, sum(int(outcome.lengths.sum()) for outcome in self._outcomes)
 
     def outcomes(self) -> list[Outcome]:
-        assert self._outcomes is not None
+        """Return each task's outcome, or none until all are `done`."""
         return self._outcomes
 
     def close(self) -> None:
-        # Shards are left to end: cancelling one just as it does can make Ray abort this process.
+        """Stop waiting. Shards are left to end: cancelling one just as it does can make Ray abort this process."""
         self._calls = []

@@ -9,7 +9,7 @@ from neurocar_base.errors import InputError
 from trainers.archive import State
 from trainers.environments.labels import spaces_of
 from trainers.evaluation.episodes import FIRST_TRAINING_SEED
-from trainers.evaluation.local import Evaluator, LocalEvaluator
+from trainers.evaluation.local import LocalEvaluator
 from trainers.evaluation.sharded import ShardedEvaluator
 from trainers.evaluation.tasks import Outcome
 from trainers.evolution.breeding_record import Breeding
@@ -73,7 +73,8 @@ class Evolution:
         self._steps = 0  # of this generation
         self._unvalidated: Networks | None = None
         self._new_population(self.config.start_from)
-        self._evaluator: Evaluator = (
+        self._on_ray = setup.cluster is not None  # workers play whole generations, and cannot stop between steps
+        self._evaluator: LocalEvaluator | ShardedEvaluator = (
             ShardedEvaluator(setup.envs, setup.cluster)
             if setup.cluster
             else LocalEvaluator(setup.envs.training, setup.envs.compiled, setup.envs.training_cores)
@@ -100,13 +101,13 @@ class Evolution:
 
     def warm_up(self) -> None:
         """Build the environments and load the compiled code, so that the run's clock leaves them out."""
-        self._start_playing(most_steps=1)
+        self._start_playing()
         self._evaluator.warm_up()
         if not self._envs.training_is_validation:
             rows = [0] * self.config.evaluation.validation_candidates * len(self._envs.groups)
             self._selection.warm_up(self.optimiser.ask().networks.take(rows))
 
-    def _start_playing(self, most_steps: int | None = None, *, in_step: bool = False) -> None:
+    def _start_playing(self, *, in_step: bool = False) -> None:
         evaluation = self.config.evaluation
         scenarios = evaluation.scenarios if self._envs.training_varies else 1
         draw = 0 if evaluation.fixed else self.number
@@ -117,7 +118,7 @@ class Evolution:
         tasks = self._playing.tasks(resting, self.optimiser.wants_info)
         # The most simulation steps that one step of all the tasks can take.
         self._step_cost = sum(len(task.seeds) for task in tasks) * max(self._envs.action_repeats)
-        self._evaluator.begin(tasks, most_steps, in_step=in_step)
+        self._evaluator.begin(tasks, in_step=in_step)
 
     def view(self) -> GenerationView:
         """Return a view of the generation that was begun last. A run on Ray has none."""
@@ -203,7 +204,7 @@ class Evolution:
         """Play up to this many steps. Returns a report if that ends the generation."""
         cut_at = self.begin()
         budget, evaluator = self._budget, self._evaluator
-        if cut_at is not None and not evaluator.stops_between_steps:
+        if cut_at is not None and self._on_ray:
             raise InputError("a run with generations that were ended early cannot be repeated on Ray")
         budget.env_steps = self._env_steps_before + evaluator.env_steps
         steps = int(min(steps, max(budget.steps_left // self._step_cost, 1)))
@@ -216,10 +217,10 @@ class Evolution:
             return self._finish(whole=True)
         if cut_at is not None and self._steps >= cut_at:
             return self._finish(whole=False)
-        if evaluator.stops_between_steps and budget.spent and not budget.interrupted and self.number == 1:
+        if not self._on_ray and budget.spent and not budget.interrupted and self.number == 1:
             self.change({"cut_at": self._steps})  # a budget too small for one generation still gives a champion
             return self._finish(whole=False)
-        if budget.spent and (evaluator.stops_between_steps or evaluator.done):
+        if budget.spent and (evaluator.done or not self._on_ray):
             self._note_first_success(evaluator.outcomes())
         return None
 

@@ -40,34 +40,36 @@ class Forward:
     Args:
         layout: the networks' inputs and outputs.
         count: the number of rows.
-        fields_for: gives the fields of `Pass` that describe the networks, for whole packs of rows. It is told whether
-            this is the first call, in which they are all the rows.
+        fields: those of `Pass` that describe the networks.
         cost: the work for one row, in weights.
         traced: whether to keep the first row's inputs and neurons in `trace`.
+        weights_for: gives the `weights` field for whole packs of rows, if it depends on them.
     """
 
     def __init__(
         self,
         layout: Layout,
         count: int,
-        fields_for: Callable[[np.ndarray, bool], KernelFields],
+        fields: KernelFields,
         cost: int,
         traced: bool,
+        weights_for: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> None:
         self.count = count
         self._shape = (count, layout.inputs)
         self._results = np.zeros((count, *layout.action_shape), np.float32)
         self._action_type = _ACTION_TYPES[layout.action]
         self.trace = np.zeros(MAX_NEURONS if traced else 0, np.float32)
-        self._job = Records(Pass).set(**_layout_fields(layout), results=self._results, trace=self.trace, traced=traced)
+        self._job = Records(Pass).set(**_layout_fields(layout), **fields)
+        self._job.set(results=self._results, trace=self.trace, traced=traced)
         self._address = self._job.address
         self._kernel = forward_kernel()
         self._run = unchecked(forward, 0, 0, np.empty((1, 1), _FLOAT32))
-        self._fields_for = fields_for
+        self._weights_for = weights_for
         self._cost = cost
         self._memory_size = layout.memory
         self._rows = np.arange(count)
-        self._choose(self._rows, is_first=True)
+        self._choose(self._rows)
         self.memories = np.zeros((count, layout.memory), np.float32)
 
     @property
@@ -92,12 +94,14 @@ class Forward:
         if self._memory_size:
             memories, self._rows = self.memories, rows
             self.memories = memories
-        self._choose(rows, is_first=False)
+        self._choose(rows)
 
-    def _choose(self, rows: np.ndarray, is_first: bool) -> None:
+    def _choose(self, rows: np.ndarray) -> None:
         packs = -(-len(rows) // WIDTH)
         padded = rows[np.minimum(np.arange(packs * WIDTH), len(rows) - 1)].astype(np.int32)
-        self._job.set(count=len(rows), rows=padded, **self._fields_for(padded, is_first))
+        self._job.set(count=len(rows), rows=padded)
+        if self._weights_for:
+            self._job.set(weights=self._weights_for(padded))
         shares = len(rows) * self._cost // _WEIGHTS_A_THREAD
         self._threaded = Threaded(self._kernel, self._address, packs, shares) if shares > 1 else None
 

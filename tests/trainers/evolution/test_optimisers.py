@@ -121,7 +121,7 @@ def test_neat_grows_and_splits_into_species():
     optimiser = make(NEAT)
     evolve(optimiser, 25)
     population = optimiser.ask()
-    assert len(population.families()) > 1 and max(len(graph.biases) for graph in population.networks.graphs) > 1
+    assert len(population.families()) > 1 and any(len(population.networks.graph(row).biases) > 1 for row in range(40))
 
 
 @pytest.mark.parametrize(

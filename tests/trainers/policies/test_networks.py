@@ -19,6 +19,7 @@ from trainers import Champion, Dense, Layout, TrainConfig, load_champion
 from trainers.evolution.neat.genes import gather, to_graphs
 from trainers.evolution.neat.genomes import NEATSettings
 from trainers.policies.kinds.graphs import Graphs
+from trainers.policies.networks import Graph
 
 FUNCTIONS = {
     "tanh": np.tanh,
@@ -32,6 +33,11 @@ FREE = spaces.Box(-np.inf, np.inf, (3,))
 
 def layout_of(inputs=4, actions=FREE, **shape):
     return Layout.for_spaces(spaces.Box(-2, 4, (inputs,)), actions, **shape)
+
+
+def as_graphs_of(layout, graphs):
+    counts = np.array([(len(graph.biases), len(graph.weights)) for graph in graphs])
+    return Graphs(layout, Graph(*map(np.concatenate, zip(*graphs, strict=True))), counts)
 
 
 @given(
@@ -51,7 +57,7 @@ def test_the_compiled_pass_matches_numpy(inputs, hidden, activation, outputs, co
         rng.uniform(-2, 4, (count, inputs)),
     )
     actions = networks.forward()(observations)
-    as_graphs = Graphs(layout, tuple(map(networks.graph, range(count)))).forward()(observations)
+    as_graphs = as_graphs_of(layout, [networks.graph(row) for row in range(count)]).forward()(observations)
     for row, weights in enumerate(networks.weights):
         values = (observations[row] - 1) / 3
         for layer, size in enumerate(layout.sizes[1:]):
@@ -182,10 +188,22 @@ def test_a_bad_champion_file_is_refused(trained_run, tmp_path, damage, message):
         load_champion(tmp_path / "bad.npz")
 
 
-def test_a_graph_that_points_outside_itself_is_refused(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("sources", lambda sources: sources + 10**6, "out of order"),
+        ("sources", lambda sources: sources - 1, "out of order"),
+        ("targets", lambda targets: targets + 1, "out of order"),
+        ("targets", lambda targets: targets - 1, "out of order"),
+        ("targets", lambda targets: targets[::-1], "out of order"),
+        ("targets", lambda targets: targets / 1, "do not match"),
+        ("biases", lambda biases: biases[1:], "do not match"),
+    ],
+)
+def test_a_graph_that_compiled_code_cannot_trust_is_refused(tmp_path, name, damage, message):
     layout = layout_of()
     graph = Dense(layout, np.ones(layout.weight_count)).graph(0)
-    Champion(Graphs(layout, (graph._replace(sources=graph.sources + 10**6),))).save(tmp_path / "c.npz")
+    Champion(as_graphs_of(layout, [graph._replace(**{name: damage(getattr(graph, name))})])).save(tmp_path / "c.npz")
     assert zipfile.is_zipfile(tmp_path / "c.npz")
-    with pytest.raises(ValueError, match="out of order"):
+    with pytest.raises(ValueError, match=message):
         load_champion(tmp_path / "c.npz")

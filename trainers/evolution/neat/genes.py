@@ -70,7 +70,7 @@ def to_graphs(layout: Layout, neurons: Genes, edges: Genes) -> Graphs:
         edges.values[edges.enabled][by_target].astype(np.float32),
     )
     sizes = np.diff(neurons.starts)
-    return Graphs.from_joined(layout, joined, np.column_stack([sizes, np.bincount(edge_owners, minlength=len(sizes))]))
+    return Graphs(layout, joined, np.column_stack([sizes, np.bincount(edge_owners, minlength=len(sizes))]))
 
 
 def _evaluation_order(neurons: Genes, outputs: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -65,16 +65,9 @@ class Dense(Networks):
         return float(self.weights.std(axis=0).mean())
 
     def forward(self, count: int | None = None, *, traced: bool = False) -> Forward:
-        return Forward(self.layout, count or len(self), self._kernel_fields, self.layout.weight_count, traced)
-
-    def _kernel_fields(self, rows: np.ndarray, is_first: bool) -> KernelFields:
-        if not is_first:
-            return {"weights": self._packed(rows)}
-        return {
-            "weights": self._packed(rows),
-            "layers": len(self.layout.sizes) - 1,
-            "pack_weights": self.layout.weight_count * WIDTH * (len(self) > 1),
-        }
+        size, layers = self.layout.weight_count, len(self.layout.hidden) + 1
+        fields: KernelFields = {"layers": layers, "pack_weights": size * WIDTH * (len(self) > 1)}
+        return Forward(self.layout, count or len(self), fields, size, traced, self._packed)
 
     def rollout_fields(self) -> KernelFields:
         return {

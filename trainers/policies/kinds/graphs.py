@@ -1,8 +1,5 @@
 """Networks of any feed-forward shape, as NEAT grows them."""
 
-import functools
-import itertools
-from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
@@ -14,7 +11,6 @@ from trainers.policies.layout import MAX_NEURONS, Layout
 from trainers.policies.networks import Graph, KernelFields, Networks, Rows
 
 _EDGE_COST = 8  # an edge's work, in weights of a dense network
-_NO_GRAPH = Graph(*(np.zeros(0, dtype) for dtype in (np.float32, np.int32, np.int32, np.float32)))
 
 
 def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -23,30 +19,19 @@ def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 class Graphs(Networks):
-    """Feed-forward networks with the same inputs and outputs, and each its own neurons and edges."""
+    """Feed-forward networks with the same inputs and outputs, and each its own neurons and edges.
+
+    Args:
+        layout: their inputs and outputs.
+        joined: the arrays of all their graphs, end to end. Nothing is checked.
+        counts: for each network, its number of neurons and of edges.
+    """
 
     tag = "graphs"
 
-    def __init__(self, layout: Layout, graphs: Iterable[Graph]) -> None:
-        graphs = tuple(graphs)
-        joined = Graph(*map(np.concatenate, zip(*graphs, strict=True))) if graphs else _NO_GRAPH
-        self._hold(layout, joined, np.array([(len(graph.biases), len(graph.weights)) for graph in graphs], int))
-
-    @classmethod
-    def from_joined(cls, layout: Layout, joined: Graph, counts: np.ndarray) -> Self:
-        """Return networks from all their arrays end to end, and each one's (neurons, edges). Nothing is checked."""
-        networks = cls.__new__(cls)
-        networks._hold(layout, joined, counts)
-        return networks
-
-    def _hold(self, layout: Layout, joined: Graph, counts: np.ndarray) -> None:
-        self.layout, self._all, self._counts = layout, joined, counts.reshape(-1, 2)
-        self._starts = np.cumsum(self._counts, axis=0) - self._counts
-
-    @functools.cached_property
-    def graphs(self) -> tuple[Graph, ...]:
-        """The graph of each network."""
-        return tuple(map(self.graph, range(len(self))))
+    def __init__(self, layout: Layout, joined: Graph, counts: np.ndarray) -> None:
+        self.layout, self._all, self._counts = layout, joined, counts
+        self._starts = np.cumsum(counts, axis=0) - counts
 
     def __len__(self) -> int:
         return len(self._counts)
@@ -55,7 +40,7 @@ class Graphs(Networks):
         rows = np.asarray(rows, int)
         starts, counts = self._starts[rows], self._counts[rows]
         neurons, edges = map(_ranges, starts.T, counts.T)
-        return Graphs.from_joined(self.layout, self._part(neurons, edges), counts)
+        return Graphs(self.layout, self._part(neurons, edges), counts)
 
     def _part(self, neurons: np.ndarray | slice, edges: np.ndarray | slice) -> Graph:
         biases, sources, targets, weights = self._all
@@ -79,12 +64,8 @@ class Graphs(Networks):
         return float(direct.std(axis=0).mean())
 
     def forward(self, count: int | None = None, *, traced: bool = False) -> Forward:
-        return Forward(
-            self.layout, count or len(self), self._kernel_fields, _EDGE_COST * self.layout.weight_count, traced
-        )
-
-    def _kernel_fields(self, rows: np.ndarray, is_first: bool) -> KernelFields:
-        return self._fields(len(rows)) if is_first else {}
+        count = count or len(self)
+        return Forward(self.layout, count, self._fields(count), _EDGE_COST * self.layout.weight_count, traced)
 
     def rollout_fields(self) -> KernelFields:
         return self._fields(len(self))
@@ -112,15 +93,16 @@ class Graphs(Networks):
     def from_arrays(cls, layout: Layout, arrays: State) -> Self:
         if layout.recurrent:
             raise ValueError("a NEAT network has no memory")
-        neuron_ends, edge_ends = np.cumsum(arrays["counts"], axis=0)[:-1].T
-        parts = [np.split(arrays[name], neuron_ends if name == "biases" else edge_ends) for name in Graph._fields]
-        graphs = tuple(itertools.starmap(Graph, zip(*parts, strict=True)))
-        for biases, sources, targets, weights in graphs:
-            hidden = len(biases) - len(layout.outputs)
-            shaped = biases.ndim == weights.ndim == 1 and sources.shape == targets.shape == weights.shape
-            if not (shaped and hidden >= 0 and sources.dtype.kind == targets.dtype.kind == "i"):
-                raise ValueError("a network's arrays do not match")
-            feeds_forward = (sources >= 0) & (sources < layout.inputs + np.minimum(targets, hidden))
-            if not (feeds_forward & (targets < len(biases)) & (np.diff(targets, prepend=0) >= 0)).all():
-                raise ValueError("a network's edges are out of order")
-        return cls(layout, graphs)
+        _, sources, targets, _ = joined = Graph(*(arrays[name] for name in Graph._fields))
+        counts = arrays["counts"].reshape(-1, 2)
+        hidden, edges = counts[:, 0] - len(layout.outputs), counts[:, 1]
+        shaped = [part.shape for part in joined] == [(counts[:, 0].sum(),)] + 3 * [(edges.sum(),)]
+        are_integers = counts.dtype.kind == sources.dtype.kind == targets.dtype.kind == "i"
+        if not (shaped and are_integers and min(hidden.min(), edges.min()) >= 0):
+            raise ValueError("a network's arrays do not match")
+        owners = np.repeat(np.arange(len(counts)), edges)
+        feeds_forward = (sources >= 0) & (sources < layout.inputs + np.minimum(targets, hidden[owners]))
+        ascending = (np.diff(targets, prepend=0) >= 0) | (np.diff(owners, prepend=0) > 0)
+        if not (feeds_forward & ascending & (targets >= 0) & (targets < counts[owners, 0])).all():
+            raise ValueError("a network's edges are out of order")
+        return cls(layout, joined, counts)

@@ -106,6 +106,6 @@ def test_an_elite_keeps_its_id_and_its_parents():
 def test_networks_taken_from_a_population_are_those_of_their_genomes():
     genomes, *_ = next(itertools.islice(ours(NEATSettings(add_node_rate=0.6, add_edge_rate=0.9)), 20, None))
     networks, rows = to_graphs(LAYOUT, *gather(genomes)), [7, 0, 7, -1]
-    alone = Graphs(LAYOUT, [to_graphs(LAYOUT, *gather([genomes[row]])).graph(0) for row in rows])
-    assert networks.take(rows).equals(alone) and len(networks.take([])) == len(Graphs(LAYOUT, ())) == 0
+    alone = to_graphs(LAYOUT, *gather([genomes[row] for row in rows]))
+    assert networks.take(rows).equals(alone) and len(networks.take([])) == 0
     assert Graphs.from_arrays(LAYOUT, networks.arrays()).equals(networks)
