@@ -92,11 +92,12 @@ def test_ray_is_private_survives_a_dead_worker_and_leaves_nothing(tmp_path):
     assert same_as_a_plain_run(run, *settings)
 
 
+@pytest.mark.slow
 @needs_ray
 @pytest.mark.parametrize(
     "settings",
     [
-        pytest.param(["--preset", "mirror", "--algo", "neat", "--population", 9], marks=pytest.mark.slow),
+        ["--preset", "mirror", "--algo", "neat", "--population", 9],
         ["--set", "env.cars=4", "--set", "env.action_repeat=2", "--set", "env.time_limit=8", "--population", 10],
     ],
     ids=["groups and graphs", "self-play"],
