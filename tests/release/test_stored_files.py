@@ -35,7 +35,10 @@ OWN_CODE = {
     "own-optimiser": ["--algo", "my_optimiser:CrossEntropy"],
 }
 # The columns of metrics.csv that a fix has changed, by run.
-FIXED_COLUMNS = {}
+FIXED_COLUMNS = {
+    "pool": ("champion_return", "env_steps"),  # validation was held to as few tracks as training
+    "self-play": ("env_steps",),  # cars that were out counted as steps
+}
 
 
 def of_each_format(runs, quick=None):
