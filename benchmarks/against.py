@@ -53,7 +53,7 @@ def pettingzoo(**options):
 def training(env_id=FIGURE8, **settings):
     def work():
         with tempfile.TemporaryDirectory() as folder:
-            trainers.train(env_id, settings={"seed": 0, **settings}, out=folder)
+            trainers.train(env_id, {"seed": 0, **settings}, out=folder)
 
     return timed(work)
 
