@@ -64,7 +64,7 @@ class EnvChoice:
                 raise InputError("give the wrappers with --wrapper or with env.wrappers, not both")
             table["wrappers"] = self.wrappers_over(base)
         if self.track is not None:
-            chosen = base.changed(table)
+            chosen = base.without("track").changed(table)
             if chosen.traits.place_option is None:
                 raise InputError(f"--track works with NeuroCar's environments, not with {chosen.name}")
             table[chosen.traits.place_option] = self.track

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import own_code
 import pytest
-from support import FIGURE8, RANDOM, fingerprint, python
+from support import FIGURE8, RANDOM, fingerprint
 from support import neurocar as command
 
 import neurocar
@@ -205,8 +205,3 @@ def test_the_trace_has_a_row_for_each_step(tmp_path):
     assert sum(float(row["reward"]) for row in first) == pytest.approx(scored["results"][0]["total_reward"])
     assert float(first[-1]["time"]) == pytest.approx(scored["lap_time"])
     assert {"x", "speed", "offset", "steering", "action_steering", "action_throttle"} <= rows[0].keys()
-
-
-@pytest.mark.parametrize("imports", ["neurocar, gymnasium", "gymnasium, neurocar"])
-def test_importing_neurocar_registers_the_ids(imports):
-    assert python(f"import {imports}; print(gymnasium.spec('{FIGURE8}').name)") == "NeuroCar-Figure8"

@@ -99,7 +99,7 @@ class EnvDescription:
         if given.factory:
             env = EnvDescription(wrappers=self.wrappers, factory=given.factory)
         elif given.id:
-            env = env._moved_to(given.id)
+            env = env._moved_to(given.id, keep=given.options)
         if "wrappers" in table:
             # Naming the wrappers is how users rebuild what a function made in another process.
             stale = isinstance(env.factory, FromFile) and env.id is not None
@@ -111,7 +111,7 @@ class EnvDescription:
             )
         return replace(env, options=plain_table(merged(env.options, {key: table[key] for key in given.options})))
 
-    def _moved_to(self, env_id: str) -> "EnvDescription":
+    def _moved_to(self, env_id: str, keep: Collection[str]) -> "EnvDescription":
         """Return a copy with another id. The options are kept only if the new id has a choice of place too."""
         moved = replace(self, id=env_id, factory=None)
         if self.id is None or not self.options or short_id(env_id) == short_id(self.id):
@@ -119,9 +119,9 @@ class EnvDescription:
         traits = EnvDescription(env_id).traits
         if traits.place_option is None:
             return replace(moved, options={})
-        return moved.leaving_its_place(traits)
+        return moved.leaving_its_place(traits, keep)
 
-    def leaving_its_place(self, traits: Traits, keep: Collection[str] = ()) -> "EnvDescription":
+    def leaving_its_place(self, traits: Traits, keep: Collection[str]) -> "EnvDescription":
         """Return a copy without the place that its options name, such as a track, and without that place's details.
 
         A detail such as a scale is dropped with a warning. It stays if it is in `keep`, or if no place is named.

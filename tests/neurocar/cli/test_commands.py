@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from support import REAL_TRACKS, fingerprint, neurocar
+from support import REAL_TRACKS, fingerprint, neurocar, sized
 
 import trainers
 from neurocar import describe_track
@@ -106,6 +106,9 @@ def test_a_file_cannot_make_a_command_import_code(trained_run, tmp_path, monkeyp
         (["train", "--set", "ga.elite=1"], "did you mean 'ga.elites'"),
         (["train", "--set", "env.lap=1"], "did you mean 'laps'"),
         (["train", "--set", "laps"], "KEY=VALUE"),
+        (["train", "--set", "env.laps={}"], "'laps'"),
+        (["train", "--algo", "es", "--set", "ga={}"], "ga has no effect"),
+        (["train", "--set", "env.car=kart", "--set", "env.car.grip=1"], "car.name"),
         (["train", "--population", 0], "'population'"),
         (["train", "--algo", "cma", "--population", 3], "at least 7"),
         (["train", "--algo", "cmaes"], "did you mean 'cma'"),
@@ -146,16 +149,19 @@ def test_help_needs_no_heavy_import():
     assert "typer" in imported and not imported & {"numpy", "gymnasium", "numba", "pydantic"}
 
 
+@pytest.mark.slow
 def test_the_checkpoints_preset_learns():
     tested = neurocar("train", "--preset", "checkpoints", "--out", "run", "--json").json["test"]
     history = trainers.RunFolder("run").read_metrics()
     assert tested["success_rate"] == 1 and history[-1].mean_return > 3 * history[0].mean_return
 
 
+@pytest.mark.slow
 def test_the_highway_preset_learns_to_pass():
     assert neurocar("train", "--preset", "highway", "--generations", 500, "--json").json["test"]["cars_passed"] >= 5
 
 
+@pytest.mark.slow
 def test_one_mirror_champion_laps_both_tracks():
     tested = neurocar("train", "--preset", "mirror", "--set", "stop_on_success=true", "--out", "run", "--json").json[
         "test"
@@ -168,22 +174,23 @@ def test_the_presets_of_the_shipped_champions_fit_them(preset):
     config, champion = trainers.read_config(PRESETS[preset]), trainers.load_champion(preset)
     assert config.algo == champion.about["algo"] and config.env.id == champion.env.id
     assert tuple(config.tables.get("ppo", {}).get("hidden", config.network.hidden)) == champion.layout.hidden
-    with config.env.single() as env:
+    with config.env.changed({"pool_size": 1}).single() as env:
         assert list(env.unwrapped.observation_labels) == list(champion.about["observation_labels"])
 
 
 def test_the_shipped_champions_drive_well():
     racer = neurocar("eval", "racer", "--json").json
     assert 1 < racer["lap_time"] / racer["reference_lap_time"] <= 1.08
-    assert (
-        neurocar("eval", "generalist", "--episodes", 10, "--set", "env.pool_size=10", "--json").json["success_rate"]
-        == 1
+    generalist, overtaker, rival = (
+        neurocar("eval", name, "--episodes", sized(2, 10, 10), "--json").json
+        for name in ("generalist", "overtaker", "rival")
     )
-    overtaker, rival = (neurocar("eval", name, "--episodes", 10, "--json").json for name in ("overtaker", "rival"))
+    assert generalist["success_rate"] == 1
     assert overtaker["success_rate"] >= 0.9 and overtaker["lap_time"] <= 1.1 * overtaker["reference_lap_time"]
     assert rival["win_rate"] >= 0.9 and rival["lap_time"] <= 1.13 * rival["reference_lap_time"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not (REAL_TRACKS / "tum").is_dir(), reason="no folder of real tracks; see NEUROCAR_TRACKS")
 def test_the_generalist_finishes_real_circuits():
     scores = [

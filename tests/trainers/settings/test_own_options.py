@@ -7,7 +7,7 @@ from support import FIGURE8, HIGHWAY, fingerprint
 
 import neurocar
 import trainers
-from neurocar.scenes.racers import Racer
+from neurocar.racing import Race
 from trainers.reports.statistics import chance_of_beating
 from trainers.run.selection import ChampionSelection
 
@@ -32,10 +32,10 @@ def test_a_champion_carries_its_repeat_and_is_scored_on_the_plain_task(tmp_path)
         assert (score.mean_return, score.results[0].steps) == (pytest.approx(sum(rewards)), len(rewards))
     assert result.best_return == pytest.approx(sum(rewards), abs=0.01)
 
-    racer, places = Racer.of(neurocar.load_driver(tmp_path), (0, 0, 0)), []
-    while racer.running:
-        racer.step()
-        places.append(racer.fleet.snapshot().seconds[0])
+    race, places = Race([neurocar.load_driver(tmp_path)]), []
+    while not race.over:
+        race.step()
+        places.append(race.standings[0].time)
     assert places == pytest.approx(np.arange(1, len(rewards) + 1) / 30)
 
 
