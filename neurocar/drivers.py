@@ -18,9 +18,9 @@ from neurocar_base.text import printable
 from trainers import Champion, EnvDescription, Result, RunFolder, Trained, as_policy, load_champion
 from trainers.environments.description import EnvLike, wrapper_names
 from trainers.environments.labels import spaces_of
-from trainers.environments.sources import short_id
 from trainers.policies.champion import CHAMPION_FILE, champion_path
 from trainers.policies.policy import Predicts
+from trainers.settings.layers import Stack
 
 RULE_BASED = "rule-based"
 # The options that define a policy's inputs and outputs. A driver keeps them, and its car, in any race.
@@ -70,19 +70,6 @@ class Driver:
         if not suits_rule_based(env):
             raise InputError("the rule-based driver needs one of NeuroCar's environments, with its own actions")
         return neurocar_env.RuleBasedDriver(env)
-
-    def env_in(self, world: EnvDescription) -> EnvDescription:
-        """Return the race that `world` describes, with this driver's own sensors, actions, car and wrappers."""
-        if self.env.factory or self.env == world:
-            return self.env
-        race = world.options
-        if world.factory or short_id(world.id or "") != short_id(self.env.id or ""):  # the id itself sets options
-            with world.single("test") as env:
-                if core := driving_core(env):
-                    race = core.config.stated()
-        shared = neurocar_env.Config.model_fields.keys() - {*SENSES, "car"}
-        own = {key: value for key, value in self.env.options.items() if key not in shared}
-        return replace(self.env, options={**{key: value for key, value in race.items() if key in shared}, **own})
 
 
 def suits_rule_based(env: SingleEnv) -> bool:
@@ -152,18 +139,27 @@ def _champion_driver(name: str, champion: Trained) -> Driver:
     return Driver(name, champion.env if is_known else EnvDescription(), champion)
 
 
-@contextlib.contextmanager
-def on_test(driver: Driver, choice: EnvChoice) -> Iterator[tuple[Driver, SingleEnv]]:
-    """Yield the driver under the user's options, and its environment built on the test split."""
-    base, base_name = driver.env, f"the driver {driver.name}"
+def _stack_for(driver: Driver, choice: EnvChoice) -> Stack:
+    """Lay the user's options over the driver's own environment, or over that of the preset which they name."""
+    base = driver.env
     if preset := choice.read_preset():
         held = {key: value for key, value in base.options.items() if key == "action_repeat"}
         wrappers = preset.env.wrappers or base.wrappers
         base = replace(preset.env, options=held | preset.env.options, wrappers=wrappers, factory=base.factory)
-        base_name = f"the preset {choice.preset}"
     elif isinstance(driver.policy, Trained) and base == EnvDescription() and choice.env is None:
         raise InputError("the champion does not name its environment; give --env")
-    stack = choice.stack_over(base, base_name)
+    return choice.stack_over(base, f"the preset {choice.preset}" if preset else f"the driver {driver.name}")
+
+
+def under(driver: Driver, choice: EnvChoice) -> Driver:
+    """Return the driver under the user's options. Nothing is built, so the caller must check that it fits."""
+    return replace(driver, env=_stack_for(driver, choice).env)
+
+
+@contextlib.contextmanager
+def on_test(driver: Driver, choice: EnvChoice) -> Iterator[tuple[Driver, SingleEnv]]:
+    """Yield the driver under the user's options, and its environment built on the test split."""
+    stack = _stack_for(driver, choice)
     with stack.naming_sources():
         env = stack.env.single("test")
     with env:
@@ -210,7 +206,7 @@ def load_field(entrants: Sequence[DriverLike], choice: EnvChoice) -> list[Driver
     for driver in found:
         others = claimed - set(driver.env.wrappers) if driver.champion else set()
         own = [name for name in wrapper_names(choice.wrapper or ()) if name not in others]
-        drivers.append(placed(driver, replace(choice, wrapper=own)))
+        drivers.append(under(driver, replace(choice, wrapper=own)))
     if len(entrants) == 1 and (folder := run_folder_of(entrants[0])):
         return hall_of_fame(folder, replace(drivers[0], name="champion"))
     names = [driver.name for driver in drivers]

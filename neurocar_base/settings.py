@@ -108,7 +108,7 @@ def merged(base: Mapping[str, object], changes: Mapping[str, object]) -> dict[st
         if isinstance(value, Mapping):
             below = Reset() if isinstance(value, Reset) or not value else result.get(head)
             if head in _NAMED_TABLES and isinstance(below, str):
-                below = {"name": below}
+                below = Reset(name=below)
             value = merged(below if isinstance(below, Mapping) else {}, value)
         result[head] = value
     return result

@@ -41,9 +41,8 @@ def road(env):
     return pytest.approx((track.length / (2 * np.pi), track.width), rel=0.01)
 
 
-@pytest.mark.parametrize(
-    ("lines", "width"), [([], 1.8), (["track = 'own.csv'"], 1.8), (["track = 'own.csv'", "track_scale = 1"], 0.5)]
-)
+# A road of 0.5 m is a model even for this car, so only the stated scale keeps it as it is.
+@pytest.mark.parametrize(("lines", "width"), [([], 1.8), (["track = 'own.csv'", "track_scale = 1"], 0.5)])
 def test_a_small_car_drives_another_map_at_its_true_size(lines, width):
     ring("own.csv", 9, 1.8)
     other, small = ring("other.csv", 6, width), preset(SMALL_CAR, *lines)
@@ -52,8 +51,13 @@ def test_a_small_car_drives_another_map_at_its_true_size(lines, width):
     assert road(neurocar.load_driver("rule-based", preset=small, track=other).env) == (6, width)
     assert road(neurocar.train(preset=small, track=other, **TINY).champion.env) == (6, width)
     assert road(neurocar.train(start_from="run", track=other, **TINY).champion.env) == (6, width)
+
+
+@pytest.mark.slow
+def test_a_comparison_gives_a_small_car_the_map_at_its_true_size():
+    small, other = preset(SMALL_CAR), ring("other.csv", 6, 1.8)
     found = neurocar.compare("ga", preset=small, track=other, seeds=1, max_steps=50, episodes=1)
-    assert road(trainers.load_champion(found.out / "runs" / "ga-0").env) == (6, width)
+    assert road(trainers.load_champion(found.out / "runs" / "ga-0").env) == (6, 1.8)
 
 
 def test_a_full_size_car_gets_the_same_map_enlarged():
@@ -86,6 +90,7 @@ def test_the_size_of_the_training_pool_changes_no_test(caplog):
     assert "env.pool_size sizes only the pool of training tracks" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("leak", [{"env.pool_size": 1}, {"env.split": "train"}])
 def test_a_comparison_tests_on_held_out_tracks_whatever_it_trains_on(leak):
     def test_results(settings):

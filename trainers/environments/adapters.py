@@ -9,7 +9,6 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import iterate
 
 from neurocar_base.errors import InputError
-from neurocar_base.parking import count_parked_episodes_once
 from neurocar_base.protocols import Action, HasTelemetry, Info, Observation, Passive, SingleEnv, cores_of
 from trainers.environments.infos import per_env
 
@@ -43,7 +42,6 @@ class SerialVectorEnv(SyncVectorEnv):
 
     def __init__(self, make: Callable[[], SingleEnv], count: int) -> None:
         super().__init__([lambda: _Parking(make())] * count, autoreset_mode=AutoresetMode.DISABLED)
-        count_parked_episodes_once()
         self.metadata = dict(self.metadata)
         self.spec = self.envs[0].unwrapped.spec
         if len({id(core) for core in cores_of(self)}) < count:

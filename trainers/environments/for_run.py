@@ -13,8 +13,10 @@ from gymnasium.vector import VectorEnv
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import (
     AnyEnv,
+    HasSplits,
     Options,
     SingleEnv,
+    Split,
     StepsCompiled,
     action_repeat,
     cores_of,
@@ -43,7 +45,7 @@ class RunEnvs:
         action_repeats: for each group, the simulation steps that an action takes.
         env: the environment that champions are chosen and tested on. It needs no file of the user's.
         groups: the environment that each part of the population trains in.
-        sample: a built `env`.
+        sample: `env`, built on the validation split.
         training_varies, validation_varies: whether different seeds give different episodes there.
         training_is_validation: whether a training score is exactly what validation would find.
     """
@@ -56,22 +58,25 @@ class RunEnvs:
         self._given_groups = [env.changed(group) for group in groups] or [env]
         if own:
             self._given_groups = [group.changed(own) for group in self._given_groups]
+        trains_on_the_task = not (groups or env.players > 1 or own.keys() - self._carried.keys())
         with contextlib.ExitStack() as samples:
-            self._samples = [
-                samples.enter_context(contextlib.closing(one.vector(one.players))) for one in self._given_groups
-            ]
-            self.sample = self._samples[0]
-            differs = bool(groups or env.players > 1 or own.keys() - self._carried.keys())
-            if differs:
-                validation = self.carrying(env).without("split")
-                self.sample = samples.enter_context(contextlib.closing(validation.vector(1, "validation")))
+
+            def sample_of(one: EnvDescription, split: Split) -> VectorEnv:
+                return samples.enter_context(contextlib.closing(one.vector(one.players, split)))
+
+            self.sample = sample_of(self.carrying(env).without("split"), "validation")
+            self.validation_varies = scenario_count(self.sample) != 1
+            # Only the validation split can tell: a training pool of one track does not vary either.
+            self.training_is_validation = trains_on_the_task and not self.validation_varies
+            if self.training_is_validation or (trains_on_the_task and not issubclass(env.core_type, HasSplits)):
+                self._samples = [self.sample]
+            else:
+                self._samples = [sample_of(one, "train") for one in self._given_groups]
             self._check_spaces()
             self.groups = [_pinned(*pair) for pair in zip(self._given_groups, self._samples, strict=True)]
-            self.env = (self.carrying(_pinned(env, self.sample)) if differs else self.groups[0]).without("split")
+            self.env = self.carrying(_pinned(env, self.sample)).without("split")
             self.close = samples.pop_all().close
         self.training_varies = any(scenario_count(sample) != 1 for sample in self._samples)
-        self.validation_varies = scenario_count(self.sample) != 1
-        self.training_is_validation = not (differs or self.training_varies)
         self.action_repeats = [action_repeat(sample) for sample in self._samples]
 
     @functools.cached_property
@@ -95,8 +100,8 @@ class RunEnvs:
 
     @property
     def validation_cores(self) -> list[StepsCompiled]:
-        """The source of compiled steps for validation. The list is empty unless a sample is on that split."""
-        return [self._compiled_cores[self.sample]] if self.compiled and self.sample not in self._samples else []
+        """The source of compiled steps for validation. The list is empty unless the run is `compiled`."""
+        return [self._compiled_cores[self.sample]] if self.compiled else []
 
     def carrying(self, env: EnvDescription) -> EnvDescription:
         """Return `env` as a champion plays it: with the learner's `action_repeat`, and against fixed opponents."""
