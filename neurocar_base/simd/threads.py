@@ -44,13 +44,6 @@ def thread_limit(count: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-def set_threads(count: int) -> int:
-    """Set the calling thread's limit, and return the one that held before."""
-    before = _limit.get()
-    _limit.set(min(count, _MOST_THREADS))
-    return before
-
-
 def thread_count() -> int:
     """Return how many threads a kernel may use if the calling thread starts it now."""
     return _limit.get()

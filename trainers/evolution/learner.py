@@ -289,9 +289,9 @@ class Evolution:
         self.number = int(state["generation"])
         self.log.applied = int(state["applied"])
         made = self.log.changes[: self.log.applied]
-        if len(made) < self.log.applied or state.get("changes") not in (None, changes_digest(made)):
+        if len(made) < self.log.applied or state["changes"] != changes_digest(made):
             raise InputError("config.toml does not list the changes that were made to the run")
-        self._unvalidated = networks_from_data(state["unvalidated"]) if state.get("unvalidated") else None
+        self._unvalidated = networks_from_data(state["unvalidated"]) if state["unvalidated"] else None
         for change in made:
             self._take_settings(change)
         layout = Layout.parse(state["optimiser"]["population"]["networks"]["layout"])

@@ -95,7 +95,7 @@ class Networks(ABC):
 
 def networks_from_data(data: State) -> Networks:
     """Return the networks that `Networks.to_data` described."""
-    tag = data.get("tag") or ("graphs" if "counts" in data else "dense")  # format 1 has no tag
+    tag = data["tag"]
     if tag not in _KINDS:
         for module in pkgutil.iter_modules(kinds.__path__):
             importlib.import_module(f"{kinds.__name__}.{module.name}")
