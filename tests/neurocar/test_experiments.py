@@ -22,6 +22,7 @@ TINY = {"generations": 1, "population": 4}
 @pytest.fixture(autouse=True)
 def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("trainers.reports.plots.save_plots", lambda *_: None)  # they take longer than these runs
 
 
 def ring(name, radius, width):

@@ -16,6 +16,7 @@ import trainers
 @pytest.fixture(autouse=True)
 def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("trainers.reports.plots.save_plots", lambda *_: None)  # they take longer than these runs
 
 
 def test_a_function_is_a_driver_by_itself_or_by_name():

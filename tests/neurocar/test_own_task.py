@@ -17,13 +17,15 @@ from neurocar_env import load_track
 
 needs_rl = pytest.mark.skipif(not importlib.util.find_spec("stable_baselines3"), reason="needs the rl extra")
 TINY = {"generations": 2, "population": 6}
-SHORT = {"env.pool_size": 3, "env.time_limit": 2}
+SHORT_TIME = {"env.time_limit": 2}
+SHORT = {"env.pool_size": 3, **SHORT_TIME}
 POOLS = {"train": range(3), "validation": range(10_000, 10_100), "test": range(20_000, 20_100)}
 
 
 @pytest.fixture(autouse=True)
 def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("trainers.reports.plots.save_plots", lambda *_: None)  # they take longer than these runs
     own_code.tracks_seen.clear()
 
 
@@ -65,7 +67,7 @@ def test_resuming_in_python_refuses_other_settings(tmp_path, change):
         {"env": RANDOM, "wrapper": "own_code:RecordingAlone", "settings": SHORT},
         {"env": "own_code:Wrapped-v0", "settings": SHORT},
         {"env": "WrappedBatch-v0", "settings": SHORT},
-        {"env": "Deaf-v0"},
+        pytest.param({"env": "Deaf-v0"}, marks=pytest.mark.slow),
         {"env": lambda: own_code.wrapped(pool_size=3, time_limit=2)},
         {"env": lambda count: own_code.wrapped_batch(count, pool_size=3, time_limit=2)},
     ],
@@ -87,8 +89,17 @@ def test_either_kind_of_wrapper_gives_the_same_run(caplog):
 
 def test_a_wrapper_goes_through_the_commands_once_it_is_named(tmp_path):
     (tmp_path / "beside.py").write_text("from own_code import Speed")
-    wrapper = ["--wrapper", "beside:Speed"]
-    trained = command("train", *wrapper, "--generations", 3, "--out", "run", "--json")
+    wrapper, short = ["--wrapper", "beside:Speed"], {**SHORT_TIME, "population": 16}
+    trained = command(
+        "train",
+        *wrapper,
+        *(f"--set={key}={value}" for key, value in short.items()),
+        "--generations",
+        3,
+        "--out",
+        "run",
+        "--json",
+    )
     assert "eval run --wrapper beside:Speed" in trained.err
     for arguments in (["eval", "run"], ["train", "--resume", "run"], ["train", "--preset", "run/config.toml"]):
         assert "--wrapper beside:Speed" in command(*arguments, status=2).err
@@ -97,12 +108,14 @@ def test_a_wrapper_goes_through_the_commands_once_it_is_named(tmp_path):
     plain = command("eval", "run", "--set", "env.wrappers=[]", "--json").json["mean_return"]
     assert scored == trained.json["test"]["mean_return"] != plain
     command("train", "--resume", "run", *wrapper, "--generations", 5)
-    trainers.train(FIGURE8, {"env.wrappers": [own_code.Speed]}, generations=5, out="whole")
+    trainers.train(FIGURE8, {"env.wrappers": [own_code.Speed], **short}, generations=5, out="whole")
     assert fingerprint("run") == fingerprint("whole")
 
 
 def test_a_wrappers_arguments_are_part_of_its_name():
-    result = neurocar.train(wrapper=functools.partial(own_code.Scaled, factor=2), out="run", **TINY)
+    result = neurocar.train(
+        wrapper=functools.partial(own_code.Scaled, factor=2), settings=SHORT_TIME, out="run", **TINY
+    )
     assert "'own_code:Scaled(factor=2)'" in command("eval", "run", status=2).err
     again = command("eval", "run", "--wrapper", "own_code:Scaled(factor=2)", "--episodes", 1, "--json").json
     tripled = neurocar.evaluate(result, wrapper="own_code:Scaled(factor=3)", episodes=1)
@@ -141,7 +154,7 @@ def test_rl_trains_under_an_observation_wrapper_and_in_every_group():
 
 def test_a_champion_from_a_function_says_what_it_needs():
     def make(count):
-        return own_code.Negated(gym.make_vec(FIGURE8, count, laps=2))
+        return own_code.Negated(gym.make_vec(FIGURE8, count, laps=2, time_limit=3))
 
     result = trainers.train(make, generations=5, out="run")
     assert "--wrapper module:Name" in command("eval", "run", status=2).err

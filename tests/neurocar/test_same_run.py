@@ -13,8 +13,9 @@ import trainers
 from neurocar.experiments import PRESETS
 
 EVOLUTION, RL = ["ga", "es", "cma", "neat"], ["ppo", "sac", "dqn"]
-# Every preset and every algorithm; in full, every pair.
+# In CI, every preset and every algorithm; in full, every pair.
 PAIRS = sized(
+    [("checkpoints", "es"), ("mirror", "neat")],
     list(zip(PRESETS, itertools.cycle([*EVOLUTION, *RL]))),
     [(preset, algo) for preset in PRESETS for algo in (*EVOLUTION, *RL)],
 )
@@ -28,6 +29,9 @@ def test_each_interface_gives_the_same_run_and_resumes_the_others(tmp_path, monk
     small = {"population": 8} if algo in EVOLUTION else {f"{algo}.round_steps": 600, f"{algo}.envs": 4}
     settings = {**small, "env.pool_size": 2, "env.time_limit": 3, "evaluation.validation_scenarios": 2}
     options = [part for key, value in settings.items() for part in ("--set", f"{key}={value}")]
+    if preset == "generalist":  # its own pool takes a minute to generate
+        settings["groups"] = [{"track": "varied", "pool_size": 2}]
+        options += ["--set", "groups=[{track='varied', pool_size=2}]"]
     arguments = "train", "--preset", preset, "--algo", algo, *options, "--generations", 1, "--out", "a"
     if (preset, algo) == ("highway", "sac"):
         assert "sac needs Box actions" in command(*arguments, status=2).err
@@ -65,6 +69,7 @@ def test_a_setting_that_would_be_ignored_is_refused(settings):
         neurocar.train(settings=settings)
 
 
+@pytest.mark.slow
 def test_a_run_records_only_what_its_algorithm_uses(tmp_path):
     pytest.importorskip("stable_baselines3")
     neurocar.train(preset="checkpoints", algo="ppo", max_steps=100, out=tmp_path)

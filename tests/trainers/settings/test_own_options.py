@@ -40,8 +40,8 @@ def test_a_champion_carries_its_repeat_and_is_scored_on_the_plain_task(tmp_path)
 
 
 def test_such_a_run_resumes_exactly(tmp_path):
-    trainers.train(HIGHWAY, OWN, generations=4, out=tmp_path / "whole")
-    trainers.train(HIGHWAY, OWN, generations=2, out=tmp_path / "parts")
+    trainers.train(HIGHWAY, {**OWN, "env.time_limit": 4}, generations=4, out=tmp_path / "whole")
+    trainers.train(HIGHWAY, {**OWN, "env.time_limit": 4}, generations=2, out=tmp_path / "parts")
     trainers.train(resume=tmp_path / "parts", generations=4)
     assert fingerprint(tmp_path / "whole") == fingerprint(tmp_path / "parts")
 
@@ -71,7 +71,7 @@ def test_validation_at_marks_costs_nothing(monkeypatch):
     validated = []
     validate = ChampionSelection.validate
     monkeypatch.setattr(ChampionSelection, "validate", lambda *given: (validated.append(given[2]), validate(*given)))
-    settings = {"population": 8, "generations": 64, "evaluation.validations": 4}
+    settings = {"population": 8, "generations": 64, "evaluation.validations": 4, "env.time_limit": 1}
     few, many = (trainers.train(HIGHWAY, {**settings, "evaluation.validation_scenarios": count}) for count in (1, 50))
     assert few.env_steps == many.env_steps
     assert validated[:4] == validated[4:] == [1, 2, 9, 28]  # after 64 * (i / 4) ** 3 generations; the last is apart
