@@ -157,7 +157,7 @@ class Experiment(EnvChoice):
             resolved = self.resolved()
             folder = new_folder(self._title(resolved.config)) if out is None else contextlib.nullcontext(out)
             with folder as path, resolved.naming_sources():
-                training = Training(None, resolved.config, path, cluster=cluster)
+                training = Training(None, resolved, path, cluster=cluster)
         elif self.preset or (out is not None and Path(out) != Path(resume)):
             raise InputError("--resume takes its settings and its folder from the run; leave out --preset and --out")
         else:

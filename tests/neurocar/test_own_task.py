@@ -90,16 +90,8 @@ def test_either_kind_of_wrapper_gives_the_same_run(caplog):
 def test_a_wrapper_goes_through_the_commands_once_it_is_named(tmp_path):
     (tmp_path / "beside.py").write_text("from own_code import Speed")
     wrapper, short = ["--wrapper", "beside:Speed"], {**SHORT_TIME, "population": 16}
-    trained = command(
-        "train",
-        *wrapper,
-        *(f"--set={key}={value}" for key, value in short.items()),
-        "--generations",
-        3,
-        "--out",
-        "run",
-        "--json",
-    )
+    options = [f"--set={key}={value}" for key, value in short.items()]
+    trained = command("train", *wrapper, *options, "--generations", 3, "--out", "run", "--json")
     assert "eval run --wrapper beside:Speed" in trained.err
     for arguments in (["eval", "run"], ["train", "--resume", "run"], ["train", "--preset", "run/config.toml"]):
         assert "--wrapper beside:Speed" in command(*arguments, status=2).err

@@ -10,7 +10,7 @@ import gymnasium
 from gymnasium.vector import VectorEnv
 
 from neurocar_base.errors import InputError
-from neurocar_base.naming import FromFile, as_name, load
+from neurocar_base.naming import FromFile, as_name
 from neurocar_base.protocols import (
     AnyEnv,
     CountsScenarios,
@@ -48,12 +48,14 @@ class EnvDescription:
         wrappers: names of the form `module:Name`, innermost first.
         factory: the name of a function that builds the environment in place of `id` and `options`. Those then only
             record what lay under its wrappers.
+        is_record: whether it records what a stored run or champion was built with. Its tables are then complete.
     """
 
     id: str | None = None
     options: Options = field(default_factory=dict)
     wrappers: tuple[str, ...] = ()
     factory: str | None = None
+    is_record: bool = field(default=False, compare=False, repr=False)
 
     @classmethod
     def of(cls, table: Mapping[str, object]) -> "EnvDescription":
@@ -72,7 +74,7 @@ class EnvDescription:
         named = {"id": self.id, "factory": self.factory, "wrappers": list(self.wrappers)}
         return {**{key: value for key, value in named.items() if value}, **self.options}
 
-    def read_from_file(self) -> "EnvDescription":
+    def read_from_file(self, is_record: bool = True) -> "EnvDescription":
         """Return a copy that refuses to import any code until the user names that code again."""
         imports = self.id is not None and ":" in self.id and not self.id.startswith(_OWN_PREFIX)
         return replace(
@@ -80,6 +82,7 @@ class EnvDescription:
             id=FromFile(self.id) if imports else self.id,
             wrappers=tuple(map(FromFile, self.wrappers)),
             factory=self.factory and FromFile(self.factory),
+            is_record=is_record,
         )
 
     def updated(self, value: object) -> "EnvDescription":
@@ -199,10 +202,6 @@ class EnvDescription:
         assert isinstance(opponents, int)
         options = {traits.players_option: 1, traits.opponents_option: opponents + self.players - 1}
         return replace(self, options=self.options | options)
-
-    def code(self) -> dict[str, object]:
-        """Return the classes and functions that build the environment, by name."""
-        return {**self._source.code(), **{name: load(name, "wrapper", "wrapper") for name in self.wrappers}}
 
     def registration(self) -> Registration:
         """Return what another process must install before it can build the environment."""

@@ -69,10 +69,6 @@ class Source(ABC):
     def registration(self) -> Registration:
         """Return what another process must install before it can build these environments."""
 
-    @abstractmethod
-    def code(self) -> dict[str, object]:
-        """Return the classes and functions that build these environments, by name."""
-
 
 class IdSource(Source):
     """An id of Gymnasium's registry, with options."""
@@ -136,15 +132,6 @@ class IdSource(Source):
     def registration(self) -> Registration:
         return Registration(self._spec, self.core_type)
 
-    def code(self) -> dict[str, object]:
-        spec = self._spec
-        entry_points = {spec.id: spec.entry_point, f"{spec.id}'s batch": spec.vector_entry_point}
-        entry_points |= {wrapper.name: wrapper.entry_point for wrapper in spec.additional_wrappers}
-        # Someone else's batch is never used, and may need packages that are not installed.
-        if self.makes_singles and not self._parks:
-            del entry_points[f"{spec.id}'s batch"]
-        return {name: _creator(entry_point) for name, entry_point in entry_points.items() if entry_point}
-
 
 class FactorySource(Source):
     """A function: `make()` for one environment, or `make(n)` for a vector of n."""
@@ -184,9 +171,6 @@ class FactorySource(Source):
 
     def registration(self) -> Registration:
         return Registration(None, self.core_type)
-
-    def code(self) -> dict[str, object]:
-        return {"the environment's function": self._make}
 
 
 def found_in(built: AnyEnv, factory: str, own_wrappers: int) -> Options:

@@ -73,7 +73,7 @@ def parse_config(text: str, source: object, folder: Path | None = None) -> Train
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     algo = FromFile(config.algo) if ":" in config.algo else config.algo
-    return config.replaced(algo=algo, env=config.env.read_from_file())
+    return config.replaced(algo=algo, env=config.env.read_from_file(is_record="format" in written))
 
 
 def read_config(path: PathLike) -> TrainConfig:
@@ -83,9 +83,8 @@ def read_config(path: PathLike) -> TrainConfig:
     form `module:Name` is refused when it comes to be used, unless the caller has named it again by then.
     """
     path = Path(path)
-    config = parse_config(
-        decode(read_bytes(path, limit_mb=64)), path, path.parent if path.name == CONFIG_FILE else None
-    )
+    run_folder = path.parent if path.name == CONFIG_FILE else None
+    config = parse_config(decode(read_bytes(path, limit_mb=64)), path, run_folder)
 
     def beside(name: str) -> str:
         return str(path.parent / name) if Path(name).suffix or (path.parent / name).exists() else name

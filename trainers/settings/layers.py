@@ -11,7 +11,7 @@ from typing import NamedTuple
 from neurocar_base.errors import InputError, OptionError
 from neurocar_base.naming import as_name
 from neurocar_base.protocols import Options
-from neurocar_base.settings import flattened, merged, suggestion
+from neurocar_base.settings import Reset, flattened, merged, suggestion
 from trainers.environments.description import EnvDescription
 from trainers.environments.sources import short_id
 from trainers.policies.champion import champion_path, load_champion
@@ -67,6 +67,7 @@ class Stack:
         self.values = merged(below.values, user.values)
         self.values.pop("env", None)
         self.env = preset.env.updated(user.values["env"]) if "env" in user.values else preset.env
+        self._recorded = preset.env.options.keys() - _cleared(user.values) if preset.env.is_record else set()
         kept = flattened({**self.values, "env": self.env.table})
         self._layers = {key: layer for layer in (below, user) for key in flattened(layer.values) if key in kept}
 
@@ -84,17 +85,14 @@ class Stack:
         """Take the layer of the environment's id.
 
         Gymnasium applies an id's options by itself, but lets a given table replace the id's whole table. So only the
-        tables that a stronger layer changes in part are written out.
+        tables that a stronger layer changes in part are written out. A stored run's tables are complete already.
         """
         layer = Layer(Source.ID, {"env": self.env.defaults}, f"the id {self.env.name}")
         self._layers = dict.fromkeys(flattened(layer.values), layer) | self._layers
-        tables = {
-            key: merged({key: self.env.defaults[key]}, {key: table} if table else {})[key]
-            for key, table in self.env.options.items()
-            if isinstance(table, Mapping) and key in self.env.defaults and key != self.env.traits.place_option
-        }
-        if tables:
-            self.env = self.env.changed(tables)
+        env = self.env
+        for key in (env.options.keys() & env.defaults.keys()) - {*self._recorded, env.traits.place_option}:
+            if isinstance(table := env.options[key], Mapping):
+                self.env = self.env.changed(merged({key: env.defaults[key]}, {key: table} if table else {}))
 
     def source(self, key: str) -> Source:
         """Return the source of the value that a dotted key has."""
@@ -186,6 +184,13 @@ def _leaves(table: Mapping[str, object], prefix: str = "") -> Options:
     for key, value in table.items():
         leaves |= _leaves(value, f"{prefix}{key}.") if isinstance(value, Mapping) and value else {prefix + key: value}
     return leaves
+
+
+def _cleared(settings: Mapping[str, object]) -> set[str]:
+    """Return the names of the environment's tables that the settings clear."""
+    env = settings.get("env")
+    options = env.items() if isinstance(env, Mapping) else ()
+    return {key for key, value in options if isinstance(env, Reset) or isinstance(value, Reset)}
 
 
 def _imposed(stack: Stack, preset: TrainConfig, algorithm: Algorithm) -> Iterator[Layer]:

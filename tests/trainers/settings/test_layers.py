@@ -52,6 +52,14 @@ def test_a_table_lies_over_the_presets_and_the_ids_key_by_key(settings, expected
     assert (car.mass, car.grip, car.top_speed) == expected
 
 
+@pytest.mark.parametrize(("first_line", "mass"), [("", 2000), ("format = 2", 1200)])
+def test_a_stored_run_keeps_the_table_that_it_was_built_with(tmp_path, first_line, mass):
+    (tmp_path / "a.toml").write_text(f'{first_line}\n[env]\nid = "HeavyCar-v0"\ncar = {{ grip = 1 }}')
+    for settings, expected in (({}, mass), ({"env.car": {}}, 2000)):
+        config = trainers.configured(trainers.read_config(tmp_path / "a.toml"), settings)
+        assert config.env.single().unwrapped.config.car.mass == expected
+
+
 @pytest.mark.parametrize("table", ["ga", "network", "evaluation", "env.car", "env.car_ranges"])
 def test_an_empty_table_gives_what_a_preset_without_that_table_gives(table):
     values = {
