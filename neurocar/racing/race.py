@@ -17,7 +17,7 @@ from neurocar.racing.rules import asks_for_contact, options_of, under_rules_of
 from neurocar.racing.worlds import OwnWorld, SharedWorld, World
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Options, Resets
-from neurocar_env import Config, Snapshot, Track
+from neurocar_env import Snapshot, Track
 from trainers import TEST_SEED
 
 MOST_DRIVERS = 40  # a large school class
@@ -31,12 +31,6 @@ class Race:
     On a shared road the cars can touch, and all are the first driver's model. Ghosts each drive in an environment of
     their own, with their own car and wrappers. Either way, each driver keeps its sensors and actions.
 
-    Example:
-        race = Race([neurocar.load_driver("racer"), neurocar.load_driver("rule-based")], shared=True)
-        while not race.over:
-            race.step()
-        print(race.standings[0].name)
-
     Args:
         drivers: see `neurocar.load_driver`.
         shared: whether several drivers share the road. By default they do if the first one's environment has
@@ -46,6 +40,7 @@ class Race:
 
     Attributes:
         racers: the drivers in their order, and then the opponents that they share the road with.
+        core: the first driver's unwrapped environment, with the race's `config`.
         shared: whether the racers are in one world, where they can meet.
 
     Raises:
@@ -66,27 +61,19 @@ class Race:
         self._worlds: Sequence[World] = (
             [SharedWorld(drivers, rules or {}, in_order)] if shared else _ghost_worlds(drivers, rules)
         )
+        self.core = self._worlds[0].core
         self.racers = [racer for world in self._worlds for racer in world.racers]
-        opponents = range(len(drivers), self.config.world_size if len(self._worlds) == 1 else 0)
-        self._opponents = [Racer(f"opponent {number}", car=car) for number, car in enumerate(opponents, 1)]
+        opponents = range(len(drivers), self.core.config.world_size if len(self._worlds) == 1 else 0)
+        env = self.racers[0].env
+        self._opponents = [Racer(f"opponent {number}", None, env, car) for number, car in enumerate(opponents, 1)]
         self.racers += self._opponents
         self.shared = len(self._worlds) == 1 and len(self.racers) > 1
         self.reset()
 
     @property
-    def config(self) -> Config:
-        """The options of the first driver's world."""
-        return self._worlds[0].core.config
-
-    @property
-    def goal(self) -> str:
-        """What counts as a success: "finish" or "survive"."""
-        return self._worlds[0].core.goal
-
-    @property
     def track(self) -> Track:
         """The track of the present race."""
-        return self._worlds[0].core.track
+        return self.core.track
 
     @property
     def over(self) -> bool:
@@ -122,7 +109,7 @@ class Race:
     def _note_change(self) -> None:
         self._snapshots: list[Snapshot] | None = None
         if self._opponents:
-            running, is_over = self._worlds[0].snapshot().running, self.over
+            running, is_over = self.core.snapshot(with_opponents=True).running, self.over
             for opponent in self._opponents:
                 opponent.running = bool(running[opponent.car]) and not is_over
 
@@ -130,7 +117,7 @@ class Race:
     def snapshots(self) -> list[Snapshot]:
         """A snapshot of one car for each of `racers`."""
         if self._snapshots is None:
-            worlds = [world.snapshot() for world in self._worlds]
+            worlds = [world.core.snapshot(with_opponents=True) for world in self._worlds]
             self._snapshots = [
                 select_cars(now, racer.car) for racer, now in zip(self.racers, itertools.cycle(worlds), strict=False)
             ]
@@ -156,17 +143,17 @@ class Race:
             return now.seconds[0] if now.finished[0] else math.inf, -now.distance[0]
 
         order = sorted(range(len(snapshots)), key=rank)
-        return tuple(self._standing(index, position) for position, index in enumerate(order, 1))
-
-    def _standing(self, index: int, position: int) -> Standing:
-        racer, now = self.racers[index], self.snapshots[index]
-        finished, time, distance = bool(now.finished[0]), float(now.seconds[0]), float(now.distance[0])
-        return Standing(racer.name, position, finished, time, distance, _ending(racer, now), index)
+        return tuple(_standing(self.racers[i], snapshots[i], position, i) for position, i in enumerate(order, 1))
 
     def close(self) -> None:
         """Close the race's environments."""
         for world in self._worlds:
-            world.close()
+            world.env.close()
+
+
+def _standing(racer: Racer, now: Snapshot, position: int, index: int) -> Standing:
+    finished, time, distance = bool(now.finished[0]), float(now.seconds[0]), float(now.distance[0])
+    return Standing(racer.name, position, finished, time, distance, _ending(racer, now), index)
 
 
 def _ending(racer: Racer, now: Snapshot) -> Ending:

@@ -7,14 +7,13 @@ from typing import SupportsFloat
 
 import numpy as np
 
-import neurocar_env
 from neurocar.drivers import Driver
 from neurocar.racing.env_cars import EnvCars
 from neurocar.racing.racers import Racer
 from neurocar.racing.rules import SENSORS_AND_ACTIONS, has_own_code, options_of
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import Action, Info, Observation, Options, Policy, Resets
-from neurocar_env import STEPS_PER_SECOND, Config, Driving, Lens, Snapshot
+from neurocar_base.protocols import Action, Info, Observation, Options, Policy, Resets, SingleEnv
+from neurocar_env import STEPS_PER_SECOND, Config, Driving, DrivingParallelEnv, Lens, parallel_env
 
 
 class _RepeatingPolicy:
@@ -53,15 +52,11 @@ def _record(
 
 
 class World(ABC):
-    """One road with the cars that can meet on it.
+    """One road with the cars that can meet on it."""
 
-    Attributes:
-        core: the unwrapped environment that moves the cars.
-        racers: those that have a driver.
-    """
-
-    core: Driving
-    racers: list[Racer]
+    env: SingleEnv | DrivingParallelEnv  # which is stepped
+    core: Driving  # that, unwrapped
+    racers: list[Racer]  # those that have a driver
 
     @abstractmethod
     def reset(self, seed: int, options: Options) -> None:
@@ -71,17 +66,11 @@ class World(ABC):
     def step(self) -> None:
         """Let one simulation step pass. At least one driver must be running."""
 
-    @abstractmethod
-    def close(self) -> None:
-        """Close the environments."""
-
-    def snapshot(self) -> Snapshot:
-        """Return a snapshot with a row for each car, the opponents last."""
-        return self.core.snapshot(with_opponents=True)
-
 
 class OwnWorld(World):
     """One driver in the environment that it is tested in, with its wrappers and opponents."""
+
+    env: SingleEnv
 
     def __init__(self, driver: Driver) -> None:
         described = driver.env
@@ -90,16 +79,16 @@ class OwnWorld(World):
             repeat = 1
         else:  # repeating the action here gives the same episode, and shows each of its steps
             described = described.changed({"action_repeat": 1})
-        self._env = described.single("test")
-        self._policy = _RepeatingPolicy(driver.policy_for(self._env), repeat)
-        self.core = EnvCars(self._env).cores[0]
-        self.racers = [Racer(driver.name, driver, self._env)]
+        self.env = described.single("test")
+        self._policy = _RepeatingPolicy(driver.policy_for(self.env), repeat)
+        self.core = EnvCars(self.env).cores[0]
+        self.racers = [Racer(driver.name, driver, self.env)]
 
     def reset(self, seed: int, options: Options) -> None:
         """Begin an episode, with no memory of the last one."""
         self._policy.reset()
         own = {name: np.asarray(rows)[0] for name, rows in options.items()}
-        _begin(self.racers[0], *self._env.reset(seed=seed, options=own or None))
+        _begin(self.racers[0], *self.env.reset(seed=seed, options=own or None))
         self._steps_owed = 0
         self._steps_per_action = 0
 
@@ -110,17 +99,13 @@ class OwnWorld(World):
             return
         before = None if self._steps_per_action else self._steps_taken()
         (racer,) = self.racers
-        _record(racer, *self._env.step(self._policy(racer.observation)))
+        _record(racer, *self.env.step(self._policy(racer.observation)))
         if before is not None:
             self._steps_per_action = max(self._steps_taken() - before, 1)
         self._steps_owed -= self._steps_per_action
 
     def _steps_taken(self) -> int:
         return round(self.core.snapshot().seconds[0] * STEPS_PER_SECOND)
-
-    def close(self) -> None:
-        """Close the driver's environment."""
-        self._env.close()
 
 
 class SharedWorld(World):
@@ -132,7 +117,7 @@ class SharedWorld(World):
         in_order: whether the drivers start in their order. Otherwise driver i has car i, wherever the seed puts it.
     """
 
-    core: neurocar_env.DrivingParallelEnv
+    env: DrivingParallelEnv
 
     def __init__(self, drivers: Sequence[Driver], rules: Options, in_order: bool) -> None:
         for driver in drivers:
@@ -146,7 +131,7 @@ class SharedWorld(World):
         common = {name: value for name, value in {**own_options[0], **rules}.items() if name not in SENSORS_AND_ACTIONS}
         common["reverse_gear"] = any(config.has_reverse_gear for config in configs)
         common.pop("cars", None)
-        self.core = neurocar_env.parallel_env(len(drivers), **common)
+        self.env = self.core = parallel_env(len(drivers), **common)
         self._in_order = in_order
         limit = drivers[0].env.options.get("max_episode_steps")
         self._most_steps = limit * configs[0].action_repeat if isinstance(limit, int) and limit > 0 else math.inf
@@ -162,32 +147,28 @@ class SharedWorld(World):
 
     def reset(self, seed: int, options: Options) -> None:
         """Put every car on the grid, and give each driver its car."""
-        _, infos = self.core.reset(seed=seed, options=options)
+        _, infos = self.env.reset(seed=seed, options=options)
         self._steps = 0
         by_grid = self._in_order and not options
         cars = np.argsort(self.core.snapshot().position).tolist() if by_grid else range(len(self.racers))
         for car, racer, lens, policy in zip(cars, self.racers, self._lenses, self._policies, strict=True):
             policy.reset()
             racer.car = car
-            _begin(racer, lens.observe(car), infos[self.core.possible_agents[car]])
+            _begin(racer, lens.observe(car), infos[self.env.possible_agents[car]])
 
     def step(self) -> None:
         """Ask each running driver for its action, and move all cars by one simulation step."""
         running = {
-            self.core.possible_agents[racer.car]: (racer, lens, policy)
+            self.env.possible_agents[racer.car]: (racer, lens, policy)
             for racer, lens, policy in zip(self.racers, self._lenses, self._policies, strict=True)
             if racer.running
         }
         actions = {agent: lens.controls(policy(racer.observation)) for agent, (racer, lens, policy) in running.items()}
-        _, rewards, terminated, truncated, infos = self.core.step(actions)
+        _, rewards, terminated, truncated, infos = self.env.step(actions)
         self._steps += 1
         for agent, (racer, lens, _) in running.items():
             is_cut = truncated[agent] or self._steps >= self._most_steps
             _record(racer, lens.observe(racer.car), rewards[agent], terminated[agent], is_cut, infos[agent])
-
-    def close(self) -> None:
-        """Close the shared environment."""
-        self.core.close()
 
 
 def _policy_of(driver: Driver, racer: Racer, lens: Lens) -> Policy:

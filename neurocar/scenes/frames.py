@@ -61,14 +61,6 @@ class Trail:
     colour: Colour
 
 
-@dataclass(frozen=True, eq=False)
-class Marks:
-    """The trails and skid marks on the road."""
-
-    trails: tuple[Trail, ...]
-    skids: np.ndarray  # (marks, 2, 2): the ends of each
-
-
 @dataclass(frozen=True)
 class TableRow(Standing):
     """A racer's standing, as the table of a race shows it."""
@@ -153,10 +145,11 @@ class Stage:
     followed: Snapshot  # of the one car that the camera follows, with its track and the traffic that it meets
     cars: tuple[Cars, ...]  # later ones cover earlier ones
     dots: Dots
+    trails: tuple[Trail, ...]
+    skids: np.ndarray  # (marks, 2, 2): the ends of each skid mark
     rays: tuple[Rays, ...] = ()
     wrecks: Cars | None = None  # these lie under everything else
     tags: tuple[NameTag, ...] = ()  # the most important first
-    marks: Marks | None = None
     caption: str = ""  # what tells it from the other stages
     roster: Roster | None = None  # if the view asks for it
 

@@ -11,6 +11,7 @@ from neurocar.scenes.marks import RoadMarks
 from neurocar.scenes.network import NetworkProbe
 from neurocar.scenes.scene import View
 from neurocar_base.colours import hue_colours
+from neurocar_base.protocols import Options
 from trainers import Champion, GroupView, Population, labels_of
 
 # Limits that keep frames quick and small in a large population
@@ -74,6 +75,17 @@ class GroupDisplay:
         contenders = running if len(running) else self.shown
         return int(contenders[np.argmax(self.now.distance[contenders])]) if len(contenders) else 0
 
+    def caption(self, options: Options, resting: dict[int, float]) -> str:
+        """Return which group this is by its own `options`, and how it is doing. `resting` has the elites' scores."""
+        name = ", ".join(f"{key} = {value}" for key, value in options.items() if key != "track")
+        name = self.now.track_of(0).name if options.keys() <= {"mirror", "reverse", "track"} else name
+        alive = f"{self.running[self.shown].sum()} of {len(self.shown)} alive"
+        parts = [alive, f"top score {self.group.returns.max():.0f}"]
+        if scores := [resting[member] for member in set(self.group.members.tolist()) & resting.keys()]:
+            elites = "1 elite rests" if len(scores) == 1 else f"{len(scores)} elites rest"
+            parts.append(f"{elites} by the start, with up to {max(scores):.0f}")
+        return f"{name}: {', '.join(parts)}"
+
     def _race_of(self, row: int) -> np.ndarray:
         """Return the rows that share a world with this one."""
         return row - row % self.group.players + np.arange(self.group.players)
@@ -111,7 +123,8 @@ class GroupDisplay:
             dots=Dots(now.pose[np.append(on_map, lead)], np.vstack([self._colours[on_map], colours.LEADER])),
             rays=(Rays(now.pose[looking], self._cars.ray_ends(looking), self.config.rays),) if len(looking) else (),
             wrecks=Cars(now.car, members[wrecked], now.pose[wrecked], faded, None, is_swarm) if view.wrecks else None,
-            marks=self._marks.marks({row: tuple(self._colours[row].tolist()) for row in (followed, lead)}),
+            skids=self._marks.skids,
+            trails=self._marks.trails({row: tuple(self._colours[row].tolist()) for row in (followed, lead)}),
             caption=caption,
             roster=self._roster(biography) if view.rosters and len(self.shown) else None,
         )

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from neurocar.scenes.colours import Colour
-from neurocar.scenes.frames import Marks, Trail
+from neurocar.scenes.frames import Trail
 from neurocar_env import STEPS_PER_SECOND, Snapshot
 
 _TRAIL_SECONDS = 2.0
@@ -20,7 +20,7 @@ class RoadMarks:
 
     def __init__(self) -> None:
         self._seen: deque[Snapshot] = deque()
-        self._skids = np.zeros((0, 2, 2))
+        self.skids = np.zeros((0, 2, 2))  # the ends of each skid mark
 
     def update(self, now: Snapshot, cars: np.ndarray) -> None:
         """Take in the next snapshot. Only the rows in `cars` leave skid marks."""
@@ -40,9 +40,9 @@ class RoadMarks:
             (one.pose[cars, :2] @ [1, 1j] + wheels * np.exp(1j * one.pose[cars, 2])).ravel() for one in (before, now)
         )
         new = np.column_stack([end + share * (start - end), end]).view(float).reshape(-1, 2, 2)
-        self._skids = np.concatenate([self._skids, new])[-_MOST_SKIDS:]
+        self.skids = np.concatenate([self.skids, new])[-_MOST_SKIDS:]
 
-    def marks(self, colours: Mapping[int, Colour]) -> Marks:
-        """Return the skid marks, and a trail for each of these cars."""
-        trails = (Trail(np.array([now.pose[car, :2] for now in self._seen]), colour) for car, colour in colours.items())
-        return Marks(tuple(trails) if self._seen else (), self._skids)
+    def trails(self, colours: Mapping[int, Colour]) -> tuple[Trail, ...]:
+        """Return a trail for each of these cars."""
+        paths = ((np.array([now.pose[car, :2] for now in self._seen]), colour) for car, colour in colours.items())
+        return tuple(Trail(points, colour) for points, colour in paths if len(points))

@@ -26,15 +26,11 @@ def require_population(algo: str, env: EnvDescription) -> None:
 
 
 class PopulationScene(Scene):
-    """Shows each member's first scenario, with a stage for each group. Advancing the scene trains.
+    """Shows each member's first scenario, with a stage for each group. Advancing the scene trains."""
 
-    Attributes:
-        generation: the trainer's view of the generation that is shown.
-        charts: the run so far.
-        stops_to_breed: whether `advance` goes no further than the start of the next generation.
-    """
-
-    stops_to_breed = False
+    generation: GenerationView  # the one that is shown
+    stops_to_breed = False  # whether `advance` goes no further than the start of the next generation
+    _displays: list[GroupDisplay]
 
     def __init__(self, training: Training) -> None:
         self._training = training
@@ -137,9 +133,11 @@ class PopulationScene(Scene):
         displays = self._displays
         chosen = self.chosen if self.chosen is not None and self.chosen < len(self.generation.population) else None
         biography = functools.partial(words.biography, generation=self.generation, scores=self._scores())
+        groups = zip(displays, self._training.config.groups, strict=False)
+        captions = [it.caption(own, self.generation.resting_scores) for it, own in groups] if displays[1:] else [""]
         inside = self._inside(chosen) if view.panels else None
         return Frame(
-            stages=tuple(display.stage(view, chosen, self._caption(display), biography) for display in displays),
+            stages=tuple(it.stage(view, chosen, text, biography) for it, text in zip(displays, captions, strict=True)),
             figures=self._figures(),
             network=inside if isinstance(inside, Network) else None,
             sight=inside if isinstance(inside, Sight) else None,
@@ -147,13 +145,6 @@ class PopulationScene(Scene):
             place=displays[0].now.track_of(0).name if len(displays) == 1 else "",
             note=None if chosen is None else biography(chosen),
         )
-
-    def _caption(self, display: GroupDisplay) -> str:
-        if len(self._displays) == 1:
-            return ""
-        options, track = self._training.config.groups[self._displays.index(display)], display.now.track_of(0).name
-        alive = display.running[display.shown]
-        return words.group_caption(alive, display.group, options, track, self.generation.resting_scores)
 
     def _scores(self) -> np.ndarray:
         """Return each member's mean return so far."""

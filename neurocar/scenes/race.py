@@ -27,7 +27,7 @@ class RaceScene(Scene):
         self.race = race
         self._colours = list(itertools.islice(itertools.cycle(palette), len(race.racers)))
         self._probes = [_probe_of(racer) for racer in race.racers]
-        self._drivers = {index: EnvCars(racer.env) for index, racer in enumerate(race.racers) if racer.env}
+        self._drivers = {index: EnvCars(racer.env) for index, racer in enumerate(race.racers) if racer.driver}
         self._marks = RoadMarks()
 
     @property
@@ -80,7 +80,7 @@ class RaceScene(Scene):
             "time": f"{now.seconds[0]:.1f} s",
             "speed": f"{words.KMH * now.speed[0]:3.0f} km/h",
             "distance": f"{max(now.distance[0], 0):.0f} m",
-            **words.counts(now, 0, self.race.config),
+            **words.counts(now, 0, self.race.core.config),
         }
         if now.laps[0]:
             figures["last lap"] = f"{now.lap_time[0]:.2f} s"
@@ -120,7 +120,8 @@ class RaceScene(Scene):
             dots=Dots(poses[order[::-1]], paint[order[::-1]]),
             rays=tuple(filter(None, map(self._rays, looking))),
             tags=tags if len(racers) > 1 else (),
-            marks=self._marks.marks({index: self._colours[index] for index in shown if racers[index].running}),
+            trails=self._marks.trails({index: self._colours[index] for index in shown if racers[index].running}),
+            skids=self._marks.skids,
             roster=self._roster(standings) if view.rosters else None,
         )
 
@@ -145,6 +146,6 @@ class RaceScene(Scene):
 
 def _probe_of(racer: Racer) -> NetworkProbe | None:
     champion = racer.driver.champion if racer.driver else None
-    if not (champion and racer.env) or champion.layout.picture or EnvCars(racer.env).cores[0].config.has_pixels:
+    if champion is None or champion.layout.picture or EnvCars(racer.env).cores[0].config.has_pixels:
         return None  # pixels are too many inputs to draw
     return NetworkProbe(champion, labels_of(racer.env))

@@ -75,6 +75,9 @@ class Scene(ABC):
     def frame(self, view: View) -> Frame:
         """Return this moment, with the parts that `view` asks for."""
 
+    def close(self) -> None:  # noqa: B027
+        """Close the environments that the scene has made."""
+
 
 def sampled(
     scene: Scene, look: Callable[[], Sample], steps: int, most: int, stops_early: Callable[[], bool] = lambda: False

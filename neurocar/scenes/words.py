@@ -1,4 +1,4 @@
-"""The sentences and labels of frames. The window, videos and the replay page all show these."""
+"""Sentences and labels for frames. The window, videos and the replay page all show these."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,8 @@ import numpy as np
 
 from neurocar.racing import Standing
 from neurocar.scenes.frames import ChangeMark
-from neurocar_base.protocols import Options
 from neurocar_env import Config, Snapshot
-from trainers import GenerationView, GroupView, Training
+from trainers import GenerationView, Training
 
 KMH = 3.6  # in 1 m/s
 
@@ -59,22 +58,6 @@ def verdict(standings: Sequence[Standing]) -> str:
     if second.ending == "racing":
         return f"{first.name} wins"
     return f"{first.name} {'wins' if first.finished else 'gets farthest'} by {first.distance - second.distance:.0f} m"
-
-
-def group_caption(alive: np.ndarray, group: GroupView, options: Options, track: str, resting: dict[int, float]) -> str:
-    """Return what tells a group from the others, and how its cars are doing.
-
-    Args:
-        alive: for each car that is shown, whether it still drives.
-        options: the group's own options.
-        resting: the scores of the elites that do not play again, by member.
-    """
-    name = ", ".join(f"{key} = {value}" for key, value in options.items() if key != "track")
-    parts = [f"{alive.sum()} of {len(alive)} alive", f"top score {group.returns.max():.0f}"]
-    if scores := [resting[member] for member in set(group.members.tolist()) & resting.keys()]:
-        elites = "1 elite rests" if len(scores) == 1 else f"{len(scores)} elites rest"
-        parts.append(f"{elites} by the start, with up to {max(scores):.0f}")
-    return f"{track if options.keys() <= {'mirror', 'reverse', 'track'} else name}: {', '.join(parts)}"
 
 
 def biography(member: int, generation: GenerationView, scores: np.ndarray) -> str:

@@ -115,44 +115,27 @@ def watch(
         start_from=start_from,
     )
     _require_watchable(experiment, resume)
-    watcher = _Watcher(until_closed, on_start)
-    result, following = watcher.watch(experiment, out, resume)
-    while following:
-        result, following = watcher.watch(
-            replace(following, generations=following.generations or experiment.generations)
-        )
-    return result
-
-
-class _Watcher:
-    """Shows one run after another in the same window."""
-
-    def __init__(self, until_closed: bool, on_start: Callable[[Training], None] | None) -> None:
-        self._until_closed = until_closed
-        self._on_start = on_start
-        self._window: Window | None = None
-
-    def watch(
-        self, experiment: Experiment, out: PathLike | None = None, resume: PathLike | None = None
-    ) -> tuple[TrainResult, Experiment | None]:
-        """The run's result, and the one that the user wants next."""
-        with experiment.open(out, resume) as training:
-            self._training = training
+    window, following = None, experiment
+    while True:  # one run after another, in the same window
+        with following.open(out, resume) as training:
             with training.catching_signals():
-                if self._on_start:
-                    self._on_start(training)
+                if on_start:
+                    on_start(training)
                 training.envs.say_if_slowed()
                 try:
-                    self._window = self._window or Window("NeuroCar: watch", lambda: self._training.budget.interrupted)
-                    kept = None if resume else _SAVED / f"{experiment.name}.npz"
-                    page = WatchPage(self._window, training, None if resume else experiment, kept)
-                    self._window.run(page, stay_open=lambda: page.next_run is not None)
+                    window = window or Window("NeuroCar: watch")
+                    kept = None if resume else _SAVED / f"{following.name}.npz"
+                    page = WatchPage(window, training, None if resume else following, kept)
+                    window.run(page, stop=lambda: training.budget.interrupted)
                 finally:
-                    if self._until_closed:  # so that config.toml repeats what was watched
-                        watched = len(training.history) or None
-                        training.config = training.config.replaced(generations=watched)
+                    if until_closed:  # so that config.toml repeats what was watched
+                        training.config = training.config.replaced(generations=len(training.history) or None)
                     result = training.finish()
-            return concluded(training, result), page.next_run
+            concluded_run = concluded(training, result)
+        if page.next_run is None:
+            return concluded_run
+        following = replace(page.next_run, generations=page.next_run.generations or experiment.generations)
+        out = resume = None
 
 
 def _require_watchable(experiment: Experiment, resume: PathLike | None) -> None:

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from neurocar.scenes.frames import Charts, Network, Rays, Wiring
-from neurocar.web.recording import RecordedCar, RecordedStage, Recording
+from neurocar.scenes.frames import CarReport, Charts, Network, Rays
+from neurocar.web.recording import RecordedStage, Recording
 from neurocar_env import Track
 from trainers import lineage_image
 
@@ -33,18 +33,6 @@ class _Shared:
 
     tracks: dict[Track, int] = field(default_factory=dict)
     layouts: dict[str, int] = field(default_factory=dict)
-
-    def track(self, track: Track) -> int:
-        return self.tracks.setdefault(track, len(self.tracks))
-
-    def layout(self, wiring: Wiring) -> int:
-        data = {
-            "places": wiring.places.round(3).tolist(),
-            "columnSizes": wiring.column_sizes.tolist(),
-            "inputs": wiring.input_labels,
-            "outputs": wiring.output_labels,
-        }
-        return self.layouts.setdefault(json.dumps(data), len(self.layouts))
 
 
 def _packed(values: np.ndarray, dtype: str) -> str:
@@ -102,22 +90,28 @@ def _rays_data(rays: list[Rays]) -> dict[str, object]:
 
 def _network_data(networks: list[Network], shared: _Shared) -> dict[str, object]:
     wiring = networks[0].wiring
+    layout = {
+        "places": wiring.places.round(3).tolist(),
+        "columnSizes": wiring.column_sizes.tolist(),
+        "inputs": wiring.input_labels,
+        "outputs": wiring.output_labels,
+    }
     edges = np.argsort(np.abs(wiring.weights))[-_MOST_EDGES:]
     return {
-        "layout": shared.layout(wiring),
+        "layout": shared.layouts.setdefault(json.dumps(layout), len(shared.layouts)),
         "ends": _packed(np.column_stack([wiring.sources[edges], wiring.targets[edges]]), "<u2"),
         "weights": _packed(127 * wiring.weights[edges] / max(np.abs(wiring.weights).max(initial=0), 1e-9), "i1"),
         "values": _packed(127 * np.clip([network.values for network in networks], -1, 1), "i1"),
     }
 
 
-def _car_data(car: RecordedCar, track: Track, shared: _Shared) -> dict[str, object]:
-    reports, last = car.reports, car.reports[-1]
+def _car_data(reports: list[CarReport], biography: str, track: Track, shared: _Shared) -> dict[str, object]:
+    last = reports[-1]
     rays, networks = [it.rays for it in reports if it.rays], [it.network for it in reports if it.network]
     return {
         "name": last.name,
         "colour": "#{:02x}{:02x}{:02x}".format(*last.colour),
-        "biography": car.biography,
+        "biography": biography,
         "ending": last.ending,
         "figures": _figures_data([report.figures for report in reports]),
         "motion": _motion_data(np.array([it.pose for it in reports]), [it.speed for it in reports], track),
@@ -132,11 +126,11 @@ def _stage_data(stage: RecordedStage, shared: _Shared) -> dict[str, object]:
     traffic = np.array([frame.followed.traffic[0] for frame in stage.frames])
     return {
         "caption": _timeline(frame.caption for frame in stage.frames),
-        "sample": f"showing {len(stage.cars)} of {stage.sample_of} cars" if stage.sample_of else "",
-        "track": shared.track(track),
+        "sample": f"showing {len(stage.cars)} of {stage.roster.sample_of} cars" if stage.roster.sample_of else "",
+        "track": shared.tracks.setdefault(track, len(shared.tracks)),
         "carSize": [car.length, car.width],
         "traffic": _others_data(np.pad(traffic, ((0, 0), (0, 0), (0, 1))), track),  # it all faces along x
-        "cars": [_car_data(car, track, shared) for car in stage.cars],
+        "cars": [_car_data(it, stage.roster.biography(number), track, shared) for number, it in stage.cars.items()],
     }
 
 

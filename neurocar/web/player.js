@@ -49,9 +49,8 @@ function openStage(recording) {
     for (let i = 2; i < ring.length; i += 2) road.lineTo(ring[i], ring[i + 1]);
   }
   const [xs, ys] = [0, 1].map((axis) => track.walls[0].filter((_, i) => i % 2 === axis).sort((a, b) => a - b));
-  const figure = byId("stages").appendChild(document.createElement("figure"));
-  const caption = figure.appendChild(document.createElement("figcaption"));
-  const canvas = figure.appendChild(document.createElement("canvas"));
+  const [caption, canvas] = [element("figcaption"), element("canvas")];
+  byId("stages").append(element("figure", caption, canvas));
   const [cars, traffic] = [recording.cars.map(openCar), recording.traffic.map(openMotion)];
   const bounds = { left: xs[0], right: xs.at(-1), bottom: ys[0], top: ys.at(-1) };
   const stage = { ...recording, track, road, bounds, label: caption, canvas, cars, traffic };

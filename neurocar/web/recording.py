@@ -19,20 +19,12 @@ _VIEW = View(rays="off", wrecks=False, panels=False, rosters=True)
 
 
 @dataclass(frozen=True)
-class RecordedCar:
-    """One car's reports, from the first frame to the one in which its episode ends."""
-
-    biography: str
-    reports: list[CarReport]
-
-
-@dataclass(frozen=True)
 class RecordedStage:
-    """One stage in every frame, and the cars that are kept of it, the best first."""
+    """One stage in every frame, and the cars that are kept of it."""
 
     frames: Sequence[Stage]
-    cars: list[RecordedCar]
-    sample_of: int | None  # the number of cars in play, if these are a sample
+    roster: Roster  # of the last frame
+    cars: dict[int, list[CarReport]]  # by number, the best first: each one's reports until its episode ends
 
 
 @dataclass(frozen=True)
@@ -59,14 +51,14 @@ def record(scene: Scene, label: str, generation: int | None = None, most_bytes: 
 def _record_stage(frames: Sequence[Stage], most_bytes: int) -> RecordedStage:
     rosters = [stage.roster for stage in frames if stage.roster]
     last = rosters[-1]
-    kept: dict[int, RecordedCar] = {}
+    kept: dict[int, list[CarReport]] = {}
     for number in _most_telling(last.ranking) if last.sample_of else last.ranking:
-        car = RecordedCar(last.biography(number), list(_reports_of(number, rosters)))
-        most_bytes -= len(car.reports) * _bytes_of(car.reports[0])
+        reports = list(_reports_of(number, rosters))
+        most_bytes -= len(reports) * _bytes_of(reports[0])
         if last.sample_of and most_bytes < 0 and len(kept) >= _LEAST_CARS:
             break
-        kept[number] = car
-    return RecordedStage(frames, [kept[number] for number in last.ranking if number in kept], last.sample_of)
+        kept[number] = reports
+    return RecordedStage(frames, last, {number: kept[number] for number in last.ranking if number in kept})
 
 
 def _most_telling(ranking: list[int]) -> Iterable[int]:

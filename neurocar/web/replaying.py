@@ -92,7 +92,7 @@ def replay(
                 chapters.append(record(scene, f"Generation {number}", number, _GENERATION_BYTES))
                 charts = scene.charts
         else:
-            labels = ChartLabels(successes_name(race.goal), "", "")
+            labels = ChartLabels(successes_name(race.core.goal), "", "")
             charts = Charts(tuple(RunFolder(folder).read_metrics()), (), labels, ())
     elif algo is not None:
         raise InputError("--algo has no effect on a race; it names the optimiser of a run whose generations are shown")

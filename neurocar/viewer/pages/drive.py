@@ -8,11 +8,11 @@ from neurocar.viewer.pages.controls import Control, Item, grouped
 from neurocar.viewer.pages.playback import Playback
 from neurocar.viewer.pages.window import Window
 
-_ARROWS = (pygame.K_UP, pygame.K_LEFT, pygame.K_RIGHT, pygame.K_DOWN)
+_ARROWS = (pygame.K_UP, pygame.K_LEFT, pygame.K_RIGHT, pygame.K_DOWN)  # in the order of `Buttons`
 
 
 class DrivePage(Playback[DriveScene]):
-    """Gives the arrow keys to the scene, and closes it when the page is left."""
+    """Gives the arrow keys to the scene."""
 
     explanation = (
         "Up: gas.  Down: brake, then reverse.  Left and Right: steer.",
@@ -43,12 +43,7 @@ class DrivePage(Playback[DriveScene]):
             self._held.discard(event.key)
         elif event.type == pygame.WINDOWFOCUSLOST:
             self._held.clear()
-        self.scene.buttons = Buttons(
-            gas=pygame.K_UP in self._held,
-            left=pygame.K_LEFT in self._held,
-            right=pygame.K_RIGHT in self._held,
-            brake=pygame.K_DOWN in self._held,
-        )
+        self.scene.buttons = Buttons(*(key in self._held for key in _ARROWS))
         super().handle(event)
 
     def update(self, seconds: float) -> None:
@@ -58,10 +53,6 @@ class DrivePage(Playback[DriveScene]):
         player = self.scene.player
         if not player.running:
             self.window.notify("Crashed. R starts again." if player.info["crashed"] else "Finished. R starts again.")
-
-    def close(self) -> None:
-        """Close the player's and the ghost's environments."""
-        self.scene.close()
 
     def _restart(self) -> None:
         self.scene.restart()

@@ -5,6 +5,9 @@ from pathlib import Path
 import numpy as np
 import pygame
 
+from neurocar.drivers import RULE_BASED, Driver
+from neurocar.experiments import DEFAULT_ID
+from neurocar.racing import Race
 from neurocar.scenes.colours import LEADER, Colour
 from neurocar.viewer import theme
 from neurocar.viewer.pages.controls import Control, Item, stepper
@@ -12,8 +15,9 @@ from neurocar.viewer.pages.window import Page, Window
 from neurocar.viewer.painting.cards import HEADER, draw_header
 from neurocar.viewer.painting.pen import Pen
 from neurocar.viewer.sketch import Sketch
-from neurocar.viewer.trial_lap import TrialLap
+from neurocar_base.errors import InputError
 from neurocar_env import Camera, Renderer, Track, draw_plate
+from trainers import EnvDescription
 
 _PIXELS_A_METRE = 2.5
 _GRAB_PIXELS = 10
@@ -32,7 +36,8 @@ class EditorPage(Page):
     Attributes:
         saved: the track that was last saved, if any.
         wants_training: whether the page was left by "Save and train".
-        trial: the rule-based driver's try at the road as it stands.
+        trial: the rule-based driver's lap of the road as it stands, once it has begun.
+        problem: why that lap failed or could not begin, if so.
     """
 
     explanation = (
@@ -47,7 +52,8 @@ class EditorPage(Page):
         self.sketch = Sketch.of(track, path.stem) if track else Sketch(path.stem, np.zeros((0, 3)))
         self.saved: Track | None = None
         self.wants_training = False
-        self.trial: TrialLap | None = None
+        self.trial: Race | None = None
+        self.problem = ""
         self._opened = track
         self._earlier: list[Sketch] = []
         self._renderer = Renderer()
@@ -87,7 +93,7 @@ class EditorPage(Page):
         if undoable:
             self._earlier.append(self.sketch)
         self.sketch = sketch
-        self.trial = None
+        self.trial, self.problem = None, ""
 
     def _undo(self) -> None:
         if self._earlier:
@@ -129,9 +135,18 @@ class EditorPage(Page):
 
     def update(self, seconds: float) -> None:
         """Advance the trial lap, while no point is being dragged."""
-        if self._dragged is None and isinstance(track := self.sketch.track, Track):
-            self.trial = self.trial or TrialLap(track)
-            self.trial.advance(_TRIAL_STEPS_A_FRAME)
+        if self._dragged is not None or self.problem or not isinstance(track := self.sketch.track, Track):
+            return
+        try:
+            self.trial = self.trial or Race([Driver(RULE_BASED, EnvDescription(DEFAULT_ID, {"track": track}), None)])
+        except InputError as error:
+            self.problem = str(error)
+            return
+        for _ in range(_TRIAL_STEPS_A_FRAME):
+            self.trial.step()
+        if (ending := self.trial.standings[0].ending) in ("crashed", "stopped"):
+            what = "crashes" if ending == "crashed" else "loses its way"
+            self.problem = f"A careful driver {what} at the red ring. Ease that corner, or widen the road."
 
     def draw(self, surface: pygame.Surface) -> None:
         """Paint the points, over the track or a message about what is wrong with it."""
@@ -147,14 +162,13 @@ class EditorPage(Page):
         if not isinstance(track, Track):
             _draw_message(pen, track, theme.TEXT)
             return
-        trial = self.trial
-        verdict = "trying" if not (trial and trial.over) else "no" if trial.problem else "yes"
+        verdict = "no" if self.problem else "yes" if self.trial and self.trial.over else "trying"
         figures = {"length": f"{track.length:.0f} m", "points": str(len(self.sketch.rows)), "drivable": verdict}
         draw_header(pen, pygame.Rect(0, 0, pen.px(270), pen.px(HEADER)), figures)
-        if trial and trial.problem:
-            _draw_message(pen, trial.problem, _PROBLEM)
-        if trial and trial.place is not None:
-            pygame.draw.aacircle(surface, _PROBLEM, camera.to_pixels(trial.place).tolist(), 28, 3)
+        if self.problem:
+            _draw_message(pen, self.problem, _PROBLEM)
+        if self.problem and self.trial:
+            pygame.draw.aacircle(surface, _PROBLEM, camera.to_pixels(self.trial.poses[0, :2]).tolist(), 28, 3)
 
     def _save(self, then_train: bool = False) -> None:
         track = self.sketch.track

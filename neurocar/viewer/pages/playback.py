@@ -1,5 +1,6 @@
 """The base of the pages that play a scene. It handles the clock, the camera and clicks on cars."""
 
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -48,14 +49,13 @@ class Playback(Page, Generic[SceneT]):
         """Paint the scene's present frame."""
         self.painter.paint(surface, self.scene.frame(self.view), self.view, self.window.scale)
 
+    def close(self) -> None:
+        """Close the scene."""
+        self.scene.close()
+
     def _pause_control(self) -> Item:
-        return Control(
-            "Paused",
-            ("space",),
-            "pause or go on",
-            self._toggle_pause,
-            state=lambda: ("Paused" if self.paused else "Pause", self.paused),
-        )
+        pause = toggle("Paused", ("space",), "pause or go on", self, "paused")
+        return replace(pause, state=lambda: ("Paused" if self.paused else "Pause", self.paused))
 
     def _speed_control(self) -> Item:
         return stepper(
@@ -92,9 +92,6 @@ class Playback(Page, Generic[SceneT]):
             toggle("Wrecks", ("d",), "show or hide crashed cars", view, "wrecks"),
             toggle("Panels", ("p",), "show or hide the side panel", view, "panels"),
         )
-
-    def _toggle_pause(self) -> None:
-        self.paused = not self.paused
 
     def _change_speed(self, direction: int) -> None:
         self.speed = int(np.clip(self.speed * 2.0**direction, 1, _FASTEST))

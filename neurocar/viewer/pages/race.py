@@ -16,24 +16,18 @@ _COUNTDOWN = 3.0  # s
 
 
 class RacePage(Playback[RaceScene]):
-    """Plays a race, and closes it when the page is left.
-
-    Attributes:
-        countdown: the seconds until the start.
-    """
+    """Counts down, and then plays a race."""
 
     waits_for_help = True
 
     def __init__(self, window: Window, scene: RaceScene) -> None:
         super().__init__(window, scene)
-        self.countdown = _COUNTDOWN
-
-    @property
-    def explanation(self) -> tuple[str, ...]:  # type: ignore[override]
-        """The help's words on whether the cars can touch."""
-        if self.scene.race.shared:
-            return ("The cars share the road. Whoever causes a crash is out, unless contact is solid.",)
-        return ("Each car drives alone in its own copy of the track, so they pass through each other.",)
+        self.countdown = _COUNTDOWN  # s until the start
+        self.explanation = (
+            "The cars share the road. Whoever causes a crash is out, unless contact is solid."
+            if scene.race.shared
+            else "Each car drives alone in its own copy of the track, so they pass through each other.",
+        )
 
     def controls(self) -> list[Item]:
         """Return the controls of time and the view."""
@@ -68,7 +62,3 @@ class RacePage(Playback[RaceScene]):
             )
             draw_plate(surface, area)
             pen.text(str(math.ceil(self.countdown)), 60, LEADER, True, center=area.center)
-
-    def close(self) -> None:
-        """Close the racers' environments."""
-        self.scene.close()

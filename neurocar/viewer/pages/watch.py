@@ -186,7 +186,7 @@ class WatchPage(Playback[PopulationScene]):
         self.window.open(NewRunPage(self.window, self._experiment, self.training.config.seed, self._go_on_to))
 
     def _go_on_to(self, experiment: Experiment) -> None:
-        self.next_run = experiment
+        self.next_run, self.keeps_window = experiment, True
         self.window.leave_all()
 
     def _champion(self) -> Champion | None:

@@ -4,7 +4,6 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple
 
 import pygame
 
@@ -26,6 +25,7 @@ class Page(ABC):
 
     explanation: tuple[str, ...] = ()
     waits_for_help = False  # whether time stands still while the help is shown
+    keeps_window = False  # whether the window stays open after the page, for another
 
     def __init__(self, window: "Window") -> None:
         self.window = window
@@ -52,11 +52,6 @@ class Page(ABC):
         """Free the page's resources when it is left."""
 
 
-class _Question(NamedTuple):
-    text: str
-    on_yes: Callable[[], object]
-
-
 def require_display() -> None:
     """Raise an InputError unless a window would be seen.
 
@@ -75,9 +70,9 @@ def require_display() -> None:
 
 
 class Window:
-    """Shows the last of a stack of pages. It closes when the stack is empty, or when `stop()` is true."""
+    """Shows the last of a stack of pages. It closes when the stack is empty."""
 
-    def __init__(self, title: str, stop: Callable[[], bool] = lambda: False) -> None:
+    def __init__(self, title: str) -> None:
         require_display()
         pygame.font.init()
         pygame.display.set_caption(title)
@@ -87,25 +82,25 @@ class Window:
         self.showing_help = False
         self.notice = ""
         self._notice_until = 0.0
-        self._question: _Question | None = None
+        self._question: str | None = None
+        self._on_yes: Callable[[], object] = lambda: None
         self._size_before: tuple[int, int] | None = None  # of the window, while it fills the screen
-        self._stop = stop
 
     @property
     def scale(self) -> float:
         """The factor by which text is enlarged, for the window's present size."""
         return scale_for(self.surface.get_size())
 
-    def run(self, page: Page, stay_open: Callable[[], bool] = lambda: False) -> None:
-        """Show a page until it is left, or the window is closed. Then close the window, unless `stay_open()`."""
+    def run(self, page: Page, stop: Callable[[], bool] = lambda: False) -> None:
+        """Show a page until it is left or `stop()` is true. Then close the window, unless the page keeps it."""
         try:
             self.open(page)
             clock = pygame.time.Clock()
-            while self.pages and not self._stop():
+            while self.pages and not stop():
                 self.frame(clock.tick(_FRAME_RATE) / 1000)
         finally:
             self.leave_all()
-            if not stay_open():
+            if not page.keeps_window:
                 pygame.display.quit()
 
     def frame(self, seconds: float) -> None:
@@ -138,15 +133,14 @@ class Window:
 
     def ask(self, question: str, on_yes: Callable[[], object]) -> None:
         """Ask a question of yes or no. The page stands still until it is answered."""
-        self._question = _Question(question, on_yes)
+        self._question, self._on_yes = question, on_yes
         self._lay_out()
 
     def _answer(self, yes: bool) -> None:
-        question = self._question
         self._question = None
         self._lay_out()
-        if yes and question:
-            question.on_yes()
+        if yes:
+            self._on_yes()
 
     def _toggle_full_screen(self) -> None:
         if self._size_before:
@@ -223,7 +217,7 @@ class Window:
         self.pages[-1].draw(picture)
         self.bar.draw(Pen(self.surface, self.scale), seconds)
         if self._question:
-            _draw_message(Pen(picture, self.scale), f"{self._question.text}  (Y / N)")
+            _draw_message(Pen(picture, self.scale), f"{self._question}  (Y / N)")
         else:
             if self.showing_help:
                 draw_help(picture, self._items(), self.pages[-1].explanation)

@@ -42,13 +42,6 @@ class _Pane:
     area: pygame.Rect
 
 
-@dataclass(frozen=True)
-class _PaintedCharts:
-    charts: Charts
-    area: pygame.Rect
-    image: pygame.Surface
-
-
 def _take_top(area: pygame.Rect, height: int) -> pygame.Rect:
     """Cut a strip off the area, which always keeps some of itself."""
     strip = pygame.Rect(area.topleft, (area.width, min(height, area.height // 2)))
@@ -66,7 +59,7 @@ class Painter:
     def __init__(self) -> None:
         self.panes: list[_Pane] = []
         self._renderer = Renderer()
-        self._painted_charts: _PaintedCharts | None = None
+        self._charts_image: tuple[Charts, pygame.Rect, pygame.Surface] | None = None
 
     def paint(self, surface: pygame.Surface, frame: Frame, view: View, scale: float | None = None) -> None:
         """Cover `surface` with the frame. The panel is at the side, or below in an upright picture, if it fits."""
@@ -151,10 +144,9 @@ class Painter:
     def _paint_charts(self, pen: Pen, curve: pygame.Rect, lineage: pygame.Rect, charts: Charts) -> None:
         """Reuse the charts' image, since they are slow to draw and change only once a generation."""
         both = curve.union(lineage)
-        painted = self._painted_charts
-        if painted and painted.charts is charts and painted.area == both:
-            pen.surface.blit(painted.image, both)
+        if self._charts_image and self._charts_image[:2] == (charts, both):
+            pen.surface.blit(self._charts_image[2], both)
             return
         draw_learning_curve(pen, curve, charts)
         draw_lineage(pen, lineage, charts)
-        self._painted_charts = _PaintedCharts(charts, both, pen.surface.subsurface(both).copy())
+        self._charts_image = charts, both, pen.surface.subsurface(both).copy()

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pygame
 
-from neurocar.scenes.frames import Cars, Marks, Stage
+from neurocar.scenes.frames import Cars, Stage
 from neurocar.scenes.scene import View
 from neurocar.viewer import theme
 from neurocar.viewer.painting.pen import Pen
@@ -42,8 +42,7 @@ def draw_stage(pen: Pen, renderer: Renderer, camera: Camera, stage: Stage, with_
         renderer.draw_cars(onto, camera, cars.shape, cars.poses, cars.colours, cars.outline)
 
     renderer.draw_track(surface, camera, stage.track)
-    if stage.marks:
-        _draw_marks(surface, camera, stage, stage.marks)
+    _draw_marks(surface, camera, stage)
     faint = [cars for cars in (stage.wrecks, *stage.cars) if cars and cars.translucent]
     if faint:
         # Drawn on a copy of the ground, their edges blend as they should.
@@ -68,12 +67,12 @@ def draw_stage(pen: Pen, renderer: Renderer, camera: Camera, stage: Stage, with_
         renderer.draw_map(surface, stage.track, stage.dots.poses, stage.dots.colours)
 
 
-def _draw_marks(surface: pygame.Surface, camera: Camera, stage: Stage, marks: Marks) -> None:
+def _draw_marks(surface: pygame.Surface, camera: Camera, stage: Stage) -> None:
     width = stage.followed.car.width * camera.scale
-    skids = marks.skids[camera.sees(marks.skids[:, 0], 20)]
+    skids = stage.skids[camera.sees(stage.skids[:, 0], 20)]
     for start, end in camera.to_pixels(skids).tolist():
         pygame.draw.line(surface, theme.SKID, start, end, max(round(0.16 * width), 1))
-    for trail in marks.trails:
+    for trail in stage.trails:
         points = np.clip(camera.to_pixels(trail.points), -_FAR_OFF_SCREEN, _FAR_OFF_SCREEN)
         edges = np.linspace(0, len(points) - 1, _TRAIL_PARTS + 1).astype(int)
         for part, (first, last) in enumerate(pairwise(edges), 1):

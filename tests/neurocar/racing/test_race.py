@@ -120,6 +120,17 @@ def test_three_drivers_build_few_simulations(monkeypatch, names, built):
     assert len(made) == built
 
 
+def test_ghosts_with_different_cars_drive_one_road(tmp_path):
+    turns = np.linspace(0, 2 * np.pi, 200, endpoint=False)
+    rows = np.column_stack([15 * np.cos(turns), 15 * np.sin(turns), np.full((200, 2), 1.1)])
+    np.savetxt(path := tmp_path / "model.csv", rows, delimiter=",", header="x_m,y_m,w_tr_right_m,w_tr_left_m")
+    (large,) = drivers_of([flat_out], track=str(path))
+    (small,) = drivers_of([flat_out], track=str(path), car={"length": 0.58, "width": 0.31, "wheelbase": 0.33})
+    race = Race([large, small])
+    assert race.snapshots[1].track_of(0) == race.track and race.snapshots[1].car.length == 0.58
+    assert race.track.length > 2 * Race([small]).track.length
+
+
 def test_a_policy_with_a_memory_is_reset():
     policy = drawn_tasks.Counting()
     race = Race([load_driver(policy)])

@@ -395,7 +395,7 @@ def test_an_algorithm_with_no_population_is_not_watched(tmp_path):
 def tried(window, page):
     while not (page.trial and page.trial.over):
         window.frame(0)
-    return page.trial
+    return page
 
 
 def test_the_editor_opens_a_track_and_inserts_a_point_where_the_road_is_clicked(window, tmp_path):
@@ -417,5 +417,5 @@ def test_the_editor_shows_where_a_road_cannot_be_driven(window, tmp_path):
         post(pygame.MOUSEBUTTONUP, pos=position, button=1)
         for name in "------" * (position == (200, 300)) + "o" * (position == (200, 300)):
             press(window, name)
-    trial = tried(window, page)
-    assert "red ring" in trial.problem and abs(page._camera.to_pixels(trial.place)[0] - 715) < 60
+    assert "red ring" in tried(window, page).problem
+    assert abs(page._camera.to_pixels(page.trial.poses[0, :2])[0] - 715) < 60

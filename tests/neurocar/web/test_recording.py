@@ -2,6 +2,7 @@
 
 import json
 import re
+from copy import deepcopy
 
 import pytest
 from drawn_tasks import straight_on
@@ -41,7 +42,9 @@ def slow(name, **options):
         slow("ppo", algo="ppo", population=None, settings={"env.cars": 12, "ppo.envs": 12, "ppo.round_steps": 384}),
     ],
 )
-def test_every_kind_of_run_is_replayed_and_filmed(tmp_path, options):
+def test_every_kind_of_run_is_replayed_and_filmed(tmp_path, monkeypatch, options):
+    # A short run has few champions, and it takes many to overfill a grid.
+    monkeypatch.setattr("neurocar.drivers.hall_of_fame", lambda _, best: [best, *(deepcopy(best) for _ in range(5))])
     evolves = options.get("algo") != "ppo"
     if not evolves:
         pytest.importorskip("stable_baselines3")
@@ -49,7 +52,7 @@ def test_every_kind_of_run_is_replayed_and_filmed(tmp_path, options):
     run = train(**{"population": 8, **options, "settings": settings}, generations=3, out=tmp_path / "run").out
     code = {"wrapper": options.get("wrapper")}
     *generations, race = chapters_of(replay(run, **code))
-    assert len(generations) == 3 * evolves and race["frames"] > 1
+    assert len(generations) == 3 * evolves and race["frames"] > 1 and len(race["standings"]) >= 6
     assert all(stage["cars"] for chapter in [*generations, race] for stage in chapter["stages"])
     for show in ("episode", "race", "generation")[: 2 + evolves]:
         assert video(run, tmp_path / "a.mp4", show=show, size=(640, 360), panels=True, seconds=0.1, **code).seconds
