@@ -219,8 +219,7 @@ def through_a_race(played, shared):
         for car in running:
             racer = racers[car]
             outcome = racer.reward, racer.terminated, racer.truncated
-            seen = racer.observation if racer.running else None  # no driver acts on the last one
-            rows[car].append(Row(race.poses[car], seen, racer.info, *outcome))
+            rows[car].append(Row(race.poses[car], racer.observation, racer.info, *outcome))
     for standing in race.standings:
         if standing.racer in played.cars:
             assert standing.time == pytest.approx((len(rows[standing.racer]) - 1) * STEP)

@@ -9,7 +9,7 @@ from neurocar_base.protocols import Action, Observation, Options
 from neurocar_env.envs.base import Driving
 from neurocar_env.envs.vector import DrivingVectorEnv
 from neurocar_env.sim.entry_points import step_batch
-from neurocar_env.sim.memory import DRIVE
+from neurocar_env.sim.memory import DRIVE, RUNNING
 
 
 class Lens:
@@ -27,6 +27,7 @@ class Lens:
     def observe(self, car: int) -> Observation:
         """Return what this car of the race sees now."""
         self.env._sim.mirror(self._race._sim)
+        self.env._sim.cars["outcome"][0, car] = RUNNING  # a car whose episode has ended would see nothing
         return copy_of(self.env._look()[0], car)
 
     def controls(self, action: Action) -> np.ndarray:
