@@ -14,8 +14,8 @@ from neurocar_base.errors import InputError
 from trainers import Champion, Metrics, RunFolder, TrainConfig, Trained, Training, find_algorithm
 from trainers.environments.sources import Registration
 
-# To tell whether an algorithm has changed, this share of a stored run's steps is repeated, or this many generations.
-_SHARE_REPEATED, _FEWEST_REPEATED = 0.1, 5
+# To tell whether an algorithm has changed, the longest of these beginnings of a stored run is repeated.
+_SHARE_REPEATED, _SECONDS_REPEATED, _GENERATIONS_REPEATED = 0.1, 1.0, 5
 _TOLERANCE = 1e-4  # relative; for rounding
 
 
@@ -73,12 +73,11 @@ class Job:
             stored, recorded = run.read_config(), run.read_metrics()
         except InputError:
             return None
-        if not recorded or (
-            stored.max_seconds and not stored.pace and not find_algorithm(self.config.algo).has_population
-        ):
+        is_agent = not find_algorithm(self.config.algo).has_population
+        if not recorded or (is_agent and stored.max_seconds and not stored.pace):
             return None
-        early = sum(row.env_steps <= _SHARE_REPEATED * recorded[-1].env_steps for row in recorded)
-        recorded = recorded[: max(early, _FEWEST_REPEATED)]
+        seconds = max(_SHARE_REPEATED * recorded[-1].seconds, _SECONDS_REPEATED)
+        recorded = recorded[: max(sum(row.seconds <= seconds for row in recorded), _GENERATIONS_REPEATED)]
         config = self.config.replaced(seed=stored.seed, changes=stored.changes, pace=stored.pace, tensorboard=False)
         if stored.max_seconds:
             config = config.replaced(max_seconds=None, max_steps=None, generations=len(recorded))

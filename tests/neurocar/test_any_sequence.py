@@ -153,6 +153,6 @@ class Folders(RuleBasedStateMachine):
 
 
 Folders.TestCase.settings = settings(
-    max_examples=sized(10, 150), stateful_step_count=14, suppress_health_check=list(HealthCheck)
+    max_examples=sized(2, 10, 150), stateful_step_count=sized(10, 14, 14), suppress_health_check=list(HealthCheck)
 )
 TestAnySequence = Folders.TestCase

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Observation, Policy, SingleEnv
@@ -76,10 +77,12 @@ class TaskProbes:
 
     def add_random(self) -> None:
         """Record random actions in each group, unless there are probes already. NeuroCar's own tasks need none."""
-        if self._probes or all(env.is_plain for env in [self._envs.env, *self._envs.groups]):
+        space = self._envs.sample.single_action_space
+        is_plain = all(env.is_plain for env in [self._envs.env, *self._envs.groups])
+        if self._probes or is_plain or space.shape is None:  # only actions that are arrays can be recorded
             return
         for index, group in enumerate(self._envs.groups):
-            actions = _random_actions(self._envs.sample.single_action_space, group.players)
+            actions = _random_actions(space, group.players)
             self._record(f"random actions in group {index + 1}", index, FIRST_TRAINING_SEED, actions)
 
     @property
@@ -127,6 +130,8 @@ class TaskProbes:
                 running &= ~ended
                 if not running.any():
                     break
+                if ended.any() and _needs_resets(env):
+                    env.reset(options={"reset_mask": ended})
         return np.nan_to_num(trace, nan=-1.0, posinf=1e30, neginf=-1e30)
 
     def _changed_aspect(self, probe: Probe) -> str | None:
@@ -144,6 +149,12 @@ class TaskProbes:
         return next(itertools.compress(_TOLERANCES, nearest > tolerances + 2 * noise), None)
 
 
+def _needs_resets(env: VectorEnv) -> bool:
+    """Gymnasium's own vector environments refuse to step an episode that has ended, if autoreset is disabled."""
+    is_gymnasiums = type(env.unwrapped) in (SyncVectorEnv, AsyncVectorEnv)
+    return is_gymnasiums and env.metadata.get("autoreset_mode") is AutoresetMode.DISABLED
+
+
 def _random_actions(space: spaces.Space[object], players: int) -> np.ndarray:
     """Return (steps, episodes, ...) actions. The last episodes keep one extreme action, which makes a car crash."""
     space = copy.deepcopy(space)
@@ -157,8 +168,9 @@ def _random_actions(space: spaces.Space[object], players: int) -> np.ndarray:
 
 def _summary(observations: Observation, count: int) -> np.ndarray:
     """Return a number for each episode, which depends on every observed value and on their order."""
-    if isinstance(observations, Mapping):
-        return np.sum([_summary(part, count) for part in observations.values()], axis=0)
+    if isinstance(observations, Mapping | tuple):
+        parts = observations.values() if isinstance(observations, Mapping) else observations
+        return np.sum([number * _summary(part, count) for number, part in enumerate(parts, 1)], axis=0)
     values = np.arcsinh(np.asarray(observations, float).reshape(count, -1))  # large values must not hide small ones
     return (values * (1.5 + np.sin(np.arange(values.shape[1])))).mean(axis=1)
 

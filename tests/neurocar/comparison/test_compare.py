@@ -1,10 +1,13 @@
 import csv
 import importlib.util
 import subprocess
+import sys
 
 import pytest
-from support import command, contents, neurocar
+from matplotlib.figure import Figure
+from support import QUICK, command, contents, neurocar, sized
 
+from neurocar_base.locking import locked
 from neurocar_env import load_track
 from trainers import RunFolder
 
@@ -17,6 +20,14 @@ class Flaky(trainers.GA):
         return super().breed(population, fitness)
 """
 SMALL = ["--max-steps", 150_000, "--episodes", 2, "--set", "population=30"]
+
+
+@pytest.fixture(autouse=True)
+def with_blank_figures(monkeypatch, request):
+    """Drawing takes most of a small comparison's time, so a quick run leaves it to one test."""
+    if QUICK and "survives_a_failure" not in request.node.name:
+        for name in ("returns_figure", "lines_figure"):
+            monkeypatch.setattr(f"neurocar.comparison.publishing.{name}", lambda *_: Figure(figsize=(0.1, 0.1)))
 
 
 def rows(folder):
@@ -50,6 +61,7 @@ def test_a_comparison_survives_a_failure_and_carries_on(tmp_path, monkeypatch):
         and "<i>" not in report
         and "http" not in report.split("base64")[0]
     )
+    monkeypatch.setattr("neurocar.comparison.publishing.lines_figure", lambda *_: None)
     assert (
         "3 runs to train" in neurocar(*arguments, "--seeds", 3, status=1).out
         and rows(tmp_path / "out")[:2] == first[:2]
@@ -149,7 +161,7 @@ def test_an_interrupted_comparison_carries_on_with_no_lock_file(tmp_path, monkey
 
 
 def test_all_are_validated_alike_with_settings_for_the_budget(tmp_path):
-    options = ["--algos", "ga,cma", "--seeds", 2, "--episodes", 2, "--track", "oval", "--json"]
+    options = ["--algos", "ga,cma", "--seeds", sized(1, 2, 2), "--episodes", 2, "--track", "oval", "--json"]
     found = neurocar("compare", *options, "--max-steps", 300_000, "--out", tmp_path / "steps").json
     neurocar("compare", *options, "--max-seconds", 0.05, "--out", tmp_path / "seconds")
     steps, seconds = (RunFolder(tmp_path / kind / "runs" / "ga-0").read_config() for kind in ("steps", "seconds"))
@@ -159,3 +171,53 @@ def test_all_are_validated_alike_with_settings_for_the_budget(tmp_path):
     assert reliable and all(run["first_success_steps"] <= run["reliable_steps"] <= 300_000 for run in reliable)
     assert found["chances"]["ga"]["cma"]["value"] + found["chances"]["cma"]["ga"]["value"] == 1
     assert "do not rank" in (tmp_path / "steps" / "report.html").read_text()
+
+
+OWN = """
+import gymnasium as gym
+import trainers
+from own_constants import BONUS, SPREAD, THROTTLE
+
+class Bonus(gym.vector.VectorWrapper):
+    def step(self, actions):
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        return observations, rewards + BONUS * info["is_success"], terminated, truncated, info
+
+class Jitter(trainers.Optimiser):
+    def first(self):
+        return self.unrelated(self.starting_weights(self.size))
+
+    def breed(self, population, fitness):
+        best = population.networks.weights[fitness.argmax()]
+        return self.unrelated(best + SPREAD * self.rng.normal(size=(self.size, len(best))))
+
+def straight(observation):
+    return [0, THROTTLE]
+"""
+
+
+def test_wrappers_algorithms_and_drivers_are_judged_by_their_behaviour(tmp_path, monkeypatch):
+    def compare(header="", status=0, bonus=1, spread=0.1, throttle=1):
+        (tmp_path / "own.py").write_text(header + OWN)
+        (tmp_path / "own_constants.py").write_text(f"BONUS, SPREAD, THROTTLE = {bonus}, {spread}, {throttle}")
+        for module in ("own", "own_constants"):
+            monkeypatch.delitem(sys.modules, module, raising=False)
+        options = ["--wrapper", "own:Bonus", "--track", "oval", "--out", "out", "--max-steps", 40_000, *TINY[2:8]]
+        return neurocar("compare", "--algos", "own:Jitter,own:straight", *options, status=status)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    compare()
+    first, before = rows(tmp_path / "out"), contents("out")
+    assert "the task has changed" in compare(bonus=2, status=2).err and contents("out") == before
+    assert "1 runs to train" in compare(spread=0.2, throttle=0.5).out
+    assert rows(tmp_path / "out")[1]["mean_return"] != first[1]["mean_return"]
+    assert "0 runs to train" in compare('"""A docstring."""').out and rows(tmp_path / "out") == first
+
+
+def test_a_default_folder_that_another_comparison_is_writing_to_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with locked(tmp_path / "runs" / "compare", ".compare.lock"):
+        neurocar("compare", "--algos", "ga", *TINY)
+    assert algos_in(tmp_path / "runs" / "compare-2") == ["ga"]

@@ -3,13 +3,15 @@
 import errno
 import os
 import shutil
+import zipfile
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import FIGURE8, contents, fingerprint, neurocar
+from support import FIGURE8, QUICK, RANDOM, ROOT, contents, fingerprint, neurocar, sampled, sized
 
 import trainers
 from neurocar_env import Track, load_track
@@ -22,6 +24,20 @@ TINY = ["--population", 10, "--generations", 6]
 @pytest.fixture(autouse=True)
 def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if QUICK:  # plots take most of a small run's time
+        monkeypatch.setattr(trainers, "save_plots", lambda *_: None)
+
+
+@pytest.fixture(scope="module")
+def two_runs(tmp_path_factory):
+    """A folder with `run`, which was changed when it was resumed, and `other`, which has another seed."""
+    folder = tmp_path_factory.mktemp("runs")
+    load_track("oval").save(folder / "mine.csv")
+    settings = {"env.track": str(folder / "mine.csv"), "population": 10}
+    train(FIGURE8, settings, generations=3, out=folder / "run")
+    train(config={"ga.elites": 1}, resume=folder / "run", generations=6)
+    train(FIGURE8, settings, generations=6, seed=1, out=folder / "other")
+    return folder
 
 
 def replace_in(file, old, new):
@@ -41,7 +57,7 @@ values = st.recursive(
 tables = st.dictionaries(keys, values, max_size=3)
 
 
-@settings(max_examples=200)
+@settings(max_examples=sized(25, 200, 200))
 @given(env=tables, groups=st.lists(tables, max_size=2), agent=tables, own=tables, budget=st.none() | st.integers(1, 99))
 def test_every_config_survives_writing_and_reading(env, groups, agent, own, budget):
     changes = [{"generation": 2, "set": {"ga.elites": 1}, "cut_at": budget}]
@@ -75,11 +91,8 @@ def test_a_run_that_starts_from_another_resumes_on_its_road():
         (lambda: shutil.copy("other/checkpoint.npz", "run"), [], "seed was 1"),
     ],
 )
-def test_a_resume_that_would_spoil_a_run_is_refused(spoil, options, message):
-    load_track("oval").save("mine.csv")
-    neurocar("train", "--track", "mine.csv", "--population", 10, "--generations", 3, "--out", "run")
-    neurocar("train", "--resume", "run", "--generations", 6, "--set", "ga.elites=1")
-    neurocar("train", "--track", "mine.csv", *TINY, "--seed", 1, "--out", "other")
+def test_a_resume_that_would_spoil_a_run_is_refused(two_runs, spoil, options, message):
+    shutil.copytree(two_runs, ".", dirs_exist_ok=True)
     spoil()
     before = contents("run")
     assert message in neurocar("train", "--resume", "run", *options, status=2).err and contents("run") == before
@@ -91,18 +104,30 @@ def test_a_resume_with_nothing_to_do_keeps_the_budget_that_made_the_run():
     assert train(config=RunFolder("run").read_config()).generations == 20
 
 
+def test_a_better_champion_from_the_last_validation_of_a_stopped_run_is_not_lost():
+    settings = {"env.random_start": True, "env.time_limit": 5, "evaluation.validation_interval": 100, "population": 12}
+    first = train(FIGURE8, settings, generations=6, out="halves")
+    assert first.champion.about["generation"] == 6 and first.best_return > first.history[-1].champion_return
+    train(resume="halves", generations=7)
+    train(FIGURE8, settings, generations=7, out="whole")
+    assert fingerprint("halves") == fingerprint("whole")
+    kept = [trainers.load_champion(file).about["score"] for file in Path("halves").glob("*champion*")]
+    assert max(kept) >= first.best_return
+
+
+@pytest.mark.slow
 def test_the_last_generation_is_validated_and_a_resume_is_still_exact():
-    options = ["--preset", "highway", "--population", 30]
-    neurocar("train", *options, "--generations", 10, "--out", "halves")
+    preset = trainers.read_config(ROOT / "neurocar/presets/highway.toml")
+    train(config=preset, population=30, generations=10, out="halves")
     first = trainers.load_champion("halves")
     assert (
         first.about["generation"] == 10 and first.about["score"] > RunFolder("halves").read_metrics()[0].champion_return
     )
-    neurocar("train", "--resume", "halves")
+    train(resume="halves")
     assert trainers.load_champion("halves").network.equals(first.network)
     for total in (12, 14):
-        neurocar("train", "--resume", "halves", "--generations", total)
-    neurocar("train", *options, "--generations", 14, "--out", "whole")
+        train(resume="halves", generations=total)
+    train(config=preset, population=30, generations=14, out="whole")
     assert fingerprint("halves") == fingerprint("whole")
     assert (
         max(trainers.load_champion(file).about["score"] for file in Path("halves").glob("*champion*"))
@@ -186,6 +211,7 @@ def test_a_last_checkpoint_that_fails_still_leaves_the_champion():
     assert train(resume="run").best_return == training.champion.about["score"]
 
 
+@pytest.mark.slow
 def test_the_hall_of_fame_holds_a_large_track_once():
     circle = 300 * np.exp(2j * np.pi * np.arange(20_000) / 20_000)
     Track(np.column_stack([circle.real, circle.imag]), 12).save("large.csv")
@@ -194,3 +220,37 @@ def test_the_hall_of_fame_holds_a_large_track_once():
     trainers.load_champion("run/hall_of_fame/generation-000050.npz").save("alone.npz")
     shutil.rmtree("run")
     assert neurocar("eval", "alone.npz", "--json").json["results"][0]["track"] == "large"
+
+
+@pytest.mark.parametrize("room_for", ["config.toml", ("config.toml", ".csv", ".json")])
+def test_a_disk_that_is_full_from_the_start_gives_advice_that_works(monkeypatch, room_for):
+    replace = os.replace
+
+    def nearly_full(draft, path):
+        if not str(path).endswith(room_for):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        replace(draft, path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", nearly_full)
+        advice = neurocar("train", *TINY, "--out", "run", status=2).err.splitlines()[-1]
+    assert "resume" not in advice and "--preset run/config.toml" in advice.replace(os.sep, "/")
+    neurocar("train", "--preset", "run/config.toml", "--out", "again")
+    can_resume = "resume it" in neurocar("train", "--out", "run", status=2).err
+    neurocar("train", "--resume", "run", status=0 if can_resume else 2)
+
+
+@pytest.mark.parametrize("release", sampled([1, 2], quick=1))
+def test_a_champion_that_was_validated_on_a_smaller_pool_is_scored_again(release):
+    def true_score(champion):
+        with gym.make(RANDOM, split="validation") as env:
+            return np.mean([trainers.play(champion, env, 1_000_000 + index).total_reward for index in range(16)])
+
+    with zipfile.ZipFile(ROOT / f"tests/release/format-{release}.zip") as stored:
+        stored.extractall(members=[name for name in stored.namelist() if name.startswith("pool/")])
+    before = trainers.load_champion("pool")
+    assert before.about["score"] != pytest.approx(true_score(before), rel=1e-2)
+    train(resume="pool", generations=7)
+    kept = [trainers.load_champion(file) for file in Path("pool").glob("*champion*.npz")]
+    assert [one.about["score"] for one in kept] == pytest.approx([true_score(one) for one in kept])
+    assert max(one.about["score"] for one in kept) >= true_score(before) - 1e-6

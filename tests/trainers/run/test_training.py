@@ -29,11 +29,12 @@ def test_every_algorithm_solves_cartpole(algo):
 
 
 def test_the_default_recipe_finds_a_lap_early_and_never_gets_worse():
-    results = [train(FIGURE8, seed=seed, generations=60, stop_on_success=True) for seed in range(20)]
+    results = [train(FIGURE8, seed=seed, generations=60, stop_on_success=True) for seed in range(sized(7, 20, 20))]
     assert np.median([result.first_success.generation for result in results]) <= 20
     assert all((np.diff([row.best_return for row in result.history]) >= 0).all() for result in results)
 
 
+@pytest.mark.slow
 def test_balanced_first_weights_lap_in_fewer_generations_than_plain_ones():
     def generations(init):
         runs = (train(FIGURE8, {"network.init": init}, seed=seed, stop_on_success=True) for seed in range(30))
@@ -47,8 +48,9 @@ def test_training_and_validation_spaces_that_differ_are_named():
         train(VARIED, groups=[{"rays": [0, 45]}], generations=1)
 
 
-def test_trainers_know_nothing_of_cars():
+def test_trainers_know_nothing_of_cars_and_still_find_the_shipped_champions():
     code = """import sys, trainers; trainers.train('CartPole-v1', generations=1, population=4)
+trainers.load_champion('racer')
 print([m for m in sys.modules if m.split('.')[0] in ('neurocar', 'neurocar_env', 'pygame', 'pymunk')])"""
     assert python(code) == "[]"
 
@@ -58,7 +60,7 @@ def test_any_autoreset_mode_or_engine_gives_the_same_returns():
         functools.partial(gym.make_vec, FIGURE8, **how)
         for how in ({"autoreset_mode": "Disabled"}, {}, {"vectorization_mode": "sync"})
     ]
-    histories = [train(make, generations=2, population=20).history for make in makers]
+    histories = [train(make, generations=2, population=sized(6, 20, 20)).history for make in makers]
     for history in histories[1:]:
         assert [(row.env_steps, row.mean_return) for row in history] == [
             (row.env_steps, pytest.approx(row.mean_return)) for row in histories[0]
