@@ -67,7 +67,7 @@ def _tested_again(entry: Entry, run: RunFolder, plan: Plan) -> Entry:
         logging.getLogger("neurocar").warning(f"{run.path} has no champion, so its results stay those{_STALE}.")
         return entry
     champion = run.read_champion()
-    with task_for(champion.env, plan.test_env).single("test") as env:
+    with contextlib.closing(task_for(champion.env, plan.test_env).single("test")) as env:
         return tested(entry, champion, env, plan.episodes)
 
 

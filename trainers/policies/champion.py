@@ -76,7 +76,8 @@ class Trained(ABC):
         return EnvDescription(about.get("env_id"), options, wrappers, about.get("env_factory")).read_from_file()
 
     @abstractmethod
-    def __call__(self, observations: Observation) -> Action: ...
+    def __call__(self, observations: Observation) -> Action:
+        """Return the action for an observation."""
 
     def check_fits(self, env: AnyEnv) -> None:
         """Raise an InputError that names the mismatch, unless this policy can act in `env`."""

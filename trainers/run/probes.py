@@ -6,6 +6,7 @@ are played again before anything is added to the folder that holds them.
 
 import contextlib
 import copy
+import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -117,21 +118,24 @@ class TaskProbes:
         steps, count = probe.actions.shape[:2]
         make = self._envs.validation if probe.group is None else self._envs.training[probe.group]
         trace = np.zeros((1 + steps, count, 3))
-        running = np.ones(count, bool)
+        lengths = np.full(count, steps + 1)  # of the episodes that have ended
         with borrowed_generators(0), contextlib.closing(make(count)) as env:
             if probe.actions.shape[2:] != env.single_action_space.shape:
                 raise TaskChanged(f"its actions are now {env.single_action_space}")
             trace[0, :, 0] = _summary(env.reset(seed=probe.seed)[0], count)
-            for row, actions in zip(trace[1:], probe.actions.astype(env.single_action_space.dtype), strict=True):
+            for step, actions in enumerate(probe.actions.astype(env.single_action_space.dtype), 1):
+                row = trace[step]
                 observations, rewards, terminated, truncated, info = env.step(actions)
-                ended = np.logical_or(terminated, truncated)
-                ending = ended * (1 + np.asarray(terminated, bool) + 2 * np.asarray(info.get("is_success", 0), bool))
-                row[running] = np.column_stack([_summary(observations, count), rewards, ending])[running]
-                running &= ~ended
-                if not running.any():
-                    break
-                if ended.any() and _needs_resets(env):
+                row[:, 0], row[:, 1] = _summary(observations, count), rewards
+                if (ended := np.logical_or(terminated, truncated) & (lengths > steps)).any():
+                    succeeded = np.asarray(info.get("is_success", False), bool)
+                    row[:, 2] = ended * (1 + np.asarray(terminated, bool) + 2 * succeeded)
+                    lengths[ended] = step
+                    if (lengths <= steps).all():
+                        break
+                if _needs_resets(env) and (ended := np.logical_or(terminated, truncated)).any():
                     env.reset(options={"reset_mask": ended})
+        trace[np.arange(1 + steps)[:, None] > lengths] = 0
         return np.nan_to_num(trace, nan=-1.0, posinf=1e30, neginf=-1e30)
 
     def _changed_aspect(self, probe: Probe) -> str | None:
@@ -172,7 +176,12 @@ def _summary(observations: Observation, count: int) -> np.ndarray:
         parts = observations.values() if isinstance(observations, Mapping) else observations
         return np.sum([number * _summary(part, count) for number, part in enumerate(parts, 1)], axis=0)
     values = np.arcsinh(np.asarray(observations, float).reshape(count, -1))  # large values must not hide small ones
-    return (values * (1.5 + np.sin(np.arange(values.shape[1])))).mean(axis=1)
+    return values @ _weights(values.shape[1])
+
+
+@functools.cache
+def _weights(count: int) -> np.ndarray:
+    return 1.5 + np.sin(np.arange(count))
 
 
 def _gaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
