@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.1
 
 @functools.lru_cache(maxsize=1)
 def _evaluator(setup: bytes) -> LocalEvaluator:
-    """A worker keeps its environments between generations. They hold no state that matters."""
+    """Return a worker's evaluator. It is kept between generations, and holds no state that affects results."""
     _run, registration, makers, compiled = unpack(setup)
     registration.install()
     return LocalEvaluator(makers, compiled)

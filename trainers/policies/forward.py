@@ -106,7 +106,7 @@ class Forward:
         self._threaded = Threaded(self._kernel, self._address, packs, shares) if shares > 1 else None
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
-        """The next call overwrites the returned array."""
+        """Return a row of actions for each row of observations. The next call overwrites them."""
         if not (observations.dtype is _FLOAT32 and observations.shape == self._shape and observations.flags.carray):
             observations = np.array(observations, _FLOAT32, order="C").reshape(self._shape)
         if self._threaded is None:

@@ -115,7 +115,7 @@ class Baseline(ABC):
             require_tensorboard()
 
     def _learning_rate(self, _progress: float) -> float:
-        """Follow the run's budget, since the library's own `progress` starts again with every round."""
+        """Follow the run's budget, since Stable-Baselines3's own `progress` starts again with every round."""
         first, last = self.settings.learning_rate, self.settings.final_learning_rate
         return first if last is None else first + (last - first) * self._meter.budget.share_spent
 
@@ -306,7 +306,7 @@ class DQN(Baseline):
         }
 
     def learn(self) -> None:
-        # The library's schedule would start again with every round.
+        # Stable-Baselines3's schedule would start again with every round.
         settings = self.settings
         self.model.exploration_schedule = lambda _: max(
             1 - self.model.num_timesteps / settings.exploration_steps, settings.final_exploration

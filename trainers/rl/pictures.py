@@ -11,7 +11,7 @@ from trainers.policies.kinds.convolutional import Convolution
 from trainers.policies.layout import PICTURE_KEY, VECTOR_KEY, is_picture
 
 FEATURES = 128  # the values that the convolutions make of a picture
-_LEAST_SIDE = 36  # what the library's convolutions need
+_LEAST_SIDE = 36  # in pixels; Stable-Baselines3's convolutions need this many
 
 
 def picture_in(observations: Space[object]) -> tuple[int, ...] | None:
@@ -34,7 +34,7 @@ def inputs_after_convolutions(observations: Space[object]) -> spaces.Box:
 
 
 def policy_for(observations: Space[object]) -> tuple[str, dict[str, Any]]:
-    """Return the library's name for the policy that takes these observations, and its keywords."""
+    """Return Stable-Baselines3's name for the policy that takes these observations, and its keywords."""
     if isinstance(observations, spaces.Dict):
         return "MultiInputPolicy", {"features_extractor_kwargs": {"cnn_output_dim": FEATURES}}
     return "CnnPolicy", {"features_extractor_kwargs": {"features_dim": FEATURES}}

@@ -14,7 +14,7 @@ class RLSettings(LearnerSettings):
 
     envs: Annotated[int, Field(ge=1, le=65_536)]
     hidden: Layers = (64, 64)
-    activation: OrNone[Literal["tanh", "relu"]] = None  # default: the library's for the algorithm
+    activation: OrNone[Literal["tanh", "relu"]] = None  # default: tanh for PPO, otherwise relu
     learning_rate: Positive
     final_learning_rate: OrNone[NotNegative] = None  # reached in a line as the budget is spent
     gamma: Share = 0.995
