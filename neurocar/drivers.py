@@ -23,7 +23,7 @@ from trainers.policies.policy import Predicts
 from trainers.settings.layers import Stack
 
 RULE_BASED = "rule-based"
-# The options that define a policy's inputs and outputs. A driver keeps them, and its car, in any race.
+# The options that define a policy's inputs and outputs. A driver keeps them in a comparison.
 SENSES = ("rays", "ray_range", "observe", "actions", "action_repeat", "image_size", "image_grey", "image_metres")
 _MOST_OF_HALL = 10  # the drivers in a race of one run's champions
 _HALL_SAMPLES = 30  # the steps in which a hall of fame is searched for different champions
