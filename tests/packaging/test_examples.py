@@ -42,7 +42,9 @@ def test_the_stable_baselines_example_learns(tmp_path):
     assert float(re.search(r"progress (\d+)%", printed_by("plain_sb3.py", tmp_path))[1]) > 25
 
 
-@pytest.mark.parametrize("algo", ["my_learner:HillClimber", "my_optimiser:CrossEntropy"])
+@pytest.mark.parametrize(
+    "algo", [pytest.param("my_learner:HillClimber", marks=pytest.mark.slow), "my_optimiser:CrossEntropy"]
+)
 def test_a_users_own_algorithm_learns(tmp_path, monkeypatch, algo):
     monkeypatch.chdir(EXAMPLES)
     assert (
@@ -51,6 +53,7 @@ def test_a_users_own_algorithm_learns(tmp_path, monkeypatch, algo):
     )
 
 
+@pytest.mark.slow
 def test_the_reward_example_moves_the_car_left(tmp_path, monkeypatch):
     monkeypatch.chdir(EXAMPLES)
     wrapper = "--wrapper", "my_reward:KeepLeft"

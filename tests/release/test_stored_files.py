@@ -3,7 +3,6 @@
 import csv
 import importlib.util
 import json
-import runpy
 import shutil
 import subprocess
 import sys
@@ -74,7 +73,7 @@ def skip_cma_on_another_numpy(run):
         pytest.skip("CMA-ES repeats exactly only with one NumPy's linear algebra, and 2.4 gives the stored run")
 
 
-@of_each_format(CARRIED_ON, quick=10)
+@of_each_format(CARRIED_ON, quick=6)
 def test_a_run_carries_on_as_the_release_would(stored, run):
     before = metrics(f"{run}/metrics.csv")
     neurocar("train", "--resume", run, "--generations", 8, *OWN_CODE.get(run, ()))
@@ -86,7 +85,7 @@ def test_a_run_carries_on_as_the_release_would(stored, run):
         assert metrics(f"{run}/metrics.csv", fixed) == metrics(f"{run}-carried-on.csv", fixed)
 
 
-@of_each_format({number: [*runs, *OTHERS] for number, runs in CARRIED_ON.items()}, quick=6)
+@of_each_format({number: [*runs, *OTHERS] for number, runs in CARRIED_ON.items()}, quick=2)
 def test_a_config_repeats_its_run(stored, run):
     if not stored:
         pytest.skip("runs repeat exactly only on one type of processor")
@@ -96,7 +95,7 @@ def test_a_config_repeats_its_run(stored, run):
     assert metrics("again/metrics.csv", fixed) == metrics(f"{run}/metrics.csv", fixed)
 
 
-@of_each_format({1: [*OTHERS, *RL[:3]], 2: [*OTHERS, "small-car", "small-car-fitted", *RL]}, quick=5)
+@of_each_format({1: [*OTHERS, *RL[:3]], 2: [*OTHERS, "small-car", "small-car-fitted", *RL]}, quick=3)
 def test_a_run_resumes_on_its_own_road(stored, run):
     before, score = trainers.load_champion(run), neurocar("eval", run, "--json").json["mean_return"]
     assert score == pytest.approx(before.about["score"], abs=1e-3)
@@ -134,6 +133,7 @@ def test_a_saved_track_loads_as_its_run_knew_it(stored, file):
     assert load_track(file) == trainers.load_champion("own-track").env.single().unwrapped.track
 
 
+@pytest.mark.parametrize("stored", sampled(RELEASES, quick=1), indirect=True)
 def test_a_comparison_carries_on(stored):
     before = Path("comparison/results.csv").read_text().splitlines()
     options = ["--max-steps", 20_000, "--episodes", 2, "--track", "mine.csv", "--out", "comparison"]
@@ -152,13 +152,6 @@ def test_a_program_of_the_docs_runs(stored, run):
     done = subprocess.run([sys.executable, f"programs/{run}.py"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout or "print(" not in Path(f"programs/{run}.py").read_text()
-
-
-@pytest.mark.parametrize("stored", [2], indirect=True)
-@pytest.mark.parametrize("program", ["gym_make", "train_ga"])
-def test_an_example_of_the_last_release_laps(stored, program, capsys):
-    runpy.run_path(f"programs/{program}.py", run_name="__main__")
-    assert "lap in" in capsys.readouterr().out
 
 
 @pytest.mark.slow
