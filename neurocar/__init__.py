@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from neurocar.viewer.windows import watch as watch
     from neurocar.web.replaying import replay as replay
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __getattr__, __dir__, __all__ = lazy_exports(__file__)
 
 # Registering the ids imports Gymnasium, which would triple the time that `neurocar --help` takes.
