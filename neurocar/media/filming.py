@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 import pygame
 
-from neurocar.drivers import DriverLike, identified, placed
+from neurocar.drivers import DriverLike, identified, under
 from neurocar.experiments import EnvChoice, TrackLike, Wrappers, say_what_was_chosen
 from neurocar.media.encoder import canvas, frame_rate, video_writer
 from neurocar.media.shots import fitted, played, side_by_side, titled
@@ -124,7 +124,7 @@ def video(
     shots: Iterable[tuple[Frame, ...]]
     with contextlib.ExitStack() as resources:
         if show == "episode":
-            shots = zip(filmed(_scene_of(Race([placed(identified(entrants[0]), choice)])), at_speed))
+            shots = zip(filmed(_scene_of(Race([under(identified(entrants[0]), choice)])), at_speed))
         elif show == "race":
             shots = zip(filmed(_scene_of(load_race(entrants, choice)), at_speed))
         elif show == "side-by-side":

@@ -1,6 +1,5 @@
 """Reads the state of the cars under an environment's wrappers, and cuts and joins their snapshots."""
 
-import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -40,8 +39,7 @@ class EnvCars:
 
     def snapshot(self) -> Snapshot:
         """Return a snapshot with a row for each car."""
-        snapshots = [core.snapshot() for core in self.cores]
-        return snapshots[0] if len(snapshots) == 1 else join_snapshots(snapshots)
+        return join_snapshots([core.snapshot() for core in self.cores])
 
     def ray_ends(self, cars: np.ndarray) -> np.ndarray:
         """Return the points where the rays of one or more cars stop, with shape (cars, rays, 2)."""
@@ -59,7 +57,7 @@ class EnvCars:
 def select_cars(now: Snapshot, cars: int | np.ndarray) -> Snapshot:
     """Return a snapshot of only one car, or of some."""
     chosen = np.atleast_1d(cars)
-    return _with_arrays(now, {name: rows[chosen] for name, rows in _arrays(now).items()})
+    return _with_arrays(now, {name: rows.take(chosen, axis=0) for name, rows in _arrays(now).items()})
 
 
 def rewind_cars(now: Snapshot, cars: np.ndarray, earlier: Snapshot) -> Snapshot:
@@ -75,6 +73,8 @@ def join_snapshots(snapshots: Sequence[Snapshot]) -> Snapshot:
 
     The first one gives the car model and the tracks, and also the traffic and rivals if their shapes differ.
     """
+    if len(snapshots) == 1:
+        return snapshots[0]
     parts = [_arrays(now) for now in snapshots]
     alike = [name for name in parts[0] if len({part[name].shape[1:] for part in parts}) == 1]
     return _with_arrays(snapshots[0], {name: np.concatenate([part[name] for part in parts]) for name in alike})
@@ -85,4 +85,4 @@ def _arrays(now: Snapshot) -> dict[str, np.ndarray]:
 
 
 def _with_arrays(now: Snapshot, arrays: dict[str, np.ndarray]) -> Snapshot:
-    return dataclasses.replace(now, **arrays)  # type: ignore[arg-type]
+    return Snapshot(**vars(now) | arrays)

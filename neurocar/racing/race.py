@@ -117,10 +117,8 @@ class Race:
     def snapshots(self) -> list[Snapshot]:
         """A snapshot of one car for each of `racers`."""
         if self._snapshots is None:
-            worlds = [world.core.snapshot(with_opponents=True) for world in self._worlds]
-            self._snapshots = [
-                select_cars(now, racer.car) for racer, now in zip(self.racers, itertools.cycle(worlds), strict=False)
-            ]
+            worlds = [world.core.snapshot(with_opponents=self.shared) for world in self._worlds]
+            self._snapshots = [select_cars(worlds[0], racer.car) for racer in self.racers] if self.shared else worlds
         return self._snapshots
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from neurocar.drivers import DriverLike, identified, placed
+from neurocar.drivers import DriverLike, identified, under
 from neurocar.experiments import EnvChoice, Experiment, TrackLike, Wrappers, say_what_was_chosen
 from neurocar.racing.race import as_entrants, load_race
 from neurocar.scenes.drive import DriveScene
@@ -203,7 +203,7 @@ def drive(
         if wrapper:
             _log.warning("Wrappers apply to a ghost, not to the player, so without a driver they have no effect.")
     else:
-        ghost = placed(identified(driver), choice)
+        ghost = under(identified(driver), choice)
         scene = DriveScene(ghost.env, ghost)
     say_what_was_chosen(scene.player.env)
     window = Window("NeuroCar: drive")
