@@ -5,7 +5,7 @@ import pygame
 import pytest
 from support import neurocar, python, sampled, sized
 
-from neurocar import InputError, load_driver, train, video
+from neurocar import InputError, evaluate, load_driver, train, video
 from neurocar.media.encoder import canvas, video_writer
 from neurocar.racing import Race
 from neurocar.scenes.race import RaceScene
@@ -58,7 +58,7 @@ def test_every_kind_of_video_moves(trained_run, tmp_path, options):
     )
 
 
-@pytest.mark.parametrize("size", [(320, 180), (180, 320)])
+@pytest.mark.parametrize("size", sampled([(320, 180), (180, 320)], quick=1))
 def test_a_time_lapse_fits_its_seconds_and_reaches_the_last_generation(trained_run, tmp_path, monkeypatch, size):
     captions, paint = [], Painter.paint
     monkeypatch.setattr(Painter, "paint", lambda *given: (captions.append(given[2].caption), paint(*given)))
@@ -67,6 +67,14 @@ def test_a_time_lapse_fits_its_seconds_and_reaches_the_last_generation(trained_r
     assert len(frames) == 45 and frames[0].shape[1::-1] == size
     last = len(RunFolder(trained_run).read_metrics())
     assert (captions[0], captions[-1]) == ("Generation 1", f"Generation {last}")
+
+
+def test_one_driver_is_filmed_until_it_crashes_at_a_wall(tmp_path):
+    (crash,) = evaluate(drawn_tasks.straight_on, track="oval", episodes=1).results
+    options = {"track": "oval", "settings": {"env.contact": "crash"}, "size": (64, 64)}
+    assert video(drawn_tasks.straight_on, tmp_path / "a.mp4", **options).seconds == pytest.approx(
+        (crash.steps + 1) / 30
+    )
 
 
 def test_side_by_side_has_two_different_halves(trained_run, tmp_path):
@@ -115,9 +123,9 @@ SMALL = {"size": (640, 360), "panels": True, "speed": 20, "seconds": 0.3}
 @pytest.mark.parametrize("name", sampled(drawn_tasks.TASKS, quick=1))
 def test_a_users_task_is_filmed_in_every_way(tmp_path, name, caplog):
     task = drawn_tasks.TASKS[name]
-    result = train(**task, population=6, generations=3, out=tmp_path / "run")
+    result = train(**task, population=6, generations=sized(1, 3, 3), out=tmp_path / "run")
     code = {key: value for key, value in task.items() if key != "track"}
-    for show in ("episode", "race", "generation", "timelapse"):
+    for show in sampled(("episode", "race", "generation", "timelapse"), quick=2):
         assert_moves(video(result.out, tmp_path / "stored.mp4", show=show, **code, **SMALL))
         assert_moves(video(result, tmp_path / "live.mp4", show=show, **SMALL))
     assert_moves(video([result, "racer", "rule-based"], tmp_path / "mixed.mp4", **SMALL))

@@ -11,7 +11,8 @@ from support import FIGURE8, RACE
 import neurocar_env
 from neurocar import InputError, evaluate, load_driver
 from neurocar.drivers import Driver
-from neurocar.racing import Race, hall_of_fame_race
+from neurocar.experiments import EnvChoice
+from neurocar.racing import Race, hall_of_fame_race, load_race
 from neurocar_env import Track
 from trainers import EnvDescription
 
@@ -111,12 +112,12 @@ def test_a_ghost_takes_the_rules_of_the_first_driver():
     assert not race.shared and (race.poses[0] == race.poses[1]).all() and not race.snapshots[1].rivals.size
 
 
-@pytest.mark.parametrize(("names", "built"), [("racer rival generalist", 3), ("rival racer generalist", 4)])
+@pytest.mark.parametrize(("names", "built"), [(["racer", "rival"], 3), (["rival", "racer"], 4)])
 def test_three_drivers_build_few_simulations(monkeypatch, names, built):
-    drivers, made = [load_driver(name) for name in names.split()], []
+    drivers, made = [*names, *drivers_of([flat_out], rays=[0])], []
     construct = neurocar_env.Driving.__init__
     monkeypatch.setattr(neurocar_env.Driving, "__init__", lambda *given: made.append(construct(*given)))
-    Race(drivers)
+    load_race(drivers, EnvChoice())
     assert len(made) == built
 
 

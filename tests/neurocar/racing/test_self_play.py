@@ -52,6 +52,7 @@ def test_self_play_on_ray_gives_the_same_run(tmp_path):
     assert fingerprint(tmp_path / "here") == fingerprint(tmp_path / "there")
 
 
+@pytest.mark.slow
 def test_ppo_plays_itself():
     pytest.importorskip("stable_baselines3")
     settings = {"env.cars": 4, "env.time_limit": 2, "ppo.envs": 8, "ppo.round_steps": 512, "generations": 1}

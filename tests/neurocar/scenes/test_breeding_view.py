@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+from support import sampled
 
 from neurocar.experiments import Experiment
 from neurocar.scenes.breeding_steps import STEPS, breeding_frame
 
 
-@pytest.mark.parametrize("preset", ["figure8", "highway", "mirror", "checkpoints"])
+@pytest.mark.parametrize("preset", sampled(["figure8", "highway", "mirror", "checkpoints"], quick=2))
 def test_each_child_shown_is_the_one_that_drives(tmp_path, preset):
     with Experiment(preset=preset, population=12, generations=5).open(tmp_path) as training:
         before = training.generation().population

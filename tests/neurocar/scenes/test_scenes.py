@@ -1,6 +1,5 @@
 """Scenes and their frames, with no window."""
 
-
 import drawn_tasks
 import numpy as np
 import pygame

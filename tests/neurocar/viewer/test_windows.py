@@ -85,7 +85,7 @@ def watching(window, folder, **options):
 @pytest.mark.parametrize(
     ("options", "speed_ups"),
     [
-        ([], 6),
+        (sized(["--population", 20, "--set", "env.time_limit=5"], [], []), 6),
         pytest.param(["--population", 3, "--set", "env.time_limit=2"], 0, marks=pytest.mark.slow),
         pytest.param(["--preset", "highway", "--algo", "neat", "--population", 20], 5, marks=pytest.mark.slow),
     ],

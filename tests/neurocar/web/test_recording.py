@@ -13,6 +13,7 @@ from neurocar import replay, train, video
 STATISTICS = "gymnasium.wrappers:RecordEpisodeStatistics"
 FLATTEN = "gymnasium.wrappers.vector:FlattenObservation"
 PIXELS = {"env.observe": "pixels", "env.image_size": 12, "env.image_grey": True}
+FEW_STEPS = {"ppo.envs": 12, "ppo.round_steps": 384}
 
 
 def chapters_of(page):
@@ -39,7 +40,8 @@ def slow(name, **options):
         slow("held actions", env=RACE, settings={"ga.action_repeat": 4, "network.recurrent": True}),
         slow("highway", env="NeuroCar-Highway-v0", settings={"env.cars": 8}),
         slow("random tracks", env="NeuroCar-Random-v0", algo="cma", settings={"env.cars": 2, "env.pool_size": 3}),
-        slow("ppo", algo="ppo", population=None, settings={"env.cars": 12, "ppo.envs": 12, "ppo.round_steps": 384}),
+        slow("ppo on pixels", algo="ppo", population=None, settings={**PIXELS, **FEW_STEPS, "env.image_size": 36}),
+        slow("ppo", algo="ppo", population=None, settings={"env.cars": 12, **FEW_STEPS}),
     ],
 )
 def test_every_kind_of_run_is_replayed_and_filmed(tmp_path, monkeypatch, options):
