@@ -85,4 +85,4 @@ def _arrays(now: Snapshot) -> dict[str, np.ndarray]:
 
 
 def _with_arrays(now: Snapshot, arrays: dict[str, np.ndarray]) -> Snapshot:
-    return Snapshot(**vars(now) | arrays)
+    return Snapshot(**vars(now) | arrays)  # type: ignore[arg-type]
