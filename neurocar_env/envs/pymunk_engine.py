@@ -11,7 +11,7 @@ from neurocar_base.simd.threads import run_here
 from neurocar_env.envs.pymunk_space import SCENERY, PymunkSpace
 from neurocar_env.sim.entry_points import INVALID_ACTION, begin_action, follow_pymunk
 from neurocar_env.sim.memory import OBSERVE, RUNNING
-from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS, REWARD_ROW, TERMINATED_ROW, TRUNCATED_ROW, info_of
+from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS, REWARD_ROW, TERMINATED_ROW, TRUNCATED_ROW, fill_info
 from neurocar_env.sim.simulation import Simulation
 
 Step: TypeAlias = tuple[Observation, float, bool, bool, Info]
@@ -79,7 +79,7 @@ class PymunkEngine:
     def results(self, car: int) -> Step:
         """Return what the last `step` or `observe` gave this learner, as `gymnasium.Env.step` does."""
         observation, numbers, flags = self._columns[car]
-        info = info_of(numbers, flags, self._sim.extra_rows, int)
+        info = fill_info({}, numbers, flags, self._sim.extra_rows, int)
         return observation.copy(), numbers[REWARD_ROW], flags[TERMINATED_ROW], flags[TRUNCATED_ROW], info
 
     def close(self) -> None:

@@ -29,7 +29,7 @@ from neurocar_env.sim.results import (
     STEPS_ROW,
     TERMINATED_ROW,
     TRUNCATED_ROW,
-    info_of,
+    fill_info,
 )
 from neurocar_env.sim.simulation import Simulation
 from neurocar_env.sim.starts import START_OPTIONS, read_starts
@@ -59,7 +59,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
     """
 
     metadata = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
-    _REBUILT = (*Driving._REBUILT, "_step_float32", "_threaded", "_everyone", "_info_masks")
+    _REBUILT = (*Driving._REBUILT, "_step_float32", "_threaded", "_everyone", "_blank_info")
 
     def __init__(
         self,
@@ -120,8 +120,9 @@ class DrivingVectorEnv(Driving, VectorEnv):
         self._in_one_call = shares < 2
         self._everyone = np.ones(sim.count, bool)
         self._everyone.flags.writeable = False
-        keys = info_of(np.zeros((NUMBER_ROWS, 0)), np.zeros((FLAG_ROWS, 0)), sim.extra_rows, _as_integers)
-        self._info_masks: Info = {f"_{key}": self._everyone for key in keys}
+        keys = fill_info({}, np.zeros((NUMBER_ROWS, 0)), np.zeros((FLAG_ROWS, 0)), sim.extra_rows, _as_integers)
+        # Each key with its mask. Copying a dict is quicker than building one.
+        self._blank_info: Info = {name: self._everyone for key in keys for name in (key, f"_{key}")}
 
     def scenario_count(self) -> int | None:
         """Return the number of different episodes: one a track, or None if the seed decides more than the track."""
@@ -213,8 +214,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
         if self._has_other_cars:
             observations = observations[sim.learners]
             numbers, flags = numbers.take(sim.learners, axis=1), flags.take(sim.learners, axis=1)  # type: ignore[arg-type]
-        info = info_of(numbers, flags, sim.extra_rows, _as_integers)
-        info |= self._info_masks
+        info = fill_info(self._blank_info.copy(), numbers, flags, sim.extra_rows, _as_integers)
         if self._pixels:
             pictures = self._pixels.pictures()
             if self.config.cars > 1:  # a car that waits for the end of its race sees zeros

@@ -27,14 +27,12 @@ def extra_rows(config: Config, has_traffic: bool) -> dict[str, int]:
     return {key: row for key, row, is_brought in brought if is_brought}
 
 
-def info_of(numbers: Any, flags: Any, extras: dict[str, int], whole: Callable[[Any], Any]) -> Info:
-    """Return `info` from the two tables, or from one car's column of each. `whole` converts to integers."""
-    info = {
-        "progress": numbers[PROGRESS_ROW],
-        "is_success": flags[SUCCESS_ROW],
-        "crashed": flags[CRASHED_ROW],
-        "lap_time": numbers[LAP_TIME_ROW],
-    }
+def fill_info(info: Info, numbers: Any, flags: Any, extras: dict[str, int], whole: Callable[[Any], Any]) -> Info:
+    """Fill in `info` from the two tables, or from one car's column of each. `whole` converts to integers."""
+    info["progress"] = numbers[PROGRESS_ROW]
+    info["is_success"] = flags[SUCCESS_ROW]
+    info["crashed"] = flags[CRASHED_ROW]
+    info["lap_time"] = numbers[LAP_TIME_ROW]
     for key in extras:
         info[key] = whole(numbers[extras[key]])
     return info

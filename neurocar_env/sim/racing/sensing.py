@@ -9,20 +9,13 @@ from neurocar_base.simd.kernels import FLOATS, inlined, range_kernel
 from neurocar_base.simd.lanes import WIDTH, load, maximum, splat, store
 from neurocar_base.simd.structs import Floats32, lane_of, on_stack, pointer_at
 from neurocar_env.sim.memory import BATCH_POINTER, Batch, Cars
-from neurocar_env.sim.racing.worlds import on_the_road, rivals_within, seen_from
+from neurocar_env.sim.racing.worlds import lowest_lane, on_the_road, rivals_within, seen_from
 from neurocar_env.sim.sensing.chains import rival_corners
 from neurocar_env.sim.sensing.fans import RAYS_A_FAN
 from neurocar_env.sim.sensing.rays import FOUND_FLOATS, cast, largest_of_each
 from neurocar_env.sim.sensing.sensors import RIVAL_VALUES, RIVALS_SENSED
 
 _SINGLE = np.float32(0)
-
-
-@inlined
-def _lowest(lanes: int) -> int:
-    for lane in each_lane(lanes):
-        return lane
-    return 0
 
 
 @range_kernel
@@ -42,8 +35,8 @@ def see_kernel(address: int, pack: int, lanes: int, nearness_address: int) -> No
         for lane in range(WIDTH):
             car, left, best = lane_of(cars, lane), near[lane], (nothing, nothing, nothing, nothing, nothing)
             while left:  # two at a time
-                one, left = _lowest(left), left & (left - 1)
-                two, left = _lowest(left) if left else one, left & (left - 1)
+                one, left = lowest_lane(left), left & (left - 1)
+                two, left = lowest_lane(left) if left else one, left & (left - 1)
                 places = seen_from(car, lane_of(cars, one)), seen_from(car, lane_of(cars, two))
                 best = cast(slopes, np.float32(fan.facing), rival_corners(batch, *places, _SINGLE), best)
             for k in range(RAYS_A_FAN):

@@ -3,9 +3,8 @@
 import numpy as np
 
 from neurocar_base.errors import InputError
-from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import inlined
-from neurocar_base.simd.lanes import WIDTH, bits, fma
+from neurocar_base.simd.lanes import WIDTH, bits, count_bits, fma
 from neurocar_base.simd.structs import lane_of
 from neurocar_env.config import Config
 from neurocar_env.sim.memory import RUNNING, TIMED_OUT, Batch, Cars
@@ -22,11 +21,17 @@ def world_indices(config: Config, count: int) -> np.ndarray:
 
 
 @inlined
+def lowest_lane(lanes: int) -> int:
+    """Return the number of the lowest set bit."""
+    return count_bits((lanes & -lanes) - 1)
+
+
+@inlined
 def lanes_of_worlds(batch: Batch, members: int) -> int:
     """Return every lane of the worlds that have a lane among `members`."""
     lanes = 0
-    for lane in each_lane(members):
-        lanes |= batch.race.worlds[lane]
+    while members & ~lanes:
+        lanes |= batch.race.worlds[lowest_lane(members & ~lanes)]
     return lanes
 
 
