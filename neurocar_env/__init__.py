@@ -36,7 +36,18 @@ __getattr__, __dir__, __all__ = lazy_exports(__file__)
 # Each id, and the track that it stands for.
 IDS = {f"NeuroCar-{name}-v0": name.lower() for name in ("Figure8", "Oval", "Circuit", "Random", "Highway")}
 IDS["NeuroCar-Race-v0"] = "circuit"
-_OTHER_OPTIONS = {"NeuroCar-Race-v0": {"opponents": 3, "reward": "race", "observe": ["distance", "speed", "rivals"]}}
+IDS["NeuroCar-F1Tenth-v0"] = "small"
+_OTHER_OPTIONS: dict[str, dict[str, object]] = {
+    "NeuroCar-Race-v0": {"opponents": 3, "reward": "race", "observe": ["distance", "speed", "rivals"]},
+    "NeuroCar-F1Tenth-v0": {
+        "car": "f1tenth",
+        "steps_per_second": 25,
+        "actions": "speed",
+        "rays": {"count": 1080, "span": 269.2902},  # 4.7 rad
+        "ray_range": 30.0,
+        "sensor_noise": {"distance": 0.01 / 30},
+    },
+}
 
 for _id, _track in IDS.items():
     gymnasium.register(

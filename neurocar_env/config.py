@@ -1,16 +1,19 @@
 """Every option of the environments, with its unit and limits."""
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Literal, Self, cast
 
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from neurocar_base.settings import NotNegative, OrNone, Settings, suggestion
+from neurocar_base.settings import NotNegative, OrNone, Positive, Settings, suggestion
 from neurocar_base.simd.lanes import WIDTH
 from neurocar_env.car import VARIABLE, Car
+from neurocar_env.clock import STEPS_PER_SECOND
 from neurocar_env.sim.car.controls import Actions
 from neurocar_env.sim.sensing.fans import MAX_RAYS
+from neurocar_env.sim.sensing.lookahead import STATIONS
 from neurocar_env.sim.sensing.sensors import SENSORS
 from neurocar_env.sim.task.rewards import REWARDS
 from neurocar_env.sim.task.traffic import MOST_DENSITY
@@ -22,8 +25,11 @@ MAX_ACTION_REPEAT = 300
 MAX_IMAGE_SIDE = 256
 PIXELS = "pixels"  # in `observe`, beside the sensors
 RENDER_OPTIONS = ("render_mode", "render_size", "render_camera")
+_IMAGE_METRES = 80.0  # along a picture's longer side, for a full-size car
 _IMAGE_OPTIONS = ("image_size", "image_grey", "image_metres")
 _Pixels = Annotated[int, Field(ge=4, le=MAX_IMAGE_SIDE)]
+_Deviation = Annotated[float, Field(ge=0, le=10)]
+_Delay = Annotated[int, Field(ge=0, le=MAX_ACTION_REPEAT)]
 _Frame = Annotated[int, Field(ge=64, le=8192)]
 
 if TYPE_CHECKING:
@@ -42,6 +48,20 @@ def _as_sequence(value: object) -> object:
 
 def _as_pair(value: object) -> object:
     return (value, value) if isinstance(value, int | np.integer) else _as_sequence(value)
+
+
+class _EvenFan(Settings):
+    count: int = Field(ge=1, le=MAX_RAYS)
+    span: float = Field(gt=0, le=360)  # degrees
+
+
+def _as_rays(value: object) -> object:
+    """Spread `{"count": n, "span": degrees}` evenly about straight ahead, from right to left."""
+    if not isinstance(value, Mapping):
+        return _as_sequence(value)
+    fan = _EvenFan.parse(value, prefix="rays.")
+    gaps = fan.count if fan.span == 360 else max(fan.count - 1, 1)  # a full circle has no ray twice
+    return ((np.arange(fan.count) - (fan.count - 1) / 2) * (fan.span / gaps)).tolist()
 
 
 class Config(Settings):
@@ -66,23 +86,27 @@ class Config(Settings):
     rays: Annotated[
         tuple[Annotated[float, Field(ge=-360, le=360)], ...],
         Field(min_length=1, max_length=MAX_RAYS),
-        BeforeValidator(_as_sequence),
+        BeforeValidator(_as_rays),
     ] = (-90.0, -45.0, 0.0, 45.0, 90.0)  # degrees
     ray_range: float = Field(default=40.0, ge=0.1, le=500)  # m
     observe: Annotated[tuple[SensorName, ...], Field(min_length=1), BeforeValidator(_as_sequence)] = (
         "distance",
         "speed",
     )
-    sensor_noise: float = Field(default=0.0, ge=0, le=10)  # a standard deviation
+    lookahead_range: OrNone[Annotated[float, Field(ge=1, le=1000)]] = None  # m; default: 95, less for a model car
+    sensor_noise: _Deviation | dict[str, _Deviation] = 0.0  # for all sensors, or for each by name
     image_size: Annotated[tuple[_Pixels, _Pixels], BeforeValidator(_as_pair)] = (96, 96)  # height and width
     image_grey: bool = False
-    image_metres: float = Field(default=80.0, ge=1, le=1000)  # along its longer side
+    image_metres: OrNone[Annotated[float, Field(ge=1, le=1000)]] = None  # default: 80, less for a model car
+    steps_per_second: int = Field(default=STEPS_PER_SECOND, ge=5, le=1000)
     actions: Actions = "continuous"
     action_repeat: int = Field(default=1, ge=1, le=MAX_ACTION_REPEAT)  # simulation steps
-    action_delay: int = Field(default=0, ge=0, le=MAX_ACTION_REPEAT)  # simulation steps
+    action_delay: _Delay | tuple[_Delay, _Delay] = 0  # simulation steps, or the least and the most
     reward: RewardName = "lap"
     crash_penalty: NotNegative = 0.0
     stall_penalty: NotNegative = 0.0
+    sideways_limit: OrNone[Positive] = None  # m/s^2; default: the car's grip
+    sideways_penalty: NotNegative = 0.0  # a second, for each m/s^2 above that limit
     car: Car = Car()
     car_ranges: dict[str, Annotated[tuple[float, float], BeforeValidator(_as_sequence)]] = {}  # noqa: RUF012
     cars: int = Field(default=1, ge=1, le=WIDTH)  # learners in each world
@@ -119,8 +143,9 @@ class Config(Settings):
             if low > high:
                 raise ValueError(f"car_ranges.{name} runs from {low:g} down to {high:g}; give the lower end first")
             for end in (low, high):
-                Car.parse({**self.car.model_dump(), name: end}, prefix="car_ranges.")
+                Car.parse({**self.car.stated(), name: end}, prefix="car_ranges.")
         idle = [name for name in _IMAGE_OPTIONS if getattr(self, name) != Config.model_fields[name].default]
+        idle = [name for name in idle if getattr(self, name) != _IMAGE_METRES]
         if idle and not self.has_pixels:
             raise ValueError(f"{idle[0]} has no effect unless observe has {PIXELS!r}")
         if self.world_size > WIDTH:
@@ -129,9 +154,44 @@ class Config(Settings):
             )
         if self.crash_penalty and self.contact == "solid":
             raise ValueError("crash_penalty has no effect with contact='solid', where nothing is a crash")
-        if self.sensor_noise and not self.sensors:
+        if not isinstance(self.sensor_noise, dict) and self.sensor_noise and not self.sensors:
             raise ValueError("sensor_noise has no effect on pixels, and observe has no other sensor")
+        for name in self.sensor_noise if isinstance(self.sensor_noise, dict) else ():
+            if name not in SENSORS:
+                raise ValueError(f"sensor_noise names no sensor with {name!r}; {suggestion(name, SENSORS)}")
+        if self.lookahead_range and "lookahead" not in self.observe:
+            raise ValueError("lookahead_range has no effect unless observe has 'lookahead'")
+        if self.sideways_limit and not self.sideways_penalty:
+            raise ValueError("sideways_limit has no effect without a sideways_penalty")
+        if self.delays[0] > self.delays[1]:
+            raise ValueError("action_delay's range must give the lower end first")
+        if self.actions == "speed" and self.reverse_gear:
+            raise ValueError("reverse_gear has no effect with actions='speed', whose least target is to stand still")
         return self
+
+    @property
+    def delays(self) -> tuple[int, int]:
+        """The least and the most simulation steps by which an action is delayed."""
+        return self.action_delay if isinstance(self.action_delay, tuple) else (self.action_delay, self.action_delay)
+
+    def noise_on(self, sensor: str) -> float:
+        """Return the standard deviation of the noise on this sensor's values."""
+        return self.sensor_noise.get(sensor, 0.0) if isinstance(self.sensor_noise, dict) else self.sensor_noise
+
+    @property
+    def lookahead_scale(self) -> float:
+        """The look-ahead's distances, as a share of those that a full-size car has by default."""
+        return self.lookahead_range / STATIONS[-1] if self.lookahead_range else self.car.scale
+
+    @property
+    def picture_metres(self) -> float:
+        """The metres of ground along a picture's longer side."""
+        return self.image_metres or _IMAGE_METRES * self.car.scale
+
+    @property
+    def steps_vary(self) -> bool:
+        """Whether the seed changes how one car's actions or sensors work."""
+        return bool(self.car_ranges or any(map(self.noise_on, self.sensors)) or self.delays[0] < self.delays[1])
 
     @property
     def world_size(self) -> int:
@@ -156,7 +216,7 @@ class Config(Settings):
     @property
     def weakest_car(self) -> Car:
         """The heaviest car that `car_ranges` allows, with the least of all else."""
-        return self.car.replaced(**{name: ends[name == "mass"] for name, ends in self.car_ranges.items()})
+        return self.car.replaced(**{name: ends[name in ("mass", "inertia")] for name, ends in self.car_ranges.items()})
 
     @property
     def track_entries(self) -> tuple[TrackEntry, ...]:

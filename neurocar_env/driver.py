@@ -9,7 +9,7 @@ from neurocar_env.envs.base import Driving
 from neurocar_env.sim.car.controls import nearest_actions
 from neurocar_env.sim.task.traffic import SPEED_SHARE
 from neurocar_env.snapshot import Snapshot
-from neurocar_env.tracks.reference.pursuit import AIM_SECONDS, PACE, PEDAL_SECONDS, plan_line, throttle_for, wheel_angle
+from neurocar_env.tracks.reference.pursuit import PACE, PEDAL_SECONDS, aim_seconds, plan_line, throttle_for, wheel_angle
 from neurocar_env.tracks.track import Track
 
 _CLOSING_SPEED = 6.0  # m/s faster than the traffic
@@ -65,7 +65,7 @@ class RuleBasedDriver:
             self._plan_tracks()
         now = self._env.snapshot()
         car = now.car
-        aim = self._points[self._ahead(now, car.length + AIM_SECONDS * now.speed)]
+        aim = self._points[self._ahead(now, car.length + aim_seconds(car) * now.speed)]
         if now.traffic.size:
             # Aiming less than a lane to the side keeps a change of two lanes from becoming a slide.
             sideways = np.clip(_free_traffic_lane(now) - now.pose[:, 1], -1.2 * car.width, 1.2 * car.width)
@@ -76,8 +76,10 @@ class RuleBasedDriver:
         wanted = self._speeds[self._ahead(now, PEDAL_SECONDS * now.speed)]
         if now.rivals.size:
             wanted = np.minimum(wanted, _speed_behind_rivals(now))
-        throttle = throttle_for(wanted, now.speed, car.top_speed)
+        throttle = throttle_for(wanted, now.speed, car.top_speed if car.drag else np.inf)
         scheme = self._env.config.actions
+        if scheme == "speed":
+            throttle = np.clip(2 * wanted / car.top_speed - 1, -1, 1)
         if scheme in ("buttons", "discrete"):  # on or off: press toward the wanted angle, and brake only when needed
             steer = np.sign(steer - now.steering / car.max_steering) * (np.abs(steer) > 0.01)
             throttle = np.where(throttle > -0.5, np.maximum(throttle, 0), throttle)

@@ -9,7 +9,7 @@ from trainers import EnvDescription
 
 # These say what a policy's inputs and outputs mean, so a driver keeps them in any race.
 SENSORS_AND_ACTIONS = (
-    *("rays", "ray_range", "observe", "sensor_noise", "image_size", "image_grey", "image_metres"),
+    *("rays", "ray_range", "observe", "lookahead_range", "sensor_noise", "image_size", "image_grey", "image_metres"),
     *("actions", "action_repeat"),
 )
 _GHOSTS_OWN = (*SENSORS_AND_ACTIONS, "car")

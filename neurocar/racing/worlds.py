@@ -13,7 +13,7 @@ from neurocar.racing.racers import Racer
 from neurocar.racing.rules import SENSORS_AND_ACTIONS, has_own_code, options_of
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Action, Info, Observation, Options, Policy, Resets, SingleEnv
-from neurocar_env import STEPS_PER_SECOND, Config, Driving, DrivingParallelEnv, Lens, parallel_env
+from neurocar_env import Config, Driving, DrivingParallelEnv, Lens, parallel_env
 
 
 class _RepeatingPolicy:
@@ -105,7 +105,7 @@ class OwnWorld(World):
         self._steps_owed -= self._steps_per_action
 
     def _steps_taken(self) -> int:
-        return round(self.core.snapshot().seconds[0] * STEPS_PER_SECOND)
+        return round(self.core.snapshot().seconds[0] * self.core.config.steps_per_second)
 
 
 class SharedWorld(World):
@@ -163,7 +163,10 @@ class SharedWorld(World):
             for racer, lens, policy in zip(self.racers, self._lenses, self._policies, strict=True)
             if racer.running
         }
-        actions = {agent: lens.controls(policy(racer.observation)) for agent, (racer, lens, policy) in running.items()}
+        actions = {
+            agent: lens.controls(policy(racer.observation), racer.car)
+            for agent, (racer, lens, policy) in running.items()
+        }
         _, rewards, terminated, truncated, infos = self.env.step(actions)
         self._steps += 1
         for agent, (racer, lens, _) in running.items():

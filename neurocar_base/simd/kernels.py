@@ -13,13 +13,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from neurocar_base.simd.flow import each_lane
-from neurocar_base.simd.lanes import ALL_LANES, WIDTH, Lanes, exchange, fma, load_halves, maximum, minimum
-from neurocar_base.simd.structs import Addresses, pointer_at
+from neurocar_base.simd.lanes import ALL_LANES, WIDTH, Lanes, exchange, fma, load, load_halves, maximum, minimum, store
+from neurocar_base.simd.structs import Addresses, advanced, on_stack, pointer_at
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 DOUBLES = types.CPointer(types.float64)
 FLOATS = types.CPointer(types.float32)
+_TILE_ITEMS = WIDTH * WIDTH
 _OPTIONS = {"error_model": "numpy"}
 _CALLEE_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
@@ -129,13 +130,39 @@ def gather_records(addresses: Addresses) -> tuple[Lanes, ...]:
 
 
 @inlined
+def _store_pair(tile: Any, row: int, other_row: int, pair: tuple[Lanes, Lanes]) -> None:
+    store(tile, row * WIDTH, pair[0], WIDTH)
+    store(tile, other_row * WIDTH, pair[1], WIDTH)
+
+
+@called
+def transpose_tile(source: Any, stride: int, tile: Any) -> None:
+    """Write sixteen rows of sixteen items, which lie `stride` apart in `source`, as the columns of `tile`."""
+    for row in range(4):
+        a, c = exchange(load(source, row * stride), load(source, (row + 8) * stride), 8)
+        b, d = exchange(load(source, (row + 4) * stride), load(source, (row + 12) * stride), 8)
+        _store_pair(tile, row, row + 4, exchange(a, b, 4))
+        _store_pair(tile, row + 8, row + 12, exchange(c, d, 4))
+    for row in range(0, WIDTH, 4):
+        a, c = exchange(load(tile, row * WIDTH), load(tile, (row + 2) * WIDTH), 2)
+        b, d = exchange(load(tile, (row + 1) * WIDTH), load(tile, (row + 3) * WIDTH), 2)
+        _store_pair(tile, row, row + 1, exchange(a, b, 1))
+        _store_pair(tile, row + 2, row + 3, exchange(c, d, 1))
+
+
+@inlined
 def transpose_into(target: Any, start: int, rows: Any, size: int, lanes: int) -> None:
     """From `size` rows with one lane an item, write the items in `lanes` as `size` consecutive values each."""
+    tile, in_tiles = on_stack(rows[0], _TILE_ITEMS), size - size % WIDTH
+    for row in range(0, in_tiles, WIDTH):
+        transpose_tile(advanced(rows, row * WIDTH), WIDTH, tile)
+        for lane in each_lane(lanes):
+            store(target, start + lane * size + row, load(tile, lane * WIDTH), WIDTH)
     if lanes == ALL_LANES:
-        for row in range(size):
+        for row in range(in_tiles, size):
             for lane in range(WIDTH):
                 target[start + lane * size + row] = rows[row * WIDTH + lane]
         return
     for lane in each_lane(lanes):
-        for row in range(size):
+        for row in range(in_tiles, size):
             target[start + lane * size + row] = rows[row * WIDTH + lane]

@@ -73,8 +73,8 @@ class Driving:
         self._view: EnvView | None = None
         self._build(self._given)
         self.metadata = dict(self.metadata)
-        if self.action_repeat > 1:
-            self.metadata["render_fps"] = STEPS_PER_SECOND / self.action_repeat
+        rate = self.config.steps_per_second
+        self.metadata["render_fps"] = rate / self.action_repeat if self.action_repeat > 1 else rate
         self.render_mode = self.config.render_mode
         self.observation_labels = self._sim.labels
         self.action_labels = list(controls.LABELS[self.config.actions])
@@ -207,7 +207,7 @@ class Driving:
 
     def _count_scenarios(self) -> int | None:
         config = self.config
-        varies = config.random_start or config.car_ranges or config.sensor_noise or config.world_size > 1
+        varies = config.random_start or config.steps_vary or config.world_size > 1
         return None if varies or (self._sim.traffic_slots and config.traffic) else len(self.tracks)
 
     def snapshot(self, with_opponents: bool = False) -> Snapshot:

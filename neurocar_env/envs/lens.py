@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from neurocar_base.errors import InputError
 from neurocar_base.observations import copy_of
 from neurocar_base.protocols import Action, Observation, Options
 from neurocar_env.envs.base import Driving
@@ -22,6 +23,8 @@ class Lens:
     def __init__(self, race: Driving, senses: Options) -> None:
         self._race = race
         options: dict[str, Any] = {**race.config.stated(), **senses, "contact": "crash"}
+        if options.get("actions") == "speed":  # another driver of the race may have asked for it
+            options["reverse_gear"] = None
         self.env = DrivingVectorEnv(race.config.cars, **options)
 
     def observe(self, car: int) -> Observation:
@@ -30,8 +33,16 @@ class Lens:
         self.env._sim.cars["outcome"][0, car] = RUNNING  # a car whose episode has ended would see nothing
         return copy_of(self.env._look()[0], car)
 
-    def controls(self, action: Action) -> np.ndarray:
-        """Return the steering and throttle that one of the driver's actions stands for."""
+    def controls(self, action: Action, car: int | None = None) -> np.ndarray:
+        """Return the race's action for one of the driver's.
+
+        A target speed is held by the car itself, so with `actions="speed"` it needs to know which `car` is meant.
+        """
+        holds_speed, race = self.env.config.actions == "speed", self._race._sim.batch
+        if car is not None:
+            race.set(speed_lanes=int(race.array["speed_lanes"][0]) & ~(1 << car) | holds_speed << car)
+        elif holds_speed:
+            raise InputError("with actions='speed', Lens.controls needs the number of the car")
         env, sim = self.env, self.env._sim
         row = env._as_array(action, env.single_action_space.shape or ())
         unused = np.empty((0, 0), np.float32), np.empty((0, 0)), np.empty((0, 0), bool)

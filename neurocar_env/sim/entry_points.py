@@ -45,7 +45,7 @@ def _prepare_substep(batch: Batch, running: int) -> int:
     """Write the forces for pymunk's next substep, and return the lanes that it must move."""
     cars, moving = batch.cars, moving_lanes(batch, 0, running)
     if moving:
-        cars.force_x, cars.force_y, cars.torque = find_forces(batch, 0, moving)
+        cars.force_x, cars.force_y, cars.torque = find_forces(batch, 0, moving, -batch.substeps_left % batch.substeps)
     return moving
 
 

@@ -1,9 +1,6 @@
 """The records that compiled code works on. Python fills them in; see simulation.py."""
 
 from neurocar_base.simd.structs import Bytes, Floats32, Floats64, Ints32, PerLane, Struct, Words
-from neurocar_env.clock import STEPS_PER_SECOND
-
-STEP_SECONDS = 1 / STEPS_PER_SECOND
 
 # Cars.outcome. UNUSED pads the last pack; a PENDING car starts a new episode in the next call.
 UNUSED, PENDING, RUNNING, FINISHED, CRASHED, STALLED, TIMED_OUT, CUT_SHORT = map(float, range(-2, 6))
@@ -20,9 +17,14 @@ class Chassis(Struct):
 
     half_length: float  # m
     half_width: float
-    half_wheelbase: float
+    wheelbase: float
     top_speed: float  # m/s
+    full_drive_speed: float  # 0 where drag sets the top speed
     has_reverse_gear: int
+    has_linear_tyres: int
+    has_equal_axles: int  # the centre of gravity is midway and on the ground, so both have the same grip
+    aim_seconds: float  # of rule-based opponents
+    steering_a_step: float  # the share of full lock by which the wheels of the nominal car can turn
 
 
 class Builds(Struct):
@@ -34,10 +36,16 @@ class Builds(Struct):
     brake_force: PerLane
     max_steering: PerLane  # rad
     steering_rate: PerLane  # rad/s
+    cg_to_front: PerLane  # m
+    cg_height: PerLane
     inertia: PerLane  # kg m^2
-    axle_grip: PerLane  # N
-    axle_stiffness: PerLane  # N/rad
+    front_stiffness: PerLane  # axle loads per radian
+    rear_stiffness: PerLane
+    cg_to_rear: PerLane  # m
+    front_load: PerLane  # N, at a steady speed
+    rear_load: PerLane
     drag: PerLane  # N per (m/s)^2
+    rolling_speed: PerLane  # m/s below which linear tyres do not slip
     # Quotients that every step needs.
     per_mass: PerLane
     per_inertia: PerLane
@@ -78,6 +86,11 @@ class Cars(Struct):
     checkpoint_gap: PerLane  # m
     clock: PerLane  # s that the traffic has been moving
     passed: PerLane  # traffic left behind
+    delay: PerLane  # simulation steps before an action arrives; -1 for an opponent
+    last_steering: PerLane  # the controls that were given last
+    last_pedal: PerLane
+    expected_steering: PerLane  # where those given so far should have turned the wheels, over full lock
+    mean_steering: PerLane  # its running mean
     force_x: PerLane  # N, for pymunk
     force_y: PerLane
     torque: PerLane  # N m
@@ -164,6 +177,17 @@ class Fan(Struct):
     scales: Floats32  # |x| / distance
 
 
+class Sweep(Struct):
+    """All rays in counter-clockwise order, in blocks of sixteen; see sensing/sweep.py."""
+
+    blocks: int
+    cos: Floats32  # in the car's frame
+    sin: Floats32
+    rows: Ints32  # each ray's place among all
+    first_block: Ints32  # for each bearing: the first block with a ray there or after it
+    end_block: Ints32  # the first block with no ray there or before it
+
+
 class GridPlace(Struct):
     """Where one car starts a race."""
 
@@ -239,6 +263,7 @@ class Batch(Struct):
     builds: Builds  # one for each pack, or for all if they do not vary
     builds_vary: int
     car_ranges: Floats64  # the least and the greatest value of each field in `car.VARIABLE`
+    step_seconds: float  # of a simulation step
     substep: float  # s
     substeps: int  # in a simulation step
     action_repeat: int  # simulation steps for each action
@@ -254,6 +279,8 @@ class Batch(Struct):
     reward_kind: int  # index into REWARDS
     crash_penalty: float
     stall_penalty: float
+    sideways_limit: float  # m/s^2; 0 for each car's grip
+    sideways_penalty: float
     world_size: int  # cars that can meet
     race: Racing  # only if world_size is above 1
     # Traffic.
@@ -267,20 +294,29 @@ class Batch(Struct):
     fans: Fan
     fan_count: int
     ray_range: float
+    sweep: Sweep  # for a lidar of very many rays
+    sweep_kernel: int  # 0 where the fans cast the rays
     sensors: Ints32  # indices into SENSORS
     sensor_rows: Ints32  # where each one's values begin in an observation
     sensor_count: int
     observation_size: int
-    sensor_noise: float
+    noise: Floats32  # each observed value's standard deviation
+    has_noise: int
+    lookahead_scale: float
+    notes_commands: int
     normals: Floats32  # see sensing/noise.py
     observation_bounds: Floats32  # the least and the greatest of each value
     last_observations: Floats32  # of parked cars
     # In and out.
     action_kind: int
     controls: Floats32  # steering and throttle, car by car
-    action_delay: int  # simulation steps
-    delayed: Floats32  # for each pack, a ring of that many sets of controls
-    delay_places: Ints32  # for each pack, the set that is due
+    speed_lanes: int  # whose second control is a target speed, as a share of the top speed
+    least_delay: int  # simulation steps
+    most_delay: int
+    steering_delay: int  # substeps more for the steering
+    history_length: int
+    history: Floats32  # for each pack, a ring with the controls of that many steps
+    history_places: Ints32  # for each pack, where its ring has the oldest
     observations: Floats32
     observes_in_rows: int  # for a lone pack: a row a value, not a row a car, and nothing kept for parked cars
     reports_steps: int

@@ -9,7 +9,6 @@ import numpy as np
 from neurocar_base.simd.structs import Records
 from neurocar_env.cache import WeakCache
 from neurocar_env.car import GRAVITY
-from neurocar_env.clock import STEPS_PER_SECOND
 from neurocar_env.config import Config
 from neurocar_env.sim.memory import Node, Road, Turning
 from neurocar_env.sim.sensing.lookahead import STATIONS
@@ -78,8 +77,9 @@ def traffic_rows(track: Track, config: Config) -> int:
 
 def lay_out(tracks: tuple[Track, ...], config: Config, substep: float, fan_spread: float) -> Roads:
     """Return a `Road` record for each track. Environments share them, so nothing may write to them."""
-    settings = config.time_limit, config.laps, config.ray_range, config.traffic, repr(config.car), substep, fan_spread
-    key = tuple((track.digest, track.adapt) for track in tracks), settings
+    rules = config.time_limit, config.laps, config.traffic, repr(config.car), config.steps_per_second, substep
+    senses = config.ray_range, fan_spread, config.lookahead_scale
+    key = tuple((track.digest, track.adapt) for track in tracks), rules, senses
     return _shared_roads.get(key, functools.partial(_new_roads, tracks, config, substep, fan_spread))
 
 
@@ -96,20 +96,20 @@ def _new_roads(tracks: tuple[Track, ...], config: Config, substep: float, fan_sp
             closed=track.closed,
             reach=1.5 * (track.spacing + config.car.top_speed * substep),
             time_limit=limit,
-            step_limit=math.ceil(limit * STEPS_PER_SECOND - 1e-9),
+            step_limit=math.ceil(limit * config.steps_per_second - 1e-9),
             checkpoint_gap=track.length / max(round(track.length / CHECKPOINT_GAP), 1),
             traffic_lane_ys=np.array(track.lanes) * track.width,
             traffic_lane_count=len(track.lanes),
             traffic_rows=traffic_rows(track, config),
         )
-        roads.share(index, _line_tables, track)
+        roads.share(index, _line_tables, track, config.lookahead_scale * STATIONS[-1])
         roads.share(index, index_walls, track, fan_spread, config.ray_range, config.car.radius)
     return roads
 
 
-def _line_tables(track: Track) -> dict[str, np.ndarray]:
+def _line_tables(track: Track, lookahead_range: float) -> dict[str, np.ndarray]:
     count = len(track.centerline)
-    rows = np.arange(count + int(STATIONS[-1] / track.spacing) + 3)
+    rows = np.arange(count + int(lookahead_range / track.spacing) + 3)
     rows = rows % count if track.closed else np.minimum(rows, count - 1)
     turning, turns = Records(Turning, len(rows)).array, wrap_angle(np.diff(track.headings[rows], prepend=0))
     turning["net"], turning["total"] = np.cumsum(turns), np.cumsum(np.abs(turns))

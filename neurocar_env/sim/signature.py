@@ -30,6 +30,9 @@ def signature_of(
         "num_envs": count,
         "car_ranges": sorted(config.car_ranges.items()),
         "time_limit": config.time_limit,
+        "car": config.car.model_dump(exclude={"name"}),
+        "sensor_noise": [config.noise_on(name) for name in config.sensors],
+        "action_delay": config.delays,
     }
     limits = {time_limit_on(track, config) for track in tracks}
     if len(limits) == 1:  # the default, and the same number given outright, are one rule

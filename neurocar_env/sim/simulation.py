@@ -20,13 +20,14 @@ from neurocar_env.sim.car import controls
 from neurocar_env.sim.car.chassis import chassis_of, fill_builds, range_table, substeps_for
 from neurocar_env.sim.car.delay import CONTROLS_A_PACK
 from neurocar_env.sim.lookup import lookup_table
-from neurocar_env.sim.memory import OBSERVE, PENDING, RUNNING, STEP_SECONDS, UNUSED, Batch, Builds, Cars, RoadLookup
-from neurocar_env.sim.racing.worlds import world_indices
+from neurocar_env.sim.memory import OBSERVE, PENDING, RUNNING, UNUSED, Batch, Builds, Cars, RoadLookup
+from neurocar_env.sim.racing.worlds import learner_lanes, world_indices
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS, extra_rows
 from neurocar_env.sim.roads import lay_out, row_gap, traffic_rows
 from neurocar_env.sim.sensing.fans import make_fans
 from neurocar_env.sim.sensing.noise import normal_table
 from neurocar_env.sim.sensing.observation import describe, sensor_fields
+from neurocar_env.sim.sensing.sweep import MOST_FANNED_RAYS, make_sweep, sweep_kernel
 from neurocar_env.sim.signature import check_signature, signature_of
 from neurocar_env.sim.step import step_kernel
 from neurocar_env.sim.task import traffic
@@ -87,9 +88,12 @@ class Simulation:
         self.learners: slice | np.ndarray = self.worlds[:, : config.cars].ravel() if has_gaps else slice(self.count)
         self.packs = -(-self.size // WIDTH)
         self.tracks = load_pool(config)
-        self.labels, self.observation_space = describe(config.sensors, config.rays)
-        self.substeps = substeps_for(config.car, config.car_ranges, bounces=config.contact == "solid")
-        self.substep = STEP_SECONDS / self.substeps
+        self.labels, self.observation_space, noise = describe(config)
+        self.step_seconds = 1 / config.steps_per_second
+        self.substeps = substeps_for(
+            config.car, config.car_ranges, self.step_seconds, bounces=config.contact == "solid"
+        )
+        self.substep = self.step_seconds / self.substeps
         # An empty highway keeps its slots, and so the keys of its `info`.
         rows = max(traffic_rows(track, config) or bool(track.lanes) for track in self.tracks)
         self.traffic_slots = traffic.slots_for(rows)
@@ -98,7 +102,9 @@ class Simulation:
         self.started = False
         self.extra_rows = extra_rows(config, has_traffic=bool(self.traffic_slots))
         self._batch_options = batch_options or {}
-        _check_memory(self.size, len(self.labels) + 2 * config.action_delay + 2 * self.traffic_slots)
+        steering_delay = round(config.car.steering_delay / self.substep)
+        self._history_length = config.delays[1] + -(-steering_delay // self.substeps)
+        _check_memory(self.size, len(self.labels) + 2 * self._history_length + 2 * self.traffic_slots)
 
         self._cars = Records(Cars, self.packs)
         self.cars = self._cars.array
@@ -108,12 +114,14 @@ class Simulation:
         self.controls = aligned_zeros(CONTROLS_A_PACK * self.packs, np.float32)
         self._keys = np.zeros(count, np.uint64)
         self.builds = Records(Builds, self.packs if config.car_ranges else 1).array
-        self._delayed = aligned_zeros(self.packs * config.action_delay * CONTROLS_A_PACK, np.float32)
-        self._delay_places = np.zeros(self.packs, np.int32)
+        self._history = aligned_zeros(self.packs * self._history_length * CONTROLS_A_PACK, np.float32)
+        self._history_places = np.zeros(self.packs, np.int32)
         self.traffic = aligned_zeros(count * 2 * self.traffic_slots, np.float32).reshape(count, 2, self.traffic_slots)
         self._last_observations = aligned_zeros(count * len(self.labels), np.float32)
         self._fans, spread = make_fans(config.rays)
-        self._roads = lay_out(self.tracks, config, self.substep, spread)
+        sweeps = len(config.rays) > MOST_FANNED_RAYS and not self.traffic_slots  # only fans see traffic
+        self._sweep = make_sweep(config.rays) if sweeps else None
+        self._roads = lay_out(self.tracks, config, self.substep, math.pi if sweeps else spread)
         self.race = None
         if config.world_size > 1:
             from neurocar_env.sim.racing.tables import RaceTables  # slow to import
@@ -132,6 +140,8 @@ class Simulation:
             lookups=lookups,
             fans=self._fans.array,
             fan_count=len(self._fans.array),
+            sweep=self._sweep.array if self._sweep else 0,
+            sweep_kernel=sweep_kernel() if sweeps else 0,
             seeds=self.seeds,
             episodes=self.episodes,
             keys=self._keys,
@@ -140,6 +150,7 @@ class Simulation:
             car_ranges=range_table(config.car, config.car_ranges),
             salt=get_args(Split).index(config.split),
             random_start=config.random_start,
+            step_seconds=self.step_seconds,
             substep=self.substep,
             substeps=self.substeps,
             action_repeat=config.action_repeat,
@@ -150,6 +161,8 @@ class Simulation:
             reward_kind=list(REWARDS).index(config.reward),
             crash_penalty=config.crash_penalty,
             stall_penalty=config.stall_penalty,
+            sideways_limit=config.sideways_limit or 0.0,
+            sideways_penalty=config.sideways_penalty,
             world_size=config.world_size,
             race=self.race.address if self.race else 0,
             traffic=self.traffic,
@@ -160,13 +173,21 @@ class Simulation:
             last_observations=self._last_observations,
             action_kind=controls.SCHEMES.index(config.actions),
             controls=self.controls,
-            action_delay=config.action_delay,
-            delayed=self._delayed,
-            delay_places=self._delay_places,
-            sensor_noise=config.sensor_noise,
-            normals=normal_table() if config.sensor_noise else 0,
+            speed_lanes=learner_lanes(config) if config.actions == "speed" else 0,
+            least_delay=config.delays[0],
+            most_delay=config.delays[1],
+            steering_delay=steering_delay,
+            history_length=self._history_length,
+            history=self._history,
+            history_places=self._history_places,
+            noise=noise,
+            has_noise=noise.any(),
+            normals=normal_table() if noise.any() else 0,
+            lookahead_scale=config.lookahead_scale,
+            # In a single world, a driver may look through a `Lens` with sensors of its own.
+            notes_commands="commands" in config.observe or len(self.worlds) == 1,
             observation_bounds=np.column_stack([self.observation_space.low, self.observation_space.high]),
-            chassis=chassis_of(config.car, reverse_gear=config.has_reverse_gear).array,
+            chassis=chassis_of(config.car, config.has_reverse_gear, config.car_ranges, self.step_seconds).array,
             reports_steps=STEPS_KEY in self.extra_rows,
             ray_count=len(config.rays),
             ray_range=config.ray_range,
@@ -250,7 +271,7 @@ class Simulation:
         probe.set(
             job=OBSERVE,
             cars=cars,
-            sensor_noise=0,
+            has_noise=False,
             observations=observations,
             last_observations=aligned_zeros(observations.size, np.float32),
             numbers=np.empty((NUMBER_ROWS, self.size)),
@@ -270,8 +291,8 @@ class Simulation:
             "episodes": self.episodes,
             "keys": self._keys,
             "builds": self.builds.view(np.float64),
-            "delayed": self._delayed,
-            "delay_places": self._delay_places,
+            "history": self._history,
+            "history_places": self._history_places,
             "traffic": self.traffic,
             "last_observations": self._last_observations,
             **({"racers": self.race.racers.view(np.float64)} if self.race else {}),
@@ -309,8 +330,8 @@ class Simulation:
             raise InputError("the state has a car on a track that this environment lacks")
         if (cars["outcome"].ravel()[self.size :] != UNUSED).any():
             raise InputError("the state has more cars than this environment")
-        if not np.isin(state["delay_places"], np.arange(max(self.config.action_delay, 1))).all():
-            raise InputError("the state's 'delay_places' do not fit this environment's action_delay")
+        if not np.isin(state["history_places"], np.arange(max(self._history_length, 1))).all():
+            raise InputError("the state's 'history_places' do not fit this environment's action_delay")
         for name, array in mine.items():
             array[...] = state[name]
         self.started = bool((self.cars["outcome"] != UNUSED).any())

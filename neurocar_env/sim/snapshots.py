@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from neurocar_env.sim.memory import CRASHED, FINISHED, RUNNING, STEP_SECONDS, TIMED_OUT
+from neurocar_env.sim.memory import CRASHED, FINISHED, RUNNING, TIMED_OUT
 from neurocar_env.sim.simulation import Simulation
 from neurocar_env.sim.task.traffic import EMPTY
 from neurocar_env.snapshot import Snapshot
@@ -27,13 +27,15 @@ def take_snapshot(sim: Simulation, with_opponents: bool) -> Snapshot:
         track_index=field("track").astype(int),
         pose=sim.poses(indices),
         speed=np.hypot(field("vx"), field("vy")),
-        slide=field("vy") * field("cos") - field("vx") * field("sin") - field("yaw_rate") * (car.wheelbase / 2),
+        slide=field("vy") * field("cos")
+        - field("vx") * field("sin")
+        - field("yaw_rate") * (car.wheelbase - car.cg_to_front),
         checkpoints=(np.maximum(field("best"), 0) / np.maximum(field("checkpoint_gap"), 1e-9) + 1e-9).astype(int),
         cars_passed=field("passed").astype(int),
         steering=field("steering"),
         distance=field("best"),
         arc=field("arc"),
-        seconds=field("steps") * STEP_SECONDS,
+        seconds=field("steps") * sim.step_seconds,
         laps=field("laps_done").astype(int),
         lap_time=field("lap_time"),
         running=outcomes == RUNNING,

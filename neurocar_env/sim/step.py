@@ -6,16 +6,26 @@ A set of lanes is an integer with a bit for each. docs/development.md has the ta
 import numpy as np
 
 from neurocar_base.simd.flow import each_lane
-from neurocar_base.simd.kernels import clip, inlined, range_kernel
-from neurocar_base.simd.lanes import WIDTH, Lanes, bits, convert, load, mask_of, splat, unzip, where
-from neurocar_base.simd.structs import CACHE_LINE, Addresses, Floats32, advanced, on_stack, pointer_at, prefetch
+from neurocar_base.simd.kernels import call_kernel, inlined, range_kernel
+from neurocar_base.simd.lanes import WIDTH, Lanes, bits, mask_of, splat, where
+from neurocar_base.simd.structs import (
+    CACHE_LINE,
+    Addresses,
+    Floats32,
+    address_of,
+    advanced,
+    on_stack,
+    pointer_at,
+    prefetch,
+)
 from neurocar_env.sim.car.chassis import builds_of
 from neurocar_env.sim.car.delay import controls_due, drop_controls, queue_controls
-from neurocar_env.sim.car.dynamics import integrate, tyre_forces
+from neurocar_env.sim.car.dynamics import Forces, integrate, throttle_toward, tyre_forces
 from neurocar_env.sim.lookup import SQUARE_ITEMS, fetch_ahead, find_nodes, find_squares, lookup_of
 from neurocar_env.sim.memory import BATCH_POINTER, DRIVE, FOLLOW_STEP, FOLLOW_SUBSTEP, OBSERVE, PENDING, RUNNING, Batch
 from neurocar_env.sim.racing import stages as race
 from neurocar_env.sim.results import report
+from neurocar_env.sim.sensing.commands import note_commands
 from neurocar_env.sim.sensing.contact import touches
 from neurocar_env.sim.sensing.fans import MAX_RAYS
 from neurocar_env.sim.sensing.observation import keep_last_observations, observe, repeat_last_observations
@@ -23,7 +33,7 @@ from neurocar_env.sim.sensing.rays import scan
 from neurocar_env.sim.task.ending import decide_ending
 from neurocar_env.sim.task.position import follow
 from neurocar_env.sim.task.progress import record_progress
-from neurocar_env.sim.task.rewards import call_reward, penalty
+from neurocar_env.sim.task.rewards import call_reward, penalty, sideways_charge
 from neurocar_env.sim.task.scenario import start_episode
 from neurocar_env.sim.task.traffic import move_traffic
 
@@ -46,6 +56,8 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
         if batch.job == FOLLOW_SUBSTEP:
             continue
         waiting = race.held_back(batch, still_running)
+        if batch.sweep_kernel and observing:
+            call_kernel(batch.sweep_kernel, address, pack, observing, address_of(nearness))
         race.rank_and_see(batch, pack, observing, nearness)
         if parked:
             repeat_last_observations(batch, pack)
@@ -69,12 +81,12 @@ def _run_substeps(
         left, left_of_step = left - 1 if running else 0, left_of_step - 1
         moving = moving_lanes(batch, pack, running) if batch.job != OBSERVE else 0
         if integrates and moving:
-            _move(batch, pack, moving)
+            _move(batch, pack, moving, substeps_a_step - 1 - left_of_step)
         if starting and not left:
             _start_episodes(batch, pack, starting)
         _locate(batch, pack, moving, squares)
-        # Before the last substep only contacts matter, and one fan of rays finds those.
-        scanning, fans = (moving, 1) if left else (observing, batch.fan_count)
+        # Before the last substep, or with a sweep to come, only contacts matter. One fan of rays finds those.
+        scanning, fans = (moving, 1) if left or batch.sweep_kernel else (observing, batch.fan_count)
         near_scenery = scan(batch, batch.cars[pack], pack * WIDTH, scanning, fans, squares, nearness)
         _find_contacts(batch, pack, moving, near_scenery, squares)
         if closes_steps and not left_of_step:
@@ -82,7 +94,7 @@ def _run_substeps(
             reward, left_of_step = reward + earned, substeps_a_step
             if left:
                 race.rank_within_action(batch, pack)
-    if batch.action_delay and starting:
+    if batch.history_length and starting:
         drop_controls(batch, pack, starting)
     return reward, running
 
@@ -112,24 +124,24 @@ def _sort_lanes(batch: Batch, pack: int) -> tuple[int, int, int]:
 
 
 @inlined
-def find_forces(batch: Batch, pack: int, moving: int) -> tuple[Lanes, Lanes, Lanes]:
-    """Apply the controls that are due, and return each car's force (x, y) and torque for the next substep."""
+def find_forces(batch: Batch, pack: int, moving: int, substep: int) -> Forces:
+    """Apply the controls that are due in this substep of a step, and return each car's force and torque."""
     race.steer_opponents(batch, pack, moving)
-    controls = controls_due(batch, pack)
-    steer, throttle = unzip(load(controls, 0), load(controls, WIDTH))
-    steer = convert(clip(steer, -1.0, 1.0), np.float64(0))
-    throttle = convert(clip(throttle, -1.0, 1.0), np.float64(0))
+    steer, throttle = controls_due(batch, pack, substep)
     builds = builds_of(batch, pack * WIDTH)
+    if batch.speed_lanes:
+        holding = throttle_toward(batch.chassis, builds, batch.cars[pack], throttle)
+        throttle = where(mask_of(batch.speed_lanes), holding, throttle)
     return tyre_forces(batch.chassis, builds, batch.cars[pack], mask_of(moving), steer, throttle, batch.substep)
 
 
 @inlined
-def _move(batch: Batch, pack: int, moving: int) -> None:
+def _move(batch: Batch, pack: int, moving: int, substep: int) -> None:
     """Move the cars by one substep. On the other engine, pymunk does this."""
     next_controls = advanced(batch.controls, 2 * WIDTH * (pack + 1))  # another core may have written them
     prefetch(next_controls, 0)
     prefetch(next_controls, CACHE_LINE)
-    force_x, force_y, torque = find_forces(batch, pack, moving)
+    force_x, force_y, torque = find_forces(batch, pack, moving, substep)
     builds = builds_of(batch, pack * WIDTH)
     integrate(builds, batch.cars[pack], mask_of(moving), force_x, force_y, torque, batch.substep)
 
@@ -174,7 +186,11 @@ def _close_step(batch: Batch, pack: int, running: int) -> tuple[Lanes, int]:
     ended = running & bits(cars.outcome > RUNNING)
     race.rank_where_ended(batch, pack, ended)
     reward = call_reward(batch.reward_kind, (batch, cars, best_before)) - penalty(batch, cars)
-    if batch.action_delay:
+    if batch.sideways_penalty:
+        reward = reward - sideways_charge(batch, builds_of(batch, pack * WIDTH), cars)
+    if batch.notes_commands:
+        note_commands(batch, pack, stepped)
+    if batch.history_length:
         queue_controls(batch, pack)
     running &= ~ended
     return where(stepped, reward, 0.0), running & race.in_live_worlds(batch, running)

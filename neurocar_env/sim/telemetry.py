@@ -8,9 +8,9 @@ import numpy as np
 from neurocar_base.simd.kernels import clip, gather_records, inlined, per_step
 from neurocar_base.simd.lanes import WIDTH, Lanes, floor, load, maximum, store
 from neurocar_base.simd.structs import data_of, lane_of, on_stack, pointer_at
-from neurocar_env.sim.car.dynamics import body_velocity, speed_of
+from neurocar_env.sim.car.dynamics import body_velocity, side_acceleration, speed_of
 from neurocar_env.sim.lookup import find_nodes, lookup_of
-from neurocar_env.sim.memory import BATCH_POINTER, STEP_SECONDS, Batch, Cars, RoadLookup
+from neurocar_env.sim.memory import BATCH_POINTER, Batch, Cars, RoadLookup
 from neurocar_env.sim.task.position import LEAST_SQUEEZE, Nodes, node_index, relative_to
 
 _TURN = 2 * math.pi
@@ -31,6 +31,7 @@ class Telemetry(NamedTuple):
     heading_error: Lanes  # rad left of the centre line's direction, from -pi to pi
     distance: Lanes  # m: the farthest reached along the race
     time: Lanes  # s since the episode began
+    side_acceleration: Lanes  # m/s^2
 
 
 TELEMETRY_NAMES = Telemetry._fields
@@ -75,7 +76,8 @@ def fill_telemetry(address: int, table: np.ndarray) -> None:
             offset=offset,
             heading_error=heading_error,
             distance=cars.best,
-            time=cars.steps * STEP_SECONDS,
+            time=cars.steps * batch.step_seconds,
+            side_acceleration=side_acceleration(cars),
         )
         for row in range(len(rows)):
             store(data_of(table), row * batch.count + first, rows[row], batch.count - first)

@@ -11,9 +11,9 @@ from neurocar_base.simd.kernels import inlined
 from neurocar_base.simd.structs import Floats32, Floats64
 from neurocar_env.sim.memory import Batch
 
-Actions = Literal["continuous", "gas", "opposed", "buttons", "discrete"]
+Actions = Literal["continuous", "gas", "opposed", "buttons", "discrete", "speed"]
 SCHEMES = get_args(Actions)
-CONTINUOUS, _GAS, _OPPOSED, _BUTTONS, _DISCRETE = range(len(SCHEMES))
+CONTINUOUS, _GAS, _OPPOSED, _BUTTONS, _DISCRETE, _SPEED = range(len(SCHEMES))
 _MOVES = [f"{pedal} {turn}".strip() for pedal in ("coast", "gas", "brake") for turn in ("", "left", "right")]
 LABELS = {
     "continuous": ["steering", "throttle"],
@@ -21,6 +21,7 @@ LABELS = {
     "opposed": ["left", "right", "accelerate", "decelerate"],
     "buttons": ["forward", "left", "right", "reverse"],
     "discrete": _MOVES,
+    "speed": ["steering", "target speed"],
 }
 EXPECTED = {"buttons": "0 or 1", "discrete": f"whole numbers from 0 to {len(_MOVES) - 1}"}
 
@@ -36,7 +37,7 @@ def action_space(scheme: str) -> Space[Action]:
 
 
 def nearest_actions(scheme: str, steer: np.ndarray, throttle: np.ndarray) -> np.ndarray:
-    """Return the scheme's actions that come nearest to these controls, one row a car."""
+    """Return the scheme's actions that come nearest to these controls, one row a car. "speed" takes its own."""
     left, right, gas, brake = steer > 0.5, steer < -0.5, throttle > 0.25, throttle < -0.25
     if scheme == "buttons":
         return np.column_stack([gas, left, right, brake]).astype(np.int8)
@@ -44,6 +45,7 @@ def nearest_actions(scheme: str, steer: np.ndarray, throttle: np.ndarray) -> np.
         return (left + 2 * right + 3 * gas + 6 * brake).astype(np.int64)
     columns = {
         "continuous": [steer, throttle],
+        "speed": [steer, throttle],
         "gas": [steer, np.maximum(throttle, 0)],
         "opposed": [steer / 2, -steer / 2, throttle / 2, -throttle / 2],
     }
@@ -78,9 +80,11 @@ def read_actions(batch: Batch, actions: Floats32 | Floats64, size: int) -> bool:
         for index in range(size):
             value = actions[index]
             valid &= (value == 0) | (value == 1) if kind == _BUTTONS else abs(value) < np.inf
-        for car in range(size // (2 if kind == _GAS else 4)):
+        for car in range(size // (2 if kind in (_GAS, _SPEED) else 4)):
             if kind == _GAS:
                 steer, throttle = _clipped(actions[2 * car]), max(_clipped(actions[2 * car + 1]), 0.0)
+            elif kind == _SPEED:
+                steer, throttle = _clipped(actions[2 * car]), 0.5 + 0.5 * _clipped(actions[2 * car + 1])
             else:
                 a, b = _clipped(actions[4 * car]), _clipped(actions[4 * car + 1])
                 c, d = _clipped(actions[4 * car + 2]), _clipped(actions[4 * car + 3])

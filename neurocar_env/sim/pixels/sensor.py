@@ -72,7 +72,7 @@ class PixelSensor:
         self.space: Space[Observation] = Dict(pixels=pixels, vector=sim.observation_space) if sim.labels else pixels
         dots_a_pixel = -(-_LEAST_DOTS // max(config.image_size))
         height, width = (side * dots_a_pixel for side in config.image_size)
-        dot = config.image_metres / max(height, width)
+        dot = config.picture_metres / max(height, width)
         key = tuple((track.digest, track.adapt) for track in sim.tracks), dot
         self._grounds = _shared_grounds.get(key, functools.partial(_paint_grounds, sim.tracks, dot / CELLS_A_DOT))
         self._painting = Records(Painting).set(

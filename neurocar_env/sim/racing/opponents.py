@@ -5,14 +5,14 @@ import math
 from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import inlined, range_kernel
 from neurocar_base.simd.lanes import WIDTH
-from neurocar_base.simd.structs import lane_of, pointer_at
+from neurocar_base.simd.structs import advanced, lane_of, pointer_at
 from neurocar_env.sim.car.chassis import builds_of
-from neurocar_env.sim.car.delay import controls_due
+from neurocar_env.sim.car.delay import CONTROLS_A_PACK
 from neurocar_env.sim.memory import BATCH_POINTER, Batch, Cars, Road
 from neurocar_env.sim.racing.worlds import lead_of, on_the_road
 from neurocar_env.sim.task.position import node_index
 from neurocar_env.sim.task.traffic import EMPTY, position_in_traffic
-from neurocar_env.tracks.reference.pursuit import AIM_SECONDS, PACE, PEDAL_SECONDS, throttle_for, wheel_angle
+from neurocar_env.tracks.reference.pursuit import PACE, PEDAL_SECONDS, throttle_for, wheel_angle
 
 _LINE_SHARE = 0.3  # of the room beside a car on the centre line
 _MOST_OF_ROOM = 0.7
@@ -87,12 +87,12 @@ def _plan(batch: Batch, pack: int, lane: int, aim: int) -> Plan:
 def steer_kernel(address: int, pack: int, lanes: int) -> None:
     """Set the controls of the opponents in these lanes. `action_delay` does not apply to them."""
     batch = pointer_at(BATCH_POINTER, address)
-    controls, chassis = controls_due(batch, pack), batch.chassis
+    controls, chassis = advanced(batch.controls, pack * CONTROLS_A_PACK), batch.chassis
     for lane in each_lane(lanes):
         car = lane_of(batch.cars[pack], lane)
         road, course = batch.tracks[int(car.track)], batch.race.courses[int(car.track)]
         speed = math.hypot(car.vx, car.vy)
-        reach = 2 * chassis.half_length + AIM_SECONDS * speed
+        reach = 2 * chassis.half_length + chassis.aim_seconds * speed
         aim = _node_ahead(road, car, reach)
         low, high, wanted, safe = _plan(batch, pack, lane, aim)
         offset, most = lane_of(batch.race.racers[pack], lane).offset, _MOST_ASIDE * 2 * chassis.half_width
@@ -104,7 +104,7 @@ def steer_kernel(address: int, pack: int, lanes: int) -> None:
         beyond = 0.0 if road.closed else max(car.arc + reach - road.length, 0.0)
         dx = course.line[2 * aim] + beyond * node.cos - wanted * node.sin - car.x
         dy = course.line[2 * aim + 1] + beyond * node.sin + wanted * node.cos - car.y
-        angle = _wheel_angle(dx * car.cos + dy * car.sin, dy * car.cos - dx * car.sin, 2 * chassis.half_wheelbase)
-        angle += _DAMPING * (angle - car.yaw_rate * 2 * chassis.half_wheelbase / max(speed, 1.0))
+        angle = _wheel_angle(dx * car.cos + dy * car.sin, dy * car.cos - dx * car.sin, chassis.wheelbase)
+        angle += _DAMPING * (angle - car.yaw_rate * chassis.wheelbase / max(speed, 1.0))
         controls[2 * lane] = angle / lane_of(builds_of(batch, pack * WIDTH), lane).max_steering
-        controls[2 * lane + 1] = _throttle_for(safe, speed, chassis.top_speed)
+        controls[2 * lane + 1] = _throttle_for(safe, speed, math.inf if chassis.full_drive_speed else chassis.top_speed)

@@ -14,6 +14,7 @@ from neurocar_env.sim.racing.grid import grid_kernel, lay_grids
 from neurocar_env.sim.racing.opponents import steer_kernel
 from neurocar_env.sim.racing.ranking import rank_kernel
 from neurocar_env.sim.racing.sensing import see_kernel, sense_kernel
+from neurocar_env.sim.racing.worlds import learner_lanes
 from neurocar_env.tracks.reference.pursuit import PACE, plan_line
 from neurocar_env.tracks.track import Track
 
@@ -52,7 +53,7 @@ class RaceTables(Records):
         self.touching = np.zeros(WIDTH, np.int32)
         self.set(
             cars=config.cars,
-            learners=int(np.sum(1 << lanes[lanes % size < config.cars])),
+            learners=learner_lanes(config),
             worlds=((2**size - 1) << lanes // size * size & 2**WIDTH - 1).astype(np.int32),
             ends_together=ends_together,
             grip=config.weakest_car.grip * GRAVITY,

@@ -20,6 +20,11 @@ def world_indices(config: Config, count: int) -> np.ndarray:
     return (packs * WIDTH + places * config.world_size)[:, None] + np.arange(config.world_size)
 
 
+def learner_lanes(config: Config) -> int:
+    """Return the lanes of a pack that hold learners, as bits."""
+    return sum(1 << lane for lane in range(WIDTH) if lane % config.world_size < config.cars)
+
+
 @inlined
 def lowest_lane(lanes: int) -> int:
     """Return the number of the lowest set bit."""

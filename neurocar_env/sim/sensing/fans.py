@@ -5,7 +5,7 @@ import numpy as np
 from neurocar_base.simd.structs import Records
 from neurocar_env.sim.memory import Fan
 
-MAX_RAYS = 360
+MAX_RAYS = 2048
 RAYS_A_FAN = 5  # their running results stay in registers
 _LEAST_COSINE = 1e-8  # keeps the slope of a ray at 90 degrees finite
 

@@ -9,16 +9,17 @@ from neurocar_base.simd.structs import Floats32, lane_of
 from neurocar_env.sim.memory import Batch, Cars
 from neurocar_env.sim.task.position import node_index, relative_to
 
-# It describes the stretch between each two of these distances along the centre line, in metres.
+# It describes the stretch between each two of these distances along the centre line, in metres for a full-size car.
 STATIONS = (0.0, 6.0, 14.0, 25.0, 40.0, 62.0, 95.0)
-LOOKAHEAD_LABELS = [
-    "offset",
-    "heading",
-    *(f"{kind} to {end:g} m" for kind in ("bend", "twist") for end in STATIONS[1:]),
-]
 _STRETCHES = len(STATIONS) - 1
 _FULL_RADIUS = 10.0  # m: a bend this tight reads 1
 _NEARLY_STRAIGHT = 0.01  # of that curvature; below it readings are linear, so that noise is not magnified
+
+
+def lookahead_labels(scale: float) -> list[str]:
+    """Return a label for each value, where the distances are `scale` times the stations'."""
+    ends = [f"{float(f'{scale * end:.3g}'):g} m" for end in STATIONS[1:]]
+    return ["offset", "heading", *(f"{kind} to {end}" for kind in ("bend", "twist") for end in ends)]
 
 
 @inlined
@@ -39,9 +40,9 @@ def look_ahead(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Fl
         askew = car.sin * node.cos - car.cos * node.sin
         facing_on = car.cos * node.cos + car.sin * node.sin > 0
         rows[lane + WIDTH] = _within_one(askew) if facing_on else math.copysign(1.0, askew)
-        before = road.turning[index]
+        before, nodes_a_station = road.turning[index], batch.lookahead_scale * road.nodes_per_metre
         for stretch in range(_STRETCHES):
-            after = road.turning[index + int(STATIONS[stretch + 1] * road.nodes_per_metre + 0.5)]
+            after = road.turning[index + int(STATIONS[stretch + 1] * nodes_a_station + 0.5)]
             per_radian = _FULL_RADIUS / (STATIONS[stretch + 1] - STATIONS[stretch])
             rows[lane + (2 + stretch) * WIDTH] = (after.net - before.net) * per_radian
             rows[lane + (2 + _STRETCHES + stretch) * WIDTH] = (after.total - before.total) * per_radian

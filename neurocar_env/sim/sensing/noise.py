@@ -14,7 +14,7 @@ from neurocar_env.sim.task.draws import mix
 
 _BITS = 10  # pick one of the table's quantiles, so a word of 64 gives six values
 _A_WORD = 64 // _BITS
-_WORDS_A_STEP = 2**10  # more than any observation needs
+_WORDS_A_STEP = 2**10  # enough for three sensors on the most rays
 _FIRST_WORD = 2**44  # apart from an episode's other draws
 
 
@@ -28,7 +28,7 @@ def normal_table() -> np.ndarray:
 @called
 def add_noise(batch: Batch, cars: Cars, first: int, live: int, rows: Floats32) -> None:
     """Add noise to the `live` lanes of each observed value, and keep it within that value's bounds."""
-    size, normals, deviation = batch.observation_size, batch.normals, np.float32(batch.sensor_noise)
+    size, normals, deviations = batch.observation_size, batch.normals, batch.noise
     for lane in each_lane(live):
         counter = _FIRST_WORD + int(lane_of(cars, lane).steps) * _WORDS_A_STEP
         row = 0
@@ -36,7 +36,7 @@ def add_noise(batch: Batch, cars: Cars, first: int, live: int, rows: Floats32) -
             word = mix(batch.keys[first + lane], counter + row // _A_WORD)
             end = min(row + _A_WORD, size)
             while row < end:
-                rows[row * WIDTH + lane] += deviation * normals[word & np.uint64(2**_BITS - 1)]
+                rows[row * WIDTH + lane] += deviations[row] * normals[word & np.uint64(2**_BITS - 1)]
                 word >>= np.uint64(_BITS)
                 row += 1
     for row in range(size):

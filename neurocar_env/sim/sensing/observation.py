@@ -9,8 +9,10 @@ from neurocar_base.simd.flow import each_lane, switch
 from neurocar_base.simd.kernels import inlined, transpose_into
 from neurocar_base.simd.lanes import WIDTH, load, mask_of, store, where
 from neurocar_base.simd.structs import Floats32, advanced, on_stack
+from neurocar_env.config import Config
 from neurocar_env.sim.memory import Batch, Cars
 from neurocar_env.sim.sensing.fans import MAX_RAYS
+from neurocar_env.sim.sensing.lookahead import lookahead_labels
 from neurocar_env.sim.sensing.noise import add_noise
 from neurocar_env.sim.sensing.sensors import SENSORS
 
@@ -18,11 +20,14 @@ _MOST_VALUES = WIDTH * sum(len(sensor.labels_for(range(MAX_RAYS))) for sensor in
 _call_sensor = switch(lambda: [sensor.code for sensor in SENSORS.values()])
 
 
-def describe(names: Sequence[str], rays: Sequence[float]) -> tuple[list[str], Box]:
-    """Return a label for each observed value, and the observation space."""
-    values = [(label, SENSORS[name].bounds) for name in names for label in SENSORS[name].labels_for(rays)]
-    low, high = np.array([bounds for _, bounds in values], np.float32).reshape(-1, 2).T
-    return [label for label, _ in values], Box(low, high)
+def describe(config: Config) -> tuple[list[str], Box, np.ndarray]:
+    """Return a label for each observed value, the observation space, and each value's noise."""
+    labels = {name: SENSORS[name].labels_for(config.rays) for name in config.sensors}
+    if "lookahead" in labels:
+        labels["lookahead"] = lookahead_labels(config.lookahead_scale)
+    rows = [(*SENSORS[name].bounds, config.noise_on(name)) for name in labels for _ in labels[name]]
+    low, high, noise = np.array(rows, np.float32).reshape(-1, 3).T.copy()
+    return [label for name in labels for label in labels[name]], Box(low, high), noise
 
 
 def sensor_fields(names: Sequence[str], rays: Sequence[float]) -> dict[str, int | np.ndarray]:
@@ -44,7 +49,7 @@ def observe(batch: Batch, cars: Cars, first: int, live: int, nearness: Floats32)
     for position in range(batch.sensor_count):
         own_rows = advanced(rows, batch.sensor_rows[position] * WIDTH)
         _call_sensor(batch.sensors[position], (batch, cars, live, nearness, own_rows))
-    if batch.sensor_noise:
+    if batch.has_noise:
         add_noise(batch, cars, first, live, rows)
     if not batch.observes_in_rows:
         transpose_into(batch.observations, first * batch.observation_size, rows, batch.observation_size, live)

@@ -17,7 +17,7 @@ from neurocar_env.sim.car.chassis import builds_of
 from neurocar_env.sim.car.dynamics import body_velocity, speed_of
 from neurocar_env.sim.lookup import first_of
 from neurocar_env.sim.memory import Batch, Cars
-from neurocar_env.sim.sensing.lookahead import LOOKAHEAD_LABELS, look_ahead
+from neurocar_env.sim.sensing.lookahead import look_ahead, lookahead_labels
 
 SensorCode: TypeAlias = Callable[[Batch, Cars, int, Floats32, Floats32], None]
 
@@ -106,6 +106,14 @@ def _yaw_rate(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Flo
     _write_share(rows, 0, cars.yaw_rate, _FULL_YAW_RATE)
 
 
+@sensor("commands", ["last steering", "last pedal", "expected steering", "mean steering"], bounds=(-1, 1))
+def _commands(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
+    _write_share(rows, 0, cars.last_steering, 1.0)
+    _write_share(rows, 1, cars.last_pedal, 1.0)
+    _write_share(rows, 2, cars.expected_steering, 1.0)
+    _write_share(rows, 3, cars.mean_steering, 1.0)
+
+
 @sensor("rivals", [f"rival {rank + 1} {value}" for rank in range(RIVALS_SENSED) for value in RIVAL_VALUES], (-1, 1))
 def _rivals(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
     for row in range(RIVALS_SENSED * len(RIVAL_VALUES)):
@@ -114,4 +122,4 @@ def _rivals(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Float
         call_kernel(batch.race.sense, address_of(batch), first_of(batch, cars) // WIDTH, live, address_of(rows))
 
 
-sensor("lookahead", LOOKAHEAD_LABELS, bounds=(-1, 1))(look_ahead)
+sensor("lookahead", lookahead_labels(1.0), bounds=(-1, 1))(look_ahead)

@@ -24,6 +24,7 @@ _RUN = WIDTH // 2 - 1  # walls
 _ROAD = Road.pointer
 _CELL_WIDTHS = 0.4  # a cell's side, in road widths. It decides where runs begin, and so the last bit of a ray
 _CROWD = 1000  # walls in sight of the average tile; with fewer, lists are short enough with the hidden ones in
+_CROWD_ALL_ROUND = 100  # the same for a sweep, whose lists hold the walls in every direction
 _FIRST_LOOK = 24  # road widths
 _LIST_SLOTS = 8191  # in the table that finds equal lists; a clash only stores a list twice
 
@@ -69,7 +70,8 @@ def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: f
     centres = corner + (cells + 0.5) * size
     tree = shapely.STRtree(shapely.linestrings(track.walls.reshape(-1, 2, 2)))
     sample = squares[:: len(squares) // 64 + 1]
-    if len(real) > _CROWD and len(_walls_near(tree, sample, sight)[0]) > _CROWD * len(sample):
+    crowd = _CROWD if fan_spread < math.pi else _CROWD_ALL_ROUND
+    if len(real) > crowd and len(_walls_near(tree, sample, sight)[0]) > crowd * len(sample):
         looks = _looks(_FIRST_LOOK * track.width + car_radius, sight)
         first, last, candidates = _unhidden_walls(tree, squares, tile_of_cell, centres, corners, real, view, looks)
     else:

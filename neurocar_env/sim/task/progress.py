@@ -4,7 +4,7 @@ import math
 
 from neurocar_base.simd.kernels import inlined
 from neurocar_base.simd.lanes import Lanes, Mask, maximum, minimum, where
-from neurocar_env.sim.memory import FINISHED, STEP_SECONDS, TIMED_OUT, Batch, Cars
+from neurocar_env.sim.memory import FINISHED, TIMED_OUT, Batch, Cars
 
 _NEW_PROGRESS = 0.01  # m; less than this does not hold off the stall rule
 
@@ -35,7 +35,7 @@ def record_progress(batch: Batch, cars: Cars, moved: Mask) -> Mask:
     cars.mark_step = where(gained, steps, cars.mark_step)
 
     lapped = moved & ~(cars.contact > 0) & (best >= cars.lap_length * (cars.laps_done + 1.0))
-    cars.lap_time = where(lapped, (steps - cars.lap_start_step) * STEP_SECONDS, cars.lap_time)
+    cars.lap_time = where(lapped, (steps - cars.lap_start_step) * batch.step_seconds, cars.lap_time)
     cars.lap_start_step = where(lapped, steps, cars.lap_start_step)
     cars.laps_done = cars.laps_done + where(lapped, 1.0, 0.0)
     return lapped & (best >= goal)

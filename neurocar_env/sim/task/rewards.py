@@ -9,9 +9,11 @@ from typing import TypeAlias
 
 from neurocar_base.simd.flow import switch
 from neurocar_base.simd.kernels import inlined
-from neurocar_base.simd.lanes import WIDTH, Lanes, floor, maximum, where
+from neurocar_base.simd.lanes import WIDTH, Lanes, floor, maximum, splat, where
+from neurocar_env.car import GRAVITY
+from neurocar_env.sim.car.dynamics import side_acceleration
 from neurocar_env.sim.lookup import first_of
-from neurocar_env.sim.memory import CRASHED, FINISHED, STALLED, STEP_SECONDS, Batch, Cars
+from neurocar_env.sim.memory import CRASHED, FINISHED, STALLED, Batch, Builds, Cars
 from neurocar_env.sim.task.progress import race_length, succeeded
 
 Reward: TypeAlias = Callable[[Batch, Cars, Lanes], Lanes]
@@ -38,6 +40,13 @@ def penalty(batch: Batch, cars: Cars) -> Lanes:
 
 
 @inlined
+def sideways_charge(batch: Batch, builds: Builds, cars: Cars) -> Lanes:
+    """Return what a step costs for turning harder than the limit, under any reward."""
+    limit = splat(batch.sideways_limit) if batch.sideways_limit else builds.grip * GRAVITY
+    return maximum(abs(side_acceleration(cars)) - limit, 0.0) * (batch.sideways_penalty * batch.step_seconds)
+
+
+@inlined
 def _race_distances(cars: Cars, before: Lanes) -> tuple[Lanes, Lanes]:
     """Return the distance past the start line after the step, and the distance that has been paid for already.
 
@@ -49,7 +58,7 @@ def _race_distances(cars: Cars, before: Lanes) -> tuple[Lanes, Lanes]:
 @reward("lap")
 def _lap(batch: Batch, cars: Cars, before: Lanes) -> Lanes:
     """100 for the race's distance, and at the finish up to 100 for the time that is left."""
-    time_bonus = maximum(100.0 - 100.0 * STEP_SECONDS * cars.steps / cars.time_limit, 0.0)
+    time_bonus = maximum(100.0 - 100.0 * batch.step_seconds * cars.steps / cars.time_limit, 0.0)
     now, paid = _race_distances(cars, before)
     return 100.0 * (now - paid) / race_length(batch, cars) + where(cars.outcome == FINISHED, time_bonus, 0.0)
 

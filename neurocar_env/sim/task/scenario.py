@@ -15,6 +15,7 @@ from neurocar_env.sim.task.traffic import place_traffic
 _OFFSET_SHARE = 0.5  # of the room beside the car
 _MOST_ASKEW = 0.1  # rad
 _MEMBERS_STREAM = 2**41
+_DELAY_DRAW = 3
 
 
 @called
@@ -45,6 +46,9 @@ def start_episode(batch: Batch, cars: Cars, lane: int, index: int) -> None:
     car.cos, car.sin = math.cos(car.heading), math.sin(car.heading)
     car.vx = car.vy = car.yaw_rate = car.steering = car.contact = car.clock = car.passed = 0.0
     car.best = car.mark = car.mark_step = car.steps = car.laps_done = car.lap_start_step = car.lap_time = 0.0
+    car.last_steering = car.last_pedal = car.expected_steering = car.mean_steering = 0.0
+    delay = batch.least_delay + int(draw(batch.keys[index], _DELAY_DRAW) * (batch.most_delay - batch.least_delay + 1))
+    car.delay = delay if batch.world_size == 1 or member < batch.race.cars else -1
     car.arc = car.start_arc = start * road.spacing
     car.outcome, car.track, car.lap_length = RUNNING, track, road.length
     car.track_x, car.track_y = road.origin_x, road.origin_y

@@ -7,16 +7,20 @@ import numpy as np
 from neurocar_base.simd.kernels import compiled, inlined
 from neurocar_env.car import GRAVITY, Car
 
-Limits = tuple[float, float, float, float]
+Limits = tuple[float, float, float, float, float]
 
 
 def limits_of(car: Car, share: float = 1.0) -> Limits:
-    """Return a car's grip, drive and brakes in m/s^2, and its drag per (m/s)^2. `share` scales grip and brakes."""
+    """Return a car's grip, drive and brakes in m/s^2, and its drag per (m/s)^2, and its limiter's speed.
+
+    `share` scales grip and brakes.
+    """
     return (
         share * car.grip * GRAVITY,
         car.acceleration,
         share * car.brake_force / car.mass,
         car.drag / car.mass,
+        car.top_speed if car.full_drive_speed else math.inf,
     )
 
 
@@ -35,14 +39,14 @@ def run_line(
     gaps: np.ndarray, bends: np.ndarray, limits: Limits, first_speed: float
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
     """Return the least time over points `gaps` apart with curvatures `bends`, the speeds, and the time's gradients."""
-    grip, drive, brake, drag = limits
+    grip, drive, brake, drag, most_speed = limits
     count = len(bends)
     squares = np.empty(count)
     # What limits each point's speed: the bend there (0), or the point before (-1) or after (1).
     source = np.zeros(count, np.int64)
     slopes = np.zeros((count, 3))
     for i in range(count):
-        squares[i] = grip / max(abs(bends[i]), 1e-9)
+        squares[i] = min(grip / max(abs(bends[i]), 1e-9), most_speed**2)
     squares[0] = min(squares[0], first_speed**2)
     for step in (1, -1):
         pedal, resistance = (drive, drag) if step == 1 else (brake, -drag)
@@ -74,6 +78,6 @@ def run_line(
                 by_bends[i + step] += by_squares[i] * slopes[i, 1]
                 by_gaps[min(i, i + step)] += by_squares[i] * slopes[i, 2]
     for i in range(1, count):
-        if source[i] == 0:
+        if source[i] == 0 and squares[i] < most_speed**2:
             by_bends[i] -= by_squares[i] * squares[i] / bends[i]
     return time, speeds, by_gaps, by_bends

@@ -10,19 +10,24 @@ from neurocar_env.tracks.reference.point_mass import limits_of, run_line
 from neurocar_env.tracks.track import Track
 
 PACE = 0.6  # the share of its grip that a careful driver uses
-AIM_SECONDS = 0.4  # it steers for the point that is a car's length and this long ahead
+_AIM_SECONDS = 0.4  # of a full-size car
 PEDAL_SECONDS = 0.15  # it holds the speed that is planned this far ahead
 _BRAKE_SHARE = 0.7  # of its braking that it plans with
 _GAIN = 0.7  # throttle for each m/s below the wanted speed
 _HARDEST_BRAKING = -0.75  # leaves some grip for steering
 
 
+def aim_seconds(car: Car) -> float:
+    """Return how long ahead, beyond a car's length, a driver aims. A model car's motions are quicker."""
+    return _AIM_SECONDS * car.scale**0.25
+
+
 def plan_line(track: Track, car: Car, pace: float, has_brake: bool) -> tuple[np.ndarray, np.ndarray]:
     """Return a smoothed centre line, and the speed that the bends allow at each of its points."""
     line = blur(track.centerline, track.closed, 2.0)
     angles, lengths = turns(line, track.closed)
-    grip, _, brake, drag = limits_of(car, pace)
-    limits = grip, 1e3, _BRAKE_SHARE * brake if has_brake else 0.0, drag
+    grip, _, brake, drag, most_speed = limits_of(car, pace)
+    limits = grip, 1e3, _BRAKE_SHARE * brake if has_brake else 0.0, drag, most_speed
     bends = np.tile(angles / lengths, 1 + track.closed)  # a second lap makes the first brake for its end
     return line, run_line(np.full(len(bends) - 1, track.spacing), bends, limits, np.inf)[1][: len(line)]
 
@@ -33,5 +38,8 @@ def wheel_angle(ahead: Any, left: Any, wheelbase: float) -> Any:
 
 
 def throttle_for(wanted: Any, speed: Any, top_speed: float) -> Any:
-    """Return the throttle that holds the speed against drag, plus a share of the gap to the wanted speed."""
+    """Return the throttle that holds the speed against drag, plus a share of the gap to the wanted speed.
+
+    `top_speed` is infinite for a car with no drag.
+    """
     return np.minimum(np.maximum(_GAIN * (wanted - speed) + (speed / top_speed) ** 2, _HARDEST_BRAKING), 1.0)
