@@ -18,7 +18,8 @@ Feature: TypeAlias = Callable[[np.random.Generator, float], np.ndarray]
 _TIGHTEST_RADIUS = 6.0  # m; the slowest corners of real circuits
 _TIGHTEST_OF_MODELS = 2.0  # m; the tightest corners of model tracks, once they are enlarged
 _SMALL_SCALE = 0.58 / 4.2  # an F1TENTH car's length over the standard car's
-_SMALL_WIDTHS = (1.3, 2.6)  # m
+_SMALL_WIDTHS = (1.4, 2.6)  # m
+_SMALL_RADIUS = 0.8  # m; that car's turning circle
 
 
 class _Limits(NamedTuple):
@@ -51,17 +52,6 @@ def varied_circuit(number: int) -> Track:
     """Return the track `varied:number`, of any size, with sharp corners, slaloms, crossings and uneven edges."""
     rng = np.random.default_rng([number, 0x7A21ED])
     width = rng.uniform(6.5, 17.0) if rng.random() < 0.5 else rng.uniform(9.0, 12.0)
-    return _varied(rng, width, scale=1.0, may_cross=True, name=f"varied:{number}")
-
-
-def small_circuit(number: int) -> Track:
-    """Return the track `small:number`: a varied circuit for a 1:10 car, with no crossing, which a lidar cannot read."""
-    rng = np.random.default_rng([number, 0x53A11])
-    return _varied(rng, rng.uniform(*_SMALL_WIDTHS) / _SMALL_SCALE, _SMALL_SCALE, False, f"small:{number}")
-
-
-def _varied(rng: np.random.Generator, width: float, scale: float, may_cross: bool, name: str) -> Track:
-    """Return a circuit that is laid out for the standard car, with this width, and then scaled."""
     tightest = max(_TIGHTEST_OF_MODELS, TURNING_RADIUS - 0.45 * width) * rng.choice([1, 1, 1.5, 2.5])
     limits = _Limits(1.2 * width + 0.5, tightest)
     size = _log_uniform(rng, 0.2, 1.7)
@@ -69,10 +59,32 @@ def _varied(rng: np.random.Generator, width: float, scale: float, may_cross: boo
         pass
     kinds = np.array([_hairpin, _chicane, _loop, _slalom, _kink, _spike, _spike])
     corners = _with_features(rng, corners, rng.choice(kinds, rng.integers(3, 18)), width, limits)
-    if may_cross and rng.random() < 0.3:
+    if rng.random() < 0.3:
         kinds = np.array([_needle, _needle, _crossover])
         corners = _with_features(rng, corners, rng.choice(kinds, 2), width, limits._replace(clearance=None))
     points = _with_arcs(rng, corners, limits.radius, _log_uniform(rng, 5, 600))
+    return _roughened(rng, points, width, tightest, 1.0, f"varied:{number}")
+
+
+def small_circuit(number: int) -> Track:
+    """Return the track `small:number`: a twisty circuit for a 1:10 car. It has no crossing, which a lidar cannot read."""
+    rng = np.random.default_rng([number, 0x53A11])
+    width = rng.uniform(*_SMALL_WIDTHS) / _SMALL_SCALE  # the features are laid out at full size
+    tightest = max(_SMALL_RADIUS / _SMALL_SCALE, 0.45 * width) * rng.choice([1, 1, 1.25, 1.6])
+    limits = _Limits(1.2 * width + 0.5, tightest)
+    size = _log_uniform(rng, 0.3, 0.9)
+    while not limits.allow(corners := size * _random_polygon(rng)):
+        pass
+    kinds = np.array([_hairpin, _chicane, _loop, _loop, _slalom, _kink, _kink, _spike])
+    corners = _with_features(rng, corners, rng.choice(kinds, rng.integers(10, 50)), width, limits)
+    points = _with_arcs(rng, corners, tightest, _log_uniform(rng, 15, 600))
+    return _roughened(rng, points, width, tightest, _SMALL_SCALE, f"small:{number}")
+
+
+def _roughened(
+    rng: np.random.Generator, points: np.ndarray, width: float, tightest: float, scale: float, name: str
+) -> Track:
+    """Return a loop's road, perhaps with gradual bends, uneven edges or mirrored, and then scaled."""
     if rng.random() < 0.5:  # bends that tighten and open gradually
         points = blur(points, True, rng.uniform(0.5, 0.5 + tightest / 4))
     unevenness = rng.choice([0, 0.1, 0.25])

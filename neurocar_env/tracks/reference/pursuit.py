@@ -19,7 +19,7 @@ _HARDEST_BRAKING = -0.75  # leaves some grip for steering
 
 def aim_seconds(car: Car) -> float:
     """Return how long ahead, beyond a car's length, a driver aims. A model car's motions are quicker."""
-    return _AIM_SECONDS * car.scale**0.25
+    return _AIM_SECONDS * car.scale**0.5
 
 
 def plan_line(track: Track, car: Car, pace: float, has_brake: bool) -> tuple[np.ndarray, np.ndarray]:
