@@ -133,6 +133,11 @@ class Car(Settings):
         return acceleration_of(self.drive_force, self.mass, math.inf if self.tyres == "linear" else self.grip)
 
     @property
+    def box_side(self) -> float:
+        """The side of the square obstacles that this car meets, in m."""
+        return 0.8 * self.width
+
+    @property
     def radius(self) -> float:
         """The distance from the centre to a corner, in m."""
         return math.hypot(self.length, self.width) / 2

@@ -23,6 +23,7 @@ from neurocar_env.tracks.track import Track
 MAX_TRACKS = 10_000
 MAX_ACTION_REPEAT = 300
 MAX_IMAGE_SIDE = 256
+MAX_OBSTACLES = 100
 PIXELS = "pixels"  # in `observe`, beside the sensors
 RENDER_OPTIONS = ("render_mode", "render_size", "render_camera")
 _IMAGE_METRES = 80.0  # along a picture's longer side, for a full-size car
@@ -114,6 +115,7 @@ class Config(Settings):
     reverse_gear: OrNone[bool] = None  # default: only with buttons
     contact: Literal["crash", "solid"] = "crash"
     traffic: float = Field(default=1.0, ge=0, le=MOST_DENSITY)
+    obstacles: int = Field(default=0, ge=0, le=MAX_OBSTACLES)  # boxes in each episode
     render_size: Annotated[tuple[_Frame, _Frame], BeforeValidator(_as_sequence)] = (640, 400)  # width and height
     render_camera: Literal["follow", "whole"] = "follow"
     render_mode: Literal["human", "rgb_array"] | None = None

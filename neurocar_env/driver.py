@@ -1,15 +1,28 @@
 """A driver that follows fixed rules: a baseline, and proof that a track can be driven."""
 
+from typing import Any
+
 import gymnasium
 import numpy as np
 
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Action, AnyEnv, Observation
+from neurocar_env.car import GRAVITY
 from neurocar_env.envs.base import Driving
 from neurocar_env.sim.car.controls import nearest_actions
 from neurocar_env.sim.task.traffic import SPEED_SHARE
 from neurocar_env.snapshot import Snapshot
-from neurocar_env.tracks.reference.pursuit import PACE, PEDAL_SECONDS, aim_seconds, plan_line, throttle_for, wheel_angle
+from neurocar_env.tracks.reference.pursuit import (
+    BOX_AHEAD,
+    BOX_BEHIND,
+    PACE,
+    PEDAL_SECONDS,
+    aim_seconds,
+    plan_line,
+    speed_near_box,
+    throttle_for,
+    wheel_angle,
+)
 from neurocar_env.tracks.track import Track
 
 _CLOSING_SPEED = 6.0  # m/s faster than the traffic
@@ -36,6 +49,7 @@ class RuleBasedDriver:
         self._tracks = self._env.tracks
         plans = [self._plan(track) for track in self._tracks]
         self._points = np.concatenate([points for points, _ in plans])
+        self._normals = np.concatenate([1j * np.sign(np.gradient(points)) for points, _ in plans])
         self._speeds = np.concatenate([speeds for _, speeds in plans])
         self._counts = np.array([len(points) for points, _ in plans])
         self._starts = np.cumsum(self._counts) - self._counts
@@ -59,13 +73,25 @@ class RuleBasedDriver:
         node, count = np.rint((now.arc + metres) / self._spacings[track]).astype(int), self._counts[track]
         return self._starts[track] + np.where(self._closed[track], node % count, np.clip(node, 0, count - 1))
 
+    def _way_past_boxes(self, now: Snapshot) -> tuple[Any, Any]:
+        """Return the offset to hold, and the metres to the next obstacle."""
+        if not now.obstacles.size:
+            return 0.0, np.inf
+        track, behind = now.track_index, BOX_BEHIND * now.car.length
+        lengths = np.where(self._closed, self._spacings * self._counts, np.inf)[track, None]
+        to_go = (now.ways_past[..., 0] - now.arc[:, None] + behind) % lengths - behind
+        nearest = np.arange(len(to_go)), to_go.argmin(axis=1)
+        return now.ways_past[..., 1][nearest] * (to_go[nearest] < BOX_AHEAD * now.car.length), to_go[nearest]
+
     def __call__(self, _observation: Observation = None) -> Action:
         """Return the action for the car, or a row for each car of a batch."""
         if self._tracks is not self._env.tracks:  # its split has changed
             self._plan_tracks()
         now = self._env.snapshot()
         car = now.car
-        aim = self._points[self._ahead(now, car.length + aim_seconds(car) * now.speed)]
+        node = self._ahead(now, car.length + aim_seconds(car) * now.speed)
+        aside, to_box = self._way_past_boxes(now)
+        aim = self._points[node] + aside * self._normals[node]
         if now.traffic.size:
             # Aiming less than a lane to the side keeps a change of two lanes from becoming a slide.
             sideways = np.clip(_free_traffic_lane(now) - now.pose[:, 1], -1.2 * car.width, 1.2 * car.width)
@@ -74,6 +100,7 @@ class RuleBasedDriver:
         to_aim = (aim - now.pose[:, :2] @ [1, 1j]) * np.exp(-1j * now.pose[:, 2])
         steer = np.clip(wheel_angle(to_aim.real, to_aim.imag, car.wheelbase) / car.max_steering, -1, 1)
         wanted = self._speeds[self._ahead(now, PEDAL_SECONDS * now.speed)]
+        wanted = np.minimum(wanted, speed_near_box(to_box, car.length, car.grip * GRAVITY))
         if now.rivals.size:
             wanted = np.minimum(wanted, _speed_behind_rivals(now))
         throttle = throttle_for(wanted, now.speed, car.top_speed if car.drag else np.inf)

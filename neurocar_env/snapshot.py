@@ -30,6 +30,8 @@ class Snapshot:
     finished: np.ndarray
     crashed: np.ndarray
     traffic: np.ndarray  # (cars, slots, 2) centres of the other cars, which face along x; NaN where none
+    obstacles: np.ndarray  # (cars, boxes, 3) poses of squares whose side is `car.box_side`
+    ways_past: np.ndarray  # (cars, boxes, 2): each box's `arc`, and the offset from the centre line that passes it
     rivals: np.ndarray  # (cars, others in a world, 3) poses; NaN for those that have left the road
     position: np.ndarray  # 1 leads its world
 

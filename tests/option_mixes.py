@@ -11,11 +11,14 @@ FILES = {
     "two.svg": '<svg xmlns="http://www.w3.org/2000/svg"><circle r="30"/><circle cx="99" r="24"/></svg>',
 }
 OPEN_ROADS = ("highway", "sprint.csv")
-SENSORS = ["distance", "proximity", "hit", "speed", "velocity", "steering", "yaw_rate", "lookahead", "rivals", "pixels"]
+SENSORS = ["distance", "proximity", "hit", "speed", "velocity", "steering", "yaw_rate", "lookahead", "rivals"]
+SENSORS += ["commands", "pixels"]
 CARS = [
     {"grip": 2.0, "drive_force": 14_000},
     {"length": 3.0, "width": 1.4, "wheelbase": 2.0, "mass": 600, "top_speed": 25, "brake_force": 5000},
     {"top_speed": 120, "max_steering": 0.7, "steering_rate": 5},  # fast enough to need substeps
+    {"cg_to_front": 1.1, "cg_height": 0.5, "inertia": 2500, "rear_stiffness": 16, "steering_delay": 0.05},
+    {"tyres": "linear", "full_drive_speed": 20, "top_speed": 30},
 ]
 RANGES = {
     "grip": [0.9, 1.4],
@@ -24,6 +27,11 @@ RANGES = {
     "brake_force": [6000, 13_000],
     "max_steering": [0.4, 0.6],
     "steering_rate": [2, 4],
+    "cg_to_front": [0.9, 1.2],
+    "cg_height": [0, 0.6],
+    "inertia": [1800, 2600],
+    "front_stiffness": [9, 13],
+    "rear_stiffness": [13, 18],
 }
 
 
@@ -75,23 +83,36 @@ def draw_options(rng):
     draw("car", *CARS)
     draw("car_ranges", {name: RANGES[name] for name in some(list(RANGES))})
 
+    if rng.random() < 0.12 and track in built_in:
+        options = {name: options[name] for name in options.keys() - {"car_ranges", "track_width", "traffic"}}
+        options |= {"track": "small:1", "car": "f1tenth"}
+    draw("steps_per_second", 20, 25, 50)
+    if str(track) not in FILES:
+        draw("obstacles", 1, 3)
+
     draw("observe", some(SENSORS), chance=0.7)
-    draw("rays", [0], [-170, -30, 10, 100], list(range(-180, 180, 20)))
+    draw("rays", [0], [-170, -30, 10, 100], list(range(-180, 180, 20)), {"count": 400, "span": 300})
     draw("ray_range", 8, 90)
     if "pixels" in options.get("observe", ()):
         draw("image_size", 12, [10, 20], chance=1)
         draw("image_grey", True)
         draw("image_metres", 30)
     if options.get("observe") != ["pixels"]:
-        draw("sensor_noise", 0.03)
+        draw("sensor_noise", 0.03, {"distance": 0.01, "speed": 0.05})
+    if "lookahead" in options.get("observe", ()):
+        draw("lookahead_range", 30)
 
-    draw("actions", "gas", "opposed", "buttons", "discrete", chance=0.5)
+    draw("actions", "gas", "opposed", "buttons", "discrete", "speed", chance=0.5)
     draw("action_repeat", 2, 3, 7, chance=0.5)
-    draw("action_delay", 1, 4)
-    draw("reverse_gear", True, False)
+    draw("action_delay", 1, 4, [0, 3])
+    if options.get("actions") != "speed":
+        draw("reverse_gear", True, False)
 
     draw("reward", "lap", "checkpoints", "distance", "race", "lead", chance=1)
     draw("stall_penalty", 3)
+    draw("sideways_penalty", 0.5)
+    if "sideways_penalty" in options:
+        draw("sideways_limit", 2, chance=0.7)
     if "contact" not in options:
         draw("crash_penalty", 7)
     draw("goal", "survive", chance=0.2)

@@ -5,6 +5,7 @@ The reference is PettingZoo, stepped one simulation step at a time. The other fr
 
 import contextlib
 from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -18,7 +19,6 @@ import neurocar
 import neurocar_env
 from neurocar.racing import Race
 
-STEP = 1 / 30  # s
 MIXES = sized(8, 80, 1000)
 
 
@@ -43,12 +43,17 @@ class Played:
     env: Any
     rows: list = field(default_factory=list)
     distances: list = field(default_factory=list)
+    turning: list = field(default_factory=list)  # after each step, the cars' speed x yaw rate
     actions: list = field(default_factory=list)  # for each call of `step`, a row for each car
     racing: list = field(default_factory=list)  # after the reset and each step, how many cars race on, opponents too
 
     @property
     def repeat(self):
         return self.options.get("action_repeat", 1)
+
+    @property
+    def step(self):
+        return 1 / self.options.get("steps_per_second", 30)
 
     @property
     def cars(self):
@@ -71,7 +76,8 @@ def as_action(scheme, steering, pedal):
     if scheme == "buttons":
         return np.array([forward, left, right, back], np.int8)
     opposed = [steering / 2, -steering / 2, pedal / 2, -pedal / 2]
-    return np.array({"gas": [steering, max(pedal, 0)], "opposed": opposed}.get(scheme, [steering, pedal]), np.float32)
+    others = {"gas": [steering, max(pedal, 0)], "opposed": opposed, "speed": [steering, 0.6 * pedal - 0.4]}
+    return np.array(others.get(scheme, [steering, pedal]), np.float32)
 
 
 def choose_actions(env, manners, scheme):
@@ -86,7 +92,7 @@ def choose_actions(env, manners, scheme):
 def draw_start(rng, track, cars):
     """Poses along the road in a random order, or speeds, or both, or neither."""
     nodes = rng.permutation(np.linspace(0.15, 0.85, cars + 1) * len(track.centerline))[:cars].astype(int)
-    pose, speed = np.column_stack([track.centerline[nodes], track.headings[nodes]]), rng.uniform(0, 12, cars)
+    pose, speed = np.column_stack([track.centerline[nodes], track.headings[nodes]]), rng.uniform(0, 8, cars)
     return [None, None, None, {"speed": speed}, {"pose": pose}, {"pose": pose, "speed": speed}][rng.integers(6)]
 
 
@@ -100,7 +106,7 @@ def begin(rng):
             played = Played(options, seed, draw_start(rng, env.track, options["cars"]), env)
             return played, env.reset(seed=seed, options=played.start)
         except ValueError as error:
-            assert "grid" in str(error) or "the pose" in str(error), options
+            assert "grid" in str(error) or "the pose" in str(error) or "way past" in str(error), options
 
 
 def play_reference(number):
@@ -122,6 +128,7 @@ def play_reference(number):
         for _ in range(played.repeat):
             results = env.step(dict(zip(env.possible_agents, played.actions[-1], strict=True)))
             poses, distances = env.pose, env.telemetry()["distance"]
+            played.turning.append(abs(env.telemetry()["speed"] * env.telemetry()["yaw_rate"]))
             played.racing.append(env.snapshot(with_opponents=True).running.sum())
             for agent in results[0]:
                 observation, *outcome, info = (part[agent] for part in results)
@@ -222,7 +229,7 @@ def through_a_race(played, shared):
             rows[car].append(Row(race.poses[car], racer.observation, racer.info, *outcome))
     for standing in race.standings:
         if standing.racer in played.cars:
-            assert standing.time == pytest.approx((len(rows[standing.racer]) - 1) * STEP)
+            assert standing.time == pytest.approx((len(rows[standing.racer]) - 1) * played.step)
             assert standing.distance == pytest.approx(played.distances[standing.racer][-1], abs=1e-5)
     return rows
 
@@ -255,9 +262,11 @@ def assert_same_race(found, expected, front_end):
 def way_along(track, poses):
     """Return the metres along the centre line from the first pose to each, by plain projection from pose to pose."""
     line = track.centerline
-    near = np.hypot(*(line - poses[0, :2]).T) - 3 * np.cos(track.headings - poses[0, 2])  # the branch that it faces
+    near = np.hypot(*(line - poses[0, :2]).T) - 0.3 * track.width * np.cos(
+        track.headings - poses[0, 2]
+    )  # the branch that it faces
     node, arcs = int(near.argmin()), []
-    reach = np.arange(-int(12 / track.spacing), int(12 / track.spacing) + 1)
+    reach = np.arange(-10, 11)
     for pose in poses:
         nodes = node + reach if track.closed else (node + reach).clip(0, len(line) - 1)
         node = nodes[np.hypot(*(line[nodes % len(line)] - pose[:2]).T).argmin()]
@@ -272,6 +281,10 @@ def check_endings(played, car):
     last, steps, distances = rows[-1], len(rows) - 1, np.array(played.distances[car])
     poses = np.array([row.pose for row in rows])
     walls = shapely.multilinestrings(track.walls.reshape(-1, 2, 2))
+    boxes = played.env.snapshot().obstacles[car]
+    if len(boxes) and options.get("contact") != "solid":
+        side = played.env.config.car.box_side
+        walls = shapely.union_all([walls, *car_outlines(boxes, SimpleNamespace(length=side, width=side))])
     if options.get("contact") == "solid":
         assert not last.info["crashed"]
         assert not shapely.intersects(walls, shapely.linestrings(poses[:, :2])), "it drove through a wall"
@@ -289,8 +302,8 @@ def check_endings(played, car):
     finished = not is_endless and not crashed and last.info["progress"] > 1 - 1e-9
     stalled = idle == options.get("stall_steps", 70) and not crashed
     assert last.terminated == (finished or crashed or stalled)
-    assert last.truncated == (not last.terminated) and steps <= np.ceil(time_limit(played) / STEP)
-    assert last.terminated or steps * STEP > time_limit(played) - 1e-9
+    assert last.truncated == (not last.terminated) and steps <= np.ceil(time_limit(played) / played.step)
+    assert last.terminated or steps * played.step > time_limit(played) - 1e-9
     assert last.info["is_success"] == (finished or (last.truncated and (is_endless or "goal" in options)))
     return finished, crashed, stalled
 
@@ -311,7 +324,7 @@ def check_return(played, car, finished, crashed, stalled):
     assert progress == pytest.approx(max(distances[-1], 0) / length, abs=1e-4)
 
     behind = np.array([(others + 1 - row.info["position"]) / others if others else 0 for row in rows])
-    lap = 200 - 100 * min((len(rows) - 1) * STEP / time_limit(played), 1) if finished else 100 * progress
+    lap = 200 - 100 * min((len(rows) - 1) * played.step / time_limit(played), 1) if finished else 100 * progress
     checkpoints = max(distances[-1], 0) / track.length * max(round(track.length / 50), 1) + 1e-9
     # A step's metres count by the position at its start, or at its end if the step ends some car's race.
     just_then = np.where(np.diff(played.racing[: len(rows)]), behind[1:], behind[:-1])
@@ -323,6 +336,9 @@ def check_return(played, car, finished, crashed, stalled):
         "lead": np.diff(distances) @ (1 + just_then),
     }[options["reward"]]
     expected -= crashed * options.get("crash_penalty", 0) + stalled * options.get("stall_penalty", 0)
+    grip = played.env.telemetry().get("grip", [played.env.config.car.grip] * 16)[car]
+    excess = np.array(played.turning)[: len(rows) - 1, car] - options.get("sideways_limit", 9.81 * grip)
+    expected -= options.get("sideways_penalty", 0) * played.step * excess.clip(0).sum()
     assert sum(row.reward for row in rows) == pytest.approx(expected, abs=1e-4)
 
 

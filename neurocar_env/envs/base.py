@@ -207,7 +207,7 @@ class Driving:
 
     def _count_scenarios(self) -> int | None:
         config = self.config
-        varies = config.random_start or config.steps_vary or config.world_size > 1
+        varies = config.random_start or config.steps_vary or config.obstacles or config.world_size > 1
         return None if varies or (self._sim.traffic_slots and config.traffic) else len(self.tracks)
 
     def snapshot(self, with_opponents: bool = False) -> Snapshot:

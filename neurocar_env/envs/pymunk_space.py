@@ -2,14 +2,16 @@
 
 import numpy as np
 import pymunk
+import shapely
 
 from neurocar_env.car import Car
 from neurocar_env.sim.simulation import Simulation
 from neurocar_env.sim.task.traffic import EMPTY
+from neurocar_env.tracks.footprints import rectangles
 from neurocar_env.tracks.track import Track
 
 _MOTION = ("x", "y", "heading", "vx", "vy", "yaw_rate")
-SCENERY = -1  # what a wall or traffic is called in a contact
+SCENERY = -1  # what a wall, traffic or an obstacle is called in a contact
 
 _CAR = 1  # collision type
 _WALLS = pymunk.ShapeFilter(categories=1)
@@ -38,6 +40,7 @@ class PymunkSpace:
             outline.sensor, outline.collision_type = not solid, _CAR
         self._traffic = pymunk.Body(body_type=pymunk.Body.KINEMATIC)
         self._traffic_shapes: list[pymunk.Shape] = []
+        self._boxes: list[pymunk.Shape] = []
         # In their own order the walls would make pymunk's search tree a long chain.
         walls = np.random.default_rng(0).permutation(track.walls).tolist()
         segments = [_surfaced(pymunk.Segment(self.space.static_body, wall[:2], wall[2:], 0), _WALLS) for wall in walls]
@@ -61,7 +64,15 @@ class PymunkSpace:
             centres = sim.traffic[0].T.astype(float)
             travelled = sim.traffic_speed * float(state["clock"][: len(self.bodies)].max())
             self._place_traffic(centres[centres[:, 1] != EMPTY], travelled, sim.traffic_speed)
+        if sim.config.obstacles:
+            self._place_boxes(sim.obstacle_poses([0])[0], sim.config.car.box_side)
         self.contacts.clear()
+
+    def _place_boxes(self, poses: np.ndarray, side: float) -> None:
+        self.space.remove(*self._boxes)
+        outlines = shapely.get_coordinates(rectangles(poses, side, side)).reshape(len(poses), -1, 2).tolist()
+        self._boxes = [_surfaced(pymunk.Poly(self.space.static_body, corners), _WALLS) for corners in outlines]
+        self.space.add(*self._boxes)
 
     def _place_traffic(self, centres: np.ndarray, travelled: float, speed: float) -> None:
         """All traffic is one body; `centres` are where its cars were at time 0."""

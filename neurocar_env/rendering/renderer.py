@@ -16,6 +16,8 @@ from neurocar_env.tracks.track import Track
 CAR_COLOUR = (255, 138, 48)
 _TRAFFIC, _GLASS, _RAY, _HIT = (168, 175, 186), (28, 34, 44), (120, 205, 245), (255, 232, 130)
 _RIVAL = (110, 170, 240)
+_BOX, _BOX_EDGE = (250, 210, 60), (150, 105, 20)
+_LEAST_BOX_PIXELS = 5
 _TILES_KEPT = 400  # 60 MB; a 4K screen shows 260
 _LEAST_CAR_PIXELS = 9
 _DETAIL_PIXELS = 24
@@ -23,6 +25,7 @@ _DETAIL_PIXELS = 24
 # Outlines as complex numbers, for a car that reaches from -1 to 1 both ways and faces right.
 _BODY = np.array([1 + 0.55j, 0.8 + 1j, -0.88 + 1j, -1 + 0.7j, -1 - 0.7j, -0.88 - 1j, 0.8 - 1j, 1 - 0.55j])
 _PLAIN_BODY = np.array([1 + 0.4j, 0.6 + 1j, -1 + 1j, -1 - 1j, 0.6 - 1j, 1 - 0.4j])
+_SQUARE = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
 _WINDOWS = (
     np.array([0.48 + 0.72j, 0.14 + 0.6j, 0.14 - 0.6j, 0.48 - 0.72j]),
     np.array([-0.46 + 0.58j, -0.68 + 0.66j, -0.68 - 0.66j, -0.46 - 0.58j]),
@@ -76,8 +79,18 @@ class Renderer:
                 pygame.draw.aalines(surface, paints[index], True, corners)
                 pygame.draw.polygon(surface, paints[index], corners)
 
+    def draw_obstacles(self, surface: pygame.Surface, camera: Camera, poses: np.ndarray, side: float) -> None:
+        """Draw square boxes with sides of so many metres. From afar, they are drawn larger than life."""
+        half = max(side * camera.scale, _LEAST_BOX_PIXELS) / 2
+        for centre, heading in zip(camera.to_pixels(poses[:, :2]) @ [1, 1j], poses[:, 2], strict=True):
+            for size, colour in ((half, _BOX_EDGE), (0.7 * half, _BOX)):
+                corners = (centre + size * np.exp(-1j * heading) * _SQUARE).view(float).reshape(4, 2).tolist()
+                pygame.draw.aalines(surface, colour, True, corners)
+                pygame.draw.polygon(surface, colour, corners)
+
     def draw_traffic(self, surface: pygame.Surface, camera: Camera, now: Snapshot, car: int) -> None:
-        """Draw the traffic and the other cars of this car's world."""
+        """Draw the obstacles, the traffic and the other cars of this car's world."""
+        self.draw_obstacles(surface, camera, now.obstacles[car], now.car.box_side)
         centres = now.traffic[car][~np.isnan(now.traffic[car, :, 0])]
         self.draw_cars(surface, camera, now.car, np.pad(centres, ((0, 0), (0, 1))), _TRAFFIC, outline=_GLASS)
         rivals = now.rivals[car][~np.isnan(now.rivals[car, :, 0])]

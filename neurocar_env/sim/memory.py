@@ -18,6 +18,7 @@ class Chassis(Struct):
     half_length: float  # m
     half_width: float
     wheelbase: float
+    half_box: float  # of an obstacle's side
     top_speed: float  # m/s
     full_drive_speed: float  # 0 where drag sets the top speed
     has_reverse_gear: int
@@ -200,6 +201,18 @@ class GridPlace(Struct):
     distance: float  # m along the race: negative behind the start line
 
 
+class Spot(Struct):
+    """A place where a box may stand; see tracks/obstacles.py."""
+
+    x: float
+    y: float
+    heading: float
+    arc: float
+    passing_offset: float  # m left of the centre line, where a car gets past it
+    cos: float
+    sin: float
+
+
 class Course(Struct):
     """The tables that races need for one track."""
 
@@ -226,7 +239,6 @@ class Racing(Struct):
     """The tables and kernels of a batch whose cars share worlds; see racing/."""
 
     cars: int  # the learners in a world
-    learners: int  # a bit for each of their lanes
     worlds: Ints32  # for each lane, a bit for each lane of its world
     ends_together: int  # a learner that is out waits, with no flag set, until its world has no other
     grip: float  # m/s^2 that every car has
@@ -239,7 +251,6 @@ class Racing(Struct):
     steer: int
     collide: int
     rank: int
-    see: int
     sense: int
 
 
@@ -282,6 +293,7 @@ class Batch(Struct):
     sideways_limit: float  # m/s^2; 0 for each car's grip
     sideways_penalty: float
     world_size: int  # cars that can meet
+    learner_lanes: int
     race: Racing  # only if world_size is above 1
     # Traffic.
     traffic: Floats32  # for each car, every slot's x at time 0 and then every slot's y
@@ -289,13 +301,23 @@ class Batch(Struct):
     traffic_speed: float
     row_gap: float  # m
     row_jitter: float  # of that gap
+    # Obstacles.
+    obstacle_count: int  # in an episode
+    obstacles: Ints32  # for each car, its boxes as indices into `spots`
+    spots: Spot  # station by station, and track by track
+    first_stations: Ints32  # for each track, and then their number
+    clear_behind: float  # m about the start line with no box
+    clear_ahead: float
+    place_obstacles: int  # the addresses of the kernels
+    hit_obstacles: int
     # Sensors.
     ray_count: int
     fans: Fan
     fan_count: int
     ray_range: float
     sweep: Sweep  # for a lidar of very many rays
-    sweep_kernel: int  # 0 where the fans cast the rays
+    sweeps: int
+    finish_rays: int  # the kernel that sweeps, or that adds other cars and obstacles to the fans; 0 for neither
     sensors: Ints32  # indices into SENSORS
     sensor_rows: Ints32  # where each one's values begin in an observation
     sensor_count: int

@@ -17,6 +17,7 @@ from neurocar_env.sim.task import traffic
 from neurocar_env.sim.task.rewards import CHECKPOINT_GAP
 from neurocar_env.tracks.catalogue import TRACKS_KEPT
 from neurocar_env.tracks.geometry import wrap_angle
+from neurocar_env.tracks.reference.pursuit import seconds_a_box
 from neurocar_env.tracks.track import Track
 
 _SLOWEST_SHARE = 8.85 / 39  # of top speed: the average that just meets the default time limit
@@ -55,6 +56,12 @@ def time_limit_on(track: Track, config: Config) -> float:
     """Return an episode's time limit on this track: the option, or else one that suits its length and corners."""
     if config.time_limit is not None:
         return config.time_limit
+    return _time_for_the_road(track, config) + math.ceil(
+        config.obstacles * (config.laps or 1) * seconds_a_box(config.car)
+    )
+
+
+def _time_for_the_road(track: Track, config: Config) -> float:
     distance = track.length * (config.laps or 1)
     by_length = max(round(distance / (_SLOWEST_SHARE * config.car.top_speed)), _SHORTEST_LIMIT)
     if not track.adapt:
@@ -77,7 +84,15 @@ def traffic_rows(track: Track, config: Config) -> int:
 
 def lay_out(tracks: tuple[Track, ...], config: Config, substep: float, fan_spread: float) -> Roads:
     """Return a `Road` record for each track. Environments share them, so nothing may write to them."""
-    rules = config.time_limit, config.laps, config.traffic, repr(config.car), config.steps_per_second, substep
+    rules = (
+        config.time_limit,
+        config.laps,
+        config.traffic,
+        config.obstacles,
+        repr(config.car),
+        config.steps_per_second,
+        substep,
+    )
     senses = config.ray_range, fan_spread, config.lookahead_scale
     key = tuple((track.digest, track.adapt) for track in tracks), rules, senses
     return _shared_roads.get(key, functools.partial(_new_roads, tracks, config, substep, fan_spread))

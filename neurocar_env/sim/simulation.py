@@ -20,10 +20,11 @@ from neurocar_env.sim.car import controls
 from neurocar_env.sim.car.chassis import chassis_of, fill_builds, range_table, substeps_for
 from neurocar_env.sim.car.delay import CONTROLS_A_PACK
 from neurocar_env.sim.lookup import lookup_table
-from neurocar_env.sim.memory import OBSERVE, PENDING, RUNNING, UNUSED, Batch, Builds, Cars, RoadLookup
+from neurocar_env.sim.memory import OBSERVE, PENDING, RUNNING, UNUSED, Batch, Builds, Cars, RoadLookup, Spot
 from neurocar_env.sim.racing.worlds import learner_lanes, world_indices
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS, extra_rows
 from neurocar_env.sim.roads import lay_out, row_gap, traffic_rows
+from neurocar_env.sim.sensing.boxes import boxes_kernel
 from neurocar_env.sim.sensing.fans import make_fans
 from neurocar_env.sim.sensing.noise import normal_table
 from neurocar_env.sim.sensing.observation import describe, sensor_fields
@@ -104,7 +105,9 @@ class Simulation:
         self._batch_options = batch_options or {}
         steering_delay = round(config.car.steering_delay / self.substep)
         self._history_length = config.delays[1] + -(-steering_delay // self.substeps)
-        _check_memory(self.size, len(self.labels) + 2 * self._history_length + 2 * self.traffic_slots)
+        _check_memory(
+            self.size, len(self.labels) + 2 * self._history_length + 2 * self.traffic_slots + config.obstacles
+        )
 
         self._cars = Records(Cars, self.packs)
         self.cars = self._cars.array
@@ -117,6 +120,7 @@ class Simulation:
         self._history = aligned_zeros(self.packs * self._history_length * CONTROLS_A_PACK, np.float32)
         self._history_places = np.zeros(self.packs, np.int32)
         self.traffic = aligned_zeros(count * 2 * self.traffic_slots, np.float32).reshape(count, 2, self.traffic_slots)
+        self.obstacles = np.zeros((count, config.obstacles), np.int32)
         self._last_observations = aligned_zeros(count * len(self.labels), np.float32)
         self._fans, spread = make_fans(config.rays)
         sweeps = len(config.rays) > MOST_FANNED_RAYS and not self.traffic_slots  # only fans see traffic
@@ -141,7 +145,10 @@ class Simulation:
             fans=self._fans.array,
             fan_count=len(self._fans.array),
             sweep=self._sweep.array if self._sweep else 0,
-            sweep_kernel=sweep_kernel() if sweeps else 0,
+            sweeps=sweeps,
+            finish_rays=sweep_kernel() if sweeps else boxes_kernel() if self.race or config.obstacles else 0,
+            learner_lanes=learner_lanes(config),
+            obstacles=self.obstacles,
             seeds=self.seeds,
             episodes=self.episodes,
             keys=self._keys,
@@ -193,6 +200,13 @@ class Simulation:
             ray_range=config.ray_range,
             **sensor_fields(config.sensors, config.rays),
         )
+        self.spots = np.zeros(1, Spot.dtype)
+        if config.obstacles:
+            from neurocar_env.sim.task.obstacles import obstacle_fields  # slow to import
+
+            fields = obstacle_fields(config, self.tracks)
+            self.batch.set(**fields)
+            self.spots = np.asarray(fields["spots"])
         self.address = self.batch.address
         fill_builds(self.address, len(self.builds) * WIDTH)
         self.kernel = step_kernel()
@@ -205,6 +219,11 @@ class Simulation:
     def poses(self, indices: CarIndex | None = None) -> np.ndarray:
         """Return x, y and heading in the last axis, for each learner or for these indices."""
         return np.stack([self.field(name, indices) for name in ("x", "y", "heading")], axis=-1)
+
+    def obstacle_poses(self, indices: CarIndex) -> np.ndarray:
+        """Return the x, y and heading of these cars' boxes, as (cars, boxes, 3)."""
+        spots = self.spots[self.obstacles[indices]]
+        return np.stack([spots["x"], spots["y"], spots["heading"]], axis=-1)
 
     def padded(self, actions: np.ndarray) -> np.ndarray:
         """Return the learners' actions with rows of zeros for the other cars."""
@@ -294,6 +313,7 @@ class Simulation:
             "history": self._history,
             "history_places": self._history_places,
             "traffic": self.traffic,
+            "obstacles": self.obstacles,
             "last_observations": self._last_observations,
             **({"racers": self.race.racers.view(np.float64)} if self.race else {}),
         }
@@ -302,7 +322,7 @@ class Simulation:
         """Copy the cars' state from another simulation of the same races, whose sensors may differ."""
         theirs = other._arrays()
         for name, array in self._arrays().items():
-            if name in ("cars", "keys", "builds", "traffic", "racers"):
+            if name in ("cars", "keys", "builds", "traffic", "obstacles", "racers"):
                 array[...] = theirs[name]
         self.started = True
 
@@ -330,6 +350,8 @@ class Simulation:
             raise InputError("the state has a car on a track that this environment lacks")
         if (cars["outcome"].ravel()[self.size :] != UNUSED).any():
             raise InputError("the state has more cars than this environment")
+        if not np.isin(state["obstacles"], np.arange(len(self.spots))).all():
+            raise InputError("the state has an obstacle where this environment has no room for one")
         if not np.isin(state["history_places"], np.arange(max(self._history_length, 1))).all():
             raise InputError("the state's 'history_places' do not fit this environment's action_delay")
         for name, array in mine.items():

@@ -20,7 +20,7 @@ def take_snapshot(sim: Simulation, with_opponents: bool) -> Snapshot:
     traffic = sim.traffic[indices].transpose(0, 2, 1).astype(float)
     traffic[traffic[..., 1] == EMPTY] = math.nan
     traffic[..., 0] += sim.traffic_speed * field("clock")[:, None]
-    outcomes = field("outcome")
+    outcomes, spots = field("outcome"), sim.spots[sim.obstacles[indices]]
     return Snapshot(
         car=car,
         tracks=sim.tracks,
@@ -42,6 +42,8 @@ def take_snapshot(sim: Simulation, with_opponents: bool) -> Snapshot:
         finished=outcomes == FINISHED,
         crashed=outcomes == CRASHED,
         traffic=traffic,
+        obstacles=sim.obstacle_poses(indices),
+        ways_past=np.stack([spots["arc"], spots["passing_offset"]], axis=-1),
         rivals=_rival_poses(sim, members) if sim.race else np.zeros((sim.count, 0, 3)),
         position=field("position").astype(int) if sim.race else np.ones(sim.count, int),
     )

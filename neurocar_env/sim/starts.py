@@ -12,7 +12,7 @@ from neurocar_base.simd.lanes import WIDTH
 from neurocar_env.car import Car
 from neurocar_env.sim.simulation import Simulation
 from neurocar_env.sim.task.position import LEAST_SQUEEZE
-from neurocar_env.tracks.footprints import fit_the_road, footprints
+from neurocar_env.tracks.footprints import fit_the_road, footprints, rectangles
 from neurocar_env.tracks.track import Track
 
 START_OPTIONS = ("pose", "speed")
@@ -59,6 +59,8 @@ def move_to(sim: Simulation, starts: Starts) -> None:
     fields: dict[str, np.ndarray] = {}
     if starts.poses is not None:
         fields = _placed(sim, starts.cars, starts.poses)
+        if sim.config.obstacles:
+            _check_clear(sim, starts.cars, starts.poses, indices)
         if sim.race:
             _check_apart(sim, starts.cars, starts.poses, indices)
     if starts.speeds is not None:
@@ -108,6 +110,14 @@ def _placed(sim: Simulation, cars: np.ndarray, poses: np.ndarray) -> dict[str, n
 def _refusal(sim: Simulation, car: int, pose: np.ndarray, fault: str) -> InputError:
     whose = f" of car {car}" if sim.count > 1 else ""
     return InputError(f"the pose {np.round(pose, 2).tolist()}{whose} {fault}")
+
+
+def _check_clear(sim: Simulation, cars: np.ndarray, chosen: np.ndarray, indices: np.ndarray) -> None:
+    side = sim.config.car.box_side
+    boxes = rectangles(sim.obstacle_poses(indices).reshape(-1, 3), side, side).reshape(len(cars), -1)
+    touching = shapely.intersects(footprints(chosen, sim.config.car)[:, None], boxes).any(axis=1)
+    if touching.any():
+        raise _refusal(sim, cars[touching][0], chosen[touching][0], "touches an obstacle")
 
 
 def _check_apart(sim: Simulation, cars: np.ndarray, chosen: np.ndarray, indices: np.ndarray) -> None:

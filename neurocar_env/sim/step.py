@@ -56,12 +56,12 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
         if batch.job == FOLLOW_SUBSTEP:
             continue
         waiting = race.held_back(batch, still_running)
-        if batch.sweep_kernel and observing:
-            call_kernel(batch.sweep_kernel, address, pack, observing, address_of(nearness))
-        race.rank_and_see(batch, pack, observing, nearness)
+        race.rank(batch, pack)
         if parked:
             repeat_last_observations(batch, pack)
         if observing:
+            if batch.finish_rays:
+                call_kernel(batch.finish_rays, address, pack, observing & batch.learner_lanes, address_of(nearness))
             observe(batch, cars, pack * WIDTH, observing, nearness)
             keep_last_observations(batch, pack, running & ~still_running, waiting)
         report(batch, cars, pack * WIDTH, reward, steps_before, waiting)
@@ -86,7 +86,7 @@ def _run_substeps(
             _start_episodes(batch, pack, starting)
         _locate(batch, pack, moving, squares)
         # Before the last substep, or with a sweep to come, only contacts matter. One fan of rays finds those.
-        scanning, fans = (moving, 1) if left or batch.sweep_kernel else (observing, batch.fan_count)
+        scanning, fans = (moving, 1) if left or batch.sweeps else (observing, batch.fan_count)
         near_scenery = scan(batch, batch.cars[pack], pack * WIDTH, scanning, fans, squares, nearness)
         _find_contacts(batch, pack, moving, near_scenery, squares)
         if closes_steps and not left_of_step:
@@ -152,6 +152,8 @@ def _start_episodes(batch: Batch, pack: int, starting: int) -> None:
     for lane in each_lane(starting):
         start_episode(batch, batch.cars[pack], lane, pack * WIDTH + lane)
     race.place_on_grid(batch, pack, starting)
+    if batch.obstacle_count:
+        call_kernel(batch.place_obstacles, address_of(batch), pack, starting)
 
 
 @inlined
@@ -168,12 +170,14 @@ def _locate(batch: Batch, pack: int, moving: int, squares: Addresses) -> None:
 
 @inlined
 def _find_contacts(batch: Batch, pack: int, moving: int, near_scenery: int, squares: Addresses) -> None:
-    """Mark the cars that touch a wall, traffic or another car. pymunk finds its own contacts."""
+    """Mark the cars that touch a wall, traffic, an obstacle or another car. pymunk finds its own contacts."""
     cars, hit = batch.cars[pack], batch.hit & moving
     for lane in each_lane(near_scenery & moving if batch.job == DRIVE else 0):
         hit |= touches(batch, cars, pack * WIDTH, lane, squares) << lane
     if hit:
         cars.contact = where(mask_of(hit), 1.0, cars.contact)
+    if batch.obstacle_count and batch.job == DRIVE:
+        call_kernel(batch.hit_obstacles, address_of(batch), pack, moving)
     race.collide(batch, pack, moving)
 
 

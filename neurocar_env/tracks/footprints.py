@@ -13,7 +13,12 @@ _CORNERS = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
 
 def footprints(poses: np.ndarray, car: Car, margin: float = 0.0) -> np.ndarray:
     """Return a car's rectangle, grown by `margin` metres, for each row of x, y and heading."""
-    box = _CORNERS @ [car.length / 2 + margin, 1j * (car.width / 2 + margin)]
+    return rectangles(poses, car.length + 2 * margin, car.width + 2 * margin)
+
+
+def rectangles(poses: np.ndarray, length: float, width: float) -> np.ndarray:
+    """Return a polygon of this size for each row of x, y and heading."""
+    box = _CORNERS @ [length / 2, 1j * width / 2]
     corners = (poses[:, :2] @ [1, 1j])[:, None] + np.exp(1j * poses[:, 2:]) * box
     return shapely.polygons(np.stack([corners.real, corners.imag], axis=-1))
 

@@ -42,6 +42,7 @@ def chassis_of(car: Car, reverse_gear: bool, ranges: CarRanges, step_seconds: fl
         half_length=car.length / 2,
         half_width=car.width / 2,
         wheelbase=car.wheelbase,
+        half_box=car.box_side / 2,
         top_speed=car.top_speed,
         full_drive_speed=car.full_drive_speed,
         has_reverse_gear=reverse_gear,

@@ -12,7 +12,7 @@ TILE = 2**TILE_BITS  # cells along a tile's side
 KEY_ROW = 2**31  # a tile's key is its row times this, plus its column
 
 # What a cell or a pixel shows, as an index into PALETTE. Grass is a chequer of tiles, so that motion shows.
-GRASS, MOWN_GRASS, ROAD, EDGE, OWN_CAR, OTHER_CAR, GAUGE, NEEDLE = range(8)
+GRASS, MOWN_GRASS, ROAD, EDGE, OWN_CAR, OTHER_CAR, GAUGE, NEEDLE, OBSTACLE = range(9)
 PALETTE = np.array(
     [
         (70, 160, 80),
@@ -23,6 +23,7 @@ PALETTE = np.array(
         (120, 200, 255),
         (0, 0, 0),
         (255, 255, 255),
+        (250, 210, 60),
     ],
     np.uint8,
 )

@@ -10,8 +10,9 @@ from neurocar_base.simd.lanes import WIDTH
 from neurocar_base.simd.structs import Addresses, Bytes, Ints32, Struct, advanced, lane_of, on_stack, pointer_at
 from neurocar_env.config import MAX_IMAGE_SIDE
 from neurocar_env.sim.memory import Batch, Cars
-from neurocar_env.sim.pixels.ground import GAUGE, KEY_ROW, NEEDLE, OTHER_CAR, OWN_CAR, TILE, TILE_BITS
+from neurocar_env.sim.pixels.ground import GAUGE, KEY_ROW, NEEDLE, OBSTACLE, OTHER_CAR, OWN_CAR, TILE, TILE_BITS
 from neurocar_env.sim.racing.worlds import on_the_road
+from neurocar_env.sim.sensing.boxes import obstacle_of
 from neurocar_env.sim.task.traffic import position_in_traffic
 
 CELLS_A_DOT = 2
@@ -90,14 +91,17 @@ def _draw_ground(painting: Painting, car: Cars, canvas: Bytes, table: Ints32) ->
 def _draw_car(
     painting: Painting, car: Cars, canvas: Bytes, place: tuple[float, float, float, float], paint: int
 ) -> None:
-    """Draw a car. `place` is its offset from `car` on the ground, and the cosine and sine of its heading."""
+    """Draw a car or a box. `place` is its offset from `car` on the ground, and the cosine and sine of its heading."""
     dx, dy, other_cos, other_sin = place
     chassis, per_metre = painting.batch.chassis, 1 / painting.dot
     middle_row = 0.5 * painting.height - 0.5 - (dx * car.cos + dy * car.sin) * per_metre
     middle_column = 0.5 * painting.width - 0.5 - (dy * car.cos - dx * car.sin) * per_metre
     cos, sin = other_cos * car.cos + other_sin * car.sin, other_sin * car.cos - other_cos * car.sin
+    half_length, half_width = (
+        (chassis.half_box, chassis.half_box) if paint == OBSTACLE else (chassis.half_length, chassis.half_width)
+    )
     # Never so thin that it could slip between the dots.
-    half_length, half_width = max(chassis.half_length * per_metre, 0.51), max(chassis.half_width * per_metre, 0.51)
+    half_length, half_width = max(half_length * per_metre, 0.51), max(half_width * per_metre, 0.51)
     reach = half_length + half_width
     columns = range(max(math.ceil(middle_column - reach), 0), min(int(middle_column + reach) + 1, painting.width))
     for row in range(max(math.ceil(middle_row - reach), 0), min(int(middle_row + reach) + 1, painting.height)):
@@ -114,6 +118,9 @@ def _draw_others(painting: Painting, car: Cars, index: int, canvas: Bytes) -> No
     for slot in range(2 * index * slots, (2 * index + 1) * slots):
         dx, dy = batch.traffic[slot] - position_in_traffic(batch, car), batch.traffic[slot + slots] - car.y
         _draw_car(painting, car, canvas, (dx, dy, 1.0, 0.0), OTHER_CAR)
+    for number in range(batch.obstacle_count):
+        spot = obstacle_of(batch, index, number)
+        _draw_car(painting, car, canvas, (spot.x - car.x, spot.y - car.y, spot.cos, spot.sin), OBSTACLE)
     if batch.world_size > 1:
         cars = batch.cars[index // WIDTH]
         for lane in each_lane(on_the_road(cars) & batch.race.worlds[index % WIDTH]):

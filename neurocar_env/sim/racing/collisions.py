@@ -14,7 +14,7 @@ from neurocar_env.sim.lookup import find_nodes, lookup_of
 from neurocar_env.sim.memory import BATCH_POINTER, DRIVE, Batch, Cars
 from neurocar_env.sim.racing.blame import blamed
 from neurocar_env.sim.racing.worlds import rivals_within, seen_from
-from neurocar_env.sim.sensing.chains import rival_corners
+from neurocar_env.sim.sensing.chains import box_corners
 from neurocar_env.sim.sensing.contact import overlaps
 from neurocar_env.sim.task.position import Nodes, relative_to
 
@@ -43,8 +43,8 @@ def _touched_by(batch: Batch, cars: Cars, lane: int, among: int) -> int:
     half_length, half_width = batch.chassis.half_length, batch.chassis.half_width
     touched = 0
     for other in each_lane(among & rivals_within(batch, cars, lane, 2 * math.sqrt(half_length**2 + half_width**2))):
-        place = seen_from(lane_of(cars, lane), lane_of(cars, other))
-        corners = rival_corners(batch, place, place, np.float64(0))
+        box = (*seen_from(lane_of(cars, lane), lane_of(cars, other)), half_length, half_width)
+        corners = box_corners(box, box, np.float64(0))
         touched |= (overlaps(corners, half_length, half_width) != 0) << other
     return touched
 

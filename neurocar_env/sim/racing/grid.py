@@ -15,7 +15,7 @@ from neurocar_env.sim.task.traffic import first_row_reach
 from neurocar_env.tracks.footprints import fit_the_road, footprints
 from neurocar_env.tracks.track import Track
 
-_GAP = 1.7  # car lengths from one place to the next
+GRID_GAP = 1.7  # car lengths from one place to the next
 _ASIDE = 0.45  # of the room beside a car on the centre line
 _MOST_OF_ROAD = 0.6  # that a grid may cover
 _CLEARANCE = 0.15  # car widths round each car
@@ -39,7 +39,7 @@ def lay_grids(track: Track, car: Car, size: int, random_start: bool) -> np.ndarr
 
 def _grid_at(track: Track, car: Car, size: int, line: int) -> np.ndarray:
     """Return the places that fit on the road. On a loop they lie behind the line, and on an open road past it."""
-    step = max(round(_GAP * car.length / track.spacing), 1)
+    step = max(round(GRID_GAP * car.length / track.spacing), 1)
     back = step * np.arange(size)
     if back.max(initial=0) * track.spacing > _MOST_OF_ROAD * track.length:
         back = back[:0]

@@ -10,9 +10,18 @@ from neurocar_env.sim.car.chassis import builds_of
 from neurocar_env.sim.car.delay import CONTROLS_A_PACK
 from neurocar_env.sim.memory import BATCH_POINTER, Batch, Cars, Road
 from neurocar_env.sim.racing.worlds import lead_of, on_the_road
+from neurocar_env.sim.sensing.boxes import obstacle_of
 from neurocar_env.sim.task.position import node_index
 from neurocar_env.sim.task.traffic import EMPTY, position_in_traffic
-from neurocar_env.tracks.reference.pursuit import PACE, PEDAL_SECONDS, throttle_for, wheel_angle
+from neurocar_env.tracks.reference.pursuit import (
+    BOX_AHEAD,
+    BOX_BEHIND,
+    PACE,
+    PEDAL_SECONDS,
+    speed_near_box,
+    throttle_for,
+    wheel_angle,
+)
 
 _LINE_SHARE = 0.3  # of the room beside a car on the centre line
 _MOST_OF_ROOM = 0.7
@@ -26,7 +35,7 @@ _MUCH_SLOWER = 0.6  # of the speed that it wants
 # The least and the greatest offset that are free, the offset that it wants, and the speed that is safe.
 Plan = tuple[float, float, float, float]
 
-_wheel_angle, _throttle_for = inlined(wheel_angle), inlined(throttle_for)
+_wheel_angle, _throttle_for, _speed_near_box = map(inlined, (wheel_angle, throttle_for, speed_near_box))
 
 
 @inlined
@@ -61,6 +70,19 @@ def _keep_clear(batch: Batch, plan: Plan, own: tuple[float, float, float], other
 
 
 @inlined
+def _past_boxes(batch: Batch, index: int, car: Cars, wanted: float, safe: float) -> tuple[float, float]:
+    """Return the offset that an opponent wants and its safe speed, changed to get past the next obstacle."""
+    length, nearest, passing = 2 * batch.chassis.half_length, math.inf, wanted
+    for number in range(batch.obstacle_count):
+        spot = obstacle_of(batch, index, number)
+        to_go = lead_of(batch, spot, car)
+        if -BOX_BEHIND * length < to_go < nearest:
+            nearest, passing = to_go, spot.passing_offset
+    slowed = min(safe, _speed_near_box(nearest, length, batch.race.grip))
+    return passing if nearest < BOX_AHEAD * length else wanted, slowed
+
+
+@inlined
 def _plan(batch: Batch, pack: int, lane: int, aim: int) -> Plan:
     cars, racers = batch.cars[pack], batch.race.racers[pack]
     car, racer = lane_of(cars, lane), lane_of(racers, lane)
@@ -68,7 +90,9 @@ def _plan(batch: Batch, pack: int, lane: int, aim: int) -> Plan:
     right, left = road.nodes[aim].right - batch.chassis.half_width, road.nodes[aim].left - batch.chassis.half_width
     wanted = _LINE_SHARE * racer.line * (left if racer.line > 0 else right)
     safe = course.speeds[_node_ahead(road, car, PEDAL_SECONDS * speed)] * math.sqrt(racer.pace / PACE)
-    plan = -_MOST_OF_ROOM * right, _MOST_OF_ROOM * left, wanted, safe
+    if batch.obstacle_count:
+        wanted, safe = _past_boxes(batch, pack * WIDTH + lane, car, wanted, safe)
+    plan = min(-_MOST_OF_ROOM * right, wanted), max(_MOST_OF_ROOM * left, wanted), wanted, safe
     own = racer.offset, speed, _BRAKING * batch.race.grip
     for other_lane in each_lane(on_the_road(cars) & batch.race.worlds[lane] & ~(1 << lane)):
         other = lane_of(cars, other_lane)

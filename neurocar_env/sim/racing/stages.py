@@ -5,7 +5,7 @@ The work is done by separate kernels, called by address, so that solo environmen
 
 from neurocar_base.simd.kernels import call_kernel, inlined
 from neurocar_base.simd.lanes import ALL_LANES
-from neurocar_base.simd.structs import Floats32, address_of
+from neurocar_base.simd.structs import address_of
 from neurocar_env.sim.memory import Batch
 from neurocar_env.sim.racing.worlds import lanes_of_worlds
 
@@ -13,7 +13,7 @@ from neurocar_env.sim.racing.worlds import lanes_of_worlds
 @inlined
 def in_live_worlds(batch: Batch, running: int) -> int:
     """Return the lanes whose world still has a learner among `running`. A car that drives alone is its own world."""
-    return lanes_of_worlds(batch, running & batch.race.learners) if batch.world_size > 1 else running
+    return lanes_of_worlds(batch, running & batch.learner_lanes) if batch.world_size > 1 else running
 
 
 @inlined
@@ -25,8 +25,8 @@ def held_back(batch: Batch, running: int) -> int:
 @inlined
 def steer_opponents(batch: Batch, pack: int, moving: int) -> None:
     """Set the controls of the opponents among the `moving` lanes."""
-    if batch.world_size > 1 and moving & ~batch.race.learners:
-        call_kernel(batch.race.steer, address_of(batch), pack, moving & ~batch.race.learners)
+    if batch.world_size > 1 and moving & ~batch.learner_lanes:
+        call_kernel(batch.race.steer, address_of(batch), pack, moving & ~batch.learner_lanes)
 
 
 @inlined
@@ -58,8 +58,7 @@ def rank_within_action(batch: Batch, pack: int) -> None:
 
 
 @inlined
-def rank_and_see(batch: Batch, pack: int, observing: int, nearness: Floats32) -> None:
-    """Update all positions, and shorten the rays of the `observing` lanes where they meet another car."""
+def rank(batch: Batch, pack: int) -> None:
+    """Update all positions."""
     if batch.world_size > 1:
         call_kernel(batch.race.rank, address_of(batch), pack, ALL_LANES)
-        call_kernel(batch.race.see, address_of(batch), pack, observing & batch.race.learners, address_of(nearness))

@@ -13,8 +13,7 @@ from neurocar_env.sim.racing.collisions import collide_kernel
 from neurocar_env.sim.racing.grid import grid_kernel, lay_grids
 from neurocar_env.sim.racing.opponents import steer_kernel
 from neurocar_env.sim.racing.ranking import rank_kernel
-from neurocar_env.sim.racing.sensing import see_kernel, sense_kernel
-from neurocar_env.sim.racing.worlds import learner_lanes
+from neurocar_env.sim.racing.sensing import sense_kernel
 from neurocar_env.tracks.reference.pursuit import PACE, plan_line
 from neurocar_env.tracks.track import Track
 
@@ -53,7 +52,6 @@ class RaceTables(Records):
         self.touching = np.zeros(WIDTH, np.int32)
         self.set(
             cars=config.cars,
-            learners=learner_lanes(config),
             worlds=((2**size - 1) << lanes // size * size & 2**WIDTH - 1).astype(np.int32),
             ends_together=ends_together,
             grip=config.weakest_car.grip * GRAVITY,
@@ -65,6 +63,5 @@ class RaceTables(Records):
             steer=steer_kernel() if config.opponents else 0,
             collide=collide_kernel(),
             rank=rank_kernel(),
-            see=see_kernel(),
             sense=sense_kernel() if "rivals" in config.observe else 0,
         )

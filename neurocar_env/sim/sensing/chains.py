@@ -17,7 +17,8 @@ FRAME_FLOATS = 6 * WIDTH
 _DOUBLE = np.float64(0)
 
 Corners = tuple[Lanes, Lanes]
-Place = tuple[float, float, float, float]  # ahead, left, and the cosine and sine of a heading
+# Another car or an obstacle: ahead, left, the cosine and sine of its heading, and half its length and its width.
+Box = tuple[float, float, float, float, float, float]
 
 
 @inlined
@@ -57,9 +58,9 @@ def traffic_corners(batch: Batch, index: int, row: int, car: Cars, like: Any) ->
 
 
 @inlined
-def rival_corners(batch: Batch, one: Place, two: Place, like: Any) -> Corners:
-    """Return the corners of two cars at these places."""
-    ahead, left = outline_of(batch.chassis)
+def box_corners(one: Box, two: Box, like: Any) -> Corners:
+    """Return the corners of two boxes, counter-clockwise; with a negative half width, clockwise."""
+    ahead, left = outline_of(for_two_cars(one[4], two[4]), for_two_cars(one[5], two[5]))
     cos, sin = convert(for_two_cars(one[2], two[2]), like), convert(for_two_cars(one[3], two[3]), like)
     x, y = rotate(convert(ahead, like), convert(left, like), cos, sin)
     return x + convert(for_two_cars(one[0], two[0]), like), y + convert(for_two_cars(one[1], two[1]), like)

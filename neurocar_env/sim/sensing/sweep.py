@@ -25,6 +25,7 @@ from neurocar_base.simd.lanes import (
 from neurocar_base.simd.structs import Addresses, Floats32, Records, advanced, on_stack, pointer_at
 from neurocar_env.sim.lookup import SQUARE_ITEMS, find_squares, lookup_of
 from neurocar_env.sim.memory import BATCH_POINTER, Sweep
+from neurocar_env.sim.sensing.boxes import BOX_LIST, list_boxes, listed_corners
 from neurocar_env.sim.sensing.chains import FRAME_FLOATS, Corners, segments, wall_corners, write_frames
 from neurocar_env.sim.sensing.fans import MAX_RAYS
 from neurocar_env.sim.sensing.wall_index import cell_at, list_at, road_at
@@ -97,12 +98,13 @@ def _sweep_chains(sweep: Sweep, corners: Corners, bearings: Addresses, walls: Fl
 
 @range_kernel
 def sweep_kernel(address: int, pack: int, lanes: int, nearness_address: int) -> None:
-    """Write a row of 1 / distance to the walls (0 for no hit) for each ray, for these lanes."""
+    """Write a row of 1 / distance to walls, cars and obstacles (0 for no hit) for each ray, for these lanes."""
     batch, nearness = pointer_at(BATCH_POINTER, address), pointer_at(FLOATS, nearness_address)
     cars, sweep = batch.cars[pack], batch.sweep
     squares, bearings = on_stack(np.int64(0), SQUARE_ITEMS), on_stack(np.int64(0), WIDTH)
     frames, walls = on_stack(_SINGLE, FRAME_FLOATS), on_stack(_SINGLE, _WALL_FLOATS)
     found, tile = on_stack(_SINGLE, _FOUND_FLOATS), on_stack(_SINGLE, _TILE_FLOATS)
+    boxes = on_stack(0.0, BOX_LIST)
     find_squares(lookup_of(batch, pack), cars, squares)
     write_frames(cars, frames, _SINGLE)
     for lane in each_lane(lanes):
@@ -112,6 +114,9 @@ def sweep_kernel(address: int, pack: int, lanes: int, nearness_address: int) -> 
         start = list_at(road, cell_at(squares, lane)[0], 0)[0]  # for a sweep, every sector lists the walls all round
         for run in range(start + 1, road.runs[start], 2):
             _sweep_chains(sweep, wall_corners(road, run, frames, lane), bearings, walls, own)
+        count = list_boxes(batch, pack, lane, boxes)
+        for first in range(0, count, 2):
+            _sweep_chains(sweep, listed_corners(boxes, first, count, -1.0), bearings, walls, own)
     for block in range(sweep.blocks):
         transpose_tile(advanced(found, block * WIDTH), _STRIDE, tile)
         for ray in range(WIDTH):

@@ -23,7 +23,7 @@ from neurocar_base.simd.lanes import (
     where,
 )
 from neurocar_base.simd.structs import Addresses, advanced, lane_of, on_stack
-from neurocar_env.sim.memory import Batch, Cars, Chassis, Road
+from neurocar_env.sim.memory import Batch, Cars, Road
 from neurocar_env.sim.task.draws import draw
 
 SLOTS_A_ROW = 2
@@ -94,10 +94,10 @@ def for_two_cars(first: float, second: float) -> Lanes:
 
 
 @inlined
-def outline_of(chassis: Chassis) -> tuple[Lanes, Lanes]:
+def outline_of(half_length: Lanes, half_width: Lanes) -> tuple[Lanes, Lanes]:
     """Return how far each corner is ahead of its car's centre and to its left, twice round each of two cars."""
     ahead, left = mask_of(_FRONT_CORNERS), mask_of(_LEFT_CORNERS)
-    return where(ahead, chassis.half_length, -chassis.half_length), where(left, chassis.half_width, -chassis.half_width)
+    return where(ahead, half_length, -half_length), where(left, half_width, -half_width)
 
 
 @inlined
@@ -107,7 +107,7 @@ def row_corners(batch: Batch, index: int, row: int) -> tuple[Lanes, Lanes]:
     ys = xs + batch.traffic_slots
     x = for_two_cars(np.float64(batch.traffic[xs]), batch.traffic[xs + 1])
     y = for_two_cars(np.float64(batch.traffic[ys]), batch.traffic[ys + 1])
-    ahead, left = outline_of(batch.chassis)
+    ahead, left = outline_of(batch.chassis.half_length, batch.chassis.half_width)
     return x + ahead, y + left
 
 

@@ -67,7 +67,7 @@ def varied_circuit(number: int) -> Track:
 
 
 def small_circuit(number: int) -> Track:
-    """Return the track `small:number`: a twisty circuit for a 1:10 car. It has no crossing, which a lidar cannot read."""
+    """Return the track `small:number`: a twisty circuit for a 1:10 car, with no crossing to confuse a lidar."""
     rng = np.random.default_rng([number, 0x53A11])
     width = rng.uniform(*_SMALL_WIDTHS) / _SMALL_SCALE  # the features are laid out at full size
     tightest = max(_SMALL_RADIUS / _SMALL_SCALE, 0.45 * width) * rng.choice([1, 1, 1.25, 1.6])

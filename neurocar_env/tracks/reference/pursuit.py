@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from neurocar_env.car import Car
+from neurocar_env.car import GRAVITY, Car
 from neurocar_env.tracks.geometry import blur, turns
 from neurocar_env.tracks.reference.point_mass import limits_of, run_line
 from neurocar_env.tracks.track import Track
@@ -12,6 +12,7 @@ from neurocar_env.tracks.track import Track
 PACE = 0.6  # the share of its grip that a careful driver uses
 _AIM_SECONDS = 0.4  # of a full-size car
 PEDAL_SECONDS = 0.15  # it holds the speed that is planned this far ahead
+BOX_AHEAD, BOX_BEHIND = 4.5, 0.8  # car lengths before and after an obstacle in which it holds the line past it
 _BRAKE_SHARE = 0.7  # of its braking that it plans with
 _GAIN = 0.7  # throttle for each m/s below the wanted speed
 _HARDEST_BRAKING = -0.75  # leaves some grip for steering
@@ -43,3 +44,13 @@ def throttle_for(wanted: Any, speed: Any, top_speed: float) -> Any:
     `top_speed` is infinite for a car with no drag.
     """
     return np.minimum(np.maximum(_GAIN * (wanted - speed) + (speed / top_speed) ** 2, _HARDEST_BRAKING), 1.0)
+
+
+def speed_near_box(metres_to_go: Any, car_length: float, grip: float) -> Any:
+    """Return the speed at which a driver may approach an obstacle. `grip` is in m/s^2."""
+    return np.sqrt(grip * (1.3 * car_length + 0.7 * np.maximum(metres_to_go - 3 * car_length, 0.0)))
+
+
+def seconds_a_box(car: Car) -> float:
+    """Return the time that a careful driver may lose at each obstacle."""
+    return 6 * car.length / speed_near_box(0.0, car.length, car.grip * GRAVITY)
