@@ -161,6 +161,8 @@ class Config(Settings):
         for name in self.sensor_noise if isinstance(self.sensor_noise, dict) else ():
             if name not in SENSORS:
                 raise ValueError(f"sensor_noise names no sensor with {name!r}; {suggestion(name, SENSORS)}")
+            if name not in (*self.observe, "distance"):  # that is the rays' noise, and there are always rays
+                raise ValueError(f"sensor_noise.{name} has no effect unless observe has {name!r}")
         if self.lookahead_range and "lookahead" not in self.observe:
             raise ValueError("lookahead_range has no effect unless observe has 'lookahead'")
         if self.sideways_limit and not self.sideways_penalty:
@@ -178,7 +180,9 @@ class Config(Settings):
 
     def noise_on(self, sensor: str) -> float:
         """Return the standard deviation of the noise on this sensor's values."""
-        return self.sensor_noise.get(sensor, 0.0) if isinstance(self.sensor_noise, dict) else self.sensor_noise
+        if not isinstance(self.sensor_noise, dict):
+            return self.sensor_noise
+        return self.sensor_noise.get(sensor, self.noise_on("distance") if sensor == "proximity" else 0.0)
 
     @property
     def lookahead_scale(self) -> float:

@@ -98,7 +98,7 @@ def draw_options(rng):
         draw("image_grey", True)
         draw("image_metres", 30)
     if options.get("observe") != ["pixels"]:
-        draw("sensor_noise", 0.03, {"distance": 0.01, "speed": 0.05})
+        draw("sensor_noise", 0.03, {name: 0.05 for name in options.get("observe", ["speed"])[:2] if name != "pixels"})
     if "lookahead" in options.get("observe", ()):
         draw("lookahead_range", 30)
 

@@ -136,9 +136,9 @@ class SharedWorld(World):
         limit = drivers[0].env.options.get("max_episode_steps")
         self._most_steps = limit * configs[0].action_repeat if isinstance(limit, int) and limit > 0 else math.inf
 
-        senses = [tuple((name, getattr(config, name)) for name in SENSORS_AND_ACTIONS) for config in configs]
-        lenses = {options: Lens(self.core, dict(options)) for options in set(senses)}
-        self._lenses = [lenses[options] for options in senses]
+        senses = [{name: getattr(config, name) for name in SENSORS_AND_ACTIONS} for config in configs]
+        lenses = {index: Lens(self.core, senses[index]) for index in set(map(senses.index, senses))}
+        self._lenses = [lenses[senses.index(options)] for options in senses]
         self.racers = [Racer(driver.name, driver, lens.env) for driver, lens in zip(drivers, self._lenses, strict=True)]
         self._policies = [
             _RepeatingPolicy(_policy_of(driver, racer, lens), config.action_repeat)

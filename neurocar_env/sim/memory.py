@@ -240,6 +240,7 @@ class Racing(Struct):
 
     cars: int  # the learners in a world
     worlds: Ints32  # for each lane, a bit for each lane of its world
+    first_lanes: int  # a bit for the first lane of each world, and one just past the pack
     ends_together: int  # a learner that is out waits, with no flag set, until its world has no other
     grip: float  # m/s^2 that every car has
     courses: Course  # one for each track

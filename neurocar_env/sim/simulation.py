@@ -188,7 +188,7 @@ class Simulation:
             history=self._history,
             history_places=self._history_places,
             noise=noise,
-            has_noise=noise.any(),
+            has_noise=bool(noise.any()),
             normals=normal_table() if noise.any() else 0,
             lookahead_scale=config.lookahead_scale,
             # In a single world, a driver may look through a `Lens` with sensors of its own.

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import range_kernel
-from neurocar_base.simd.lanes import WIDTH, bits, count_bits, load, store, where
-from neurocar_base.simd.structs import lane_of, on_stack, pointer_at
-from neurocar_env.sim.memory import BATCH_POINTER, CRASHED, FINISHED, STALLED, UNUSED
+from neurocar_base.simd.lanes import ALL_LANES, WIDTH, load, mask_of, splat, store, where
+from neurocar_base.simd.structs import on_stack, pointer_at
+from neurocar_env.sim.memory import BATCH_POINTER, CRASHED, FINISHED, STALLED
 
+_SCORES = 3 * WIDTH
 _FAR_AHEAD = 1e10  # m: more than any race, so that finishers, racers and retired cars never mix
 _METRES_A_STEP = 10.0  # more than a car can overshoot the line, which breaks ties within a step
 
@@ -16,13 +16,16 @@ _METRES_A_STEP = 10.0  # more than a car can overshoot the line, which breaks ti
 def rank_kernel(address: int, pack: int, lanes: int) -> None:
     """Rank these lanes: finishers by their time, then cars still racing, and then cars that are out, by distance."""
     batch = pointer_at(BATCH_POINTER, address)
-    cars, racers, scores = batch.cars[pack], batch.race.racers[pack], on_stack(np.float64(0), WIDTH)
+    cars, racers, scores = batch.cars[pack], batch.race.racers[pack], on_stack(np.float64(0), _SCORES)
     distance = cars.arc - cars.start_arc
     is_out = (cars.outcome == CRASHED) | (cars.outcome == STALLED)
     on_the_way = where(is_out, cars.best - _FAR_AHEAD, distance) + racers.head_start
     finishing = _FAR_AHEAD - _METRES_A_STEP * cars.steps + (distance - cars.best)
-    store(scores, 0, where(cars.outcome == FINISHED, finishing, on_the_way), WIDTH)
-    for lane in each_lane(lanes & bits(cars.outcome > UNUSED)):
-        everyone, own = load(scores, 0), scores[lane]
-        ahead = bits(everyone > own) | bits(everyone == own) & ((1 << lane) - 1)
-        lane_of(racers, lane).position = 1 + count_bits(ahead & batch.race.worlds[lane])
+    own = where(cars.outcome == FINISHED, finishing, on_the_way)
+    store(scores, WIDTH, own, WIDTH)  # with room on both sides, to be read shifted
+    position, has_neighbour = splat(1.0), ALL_LANES
+    for apart in range(1, batch.world_size):  # of two equals, the car in the lower lane is ahead
+        has_neighbour &= ~(batch.race.first_lanes >> apart)  # so many lanes up, in its own world
+        position = position + where(mask_of(has_neighbour) & (load(scores, WIDTH + apart) > own), 1.0, 0.0)
+        position = position + where(mask_of(has_neighbour << apart) & (load(scores, WIDTH - apart) >= own), 1.0, 0.0)
+    racers.position = where(mask_of(lanes), position, racers.position)

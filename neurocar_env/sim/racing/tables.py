@@ -53,6 +53,7 @@ class RaceTables(Records):
         self.set(
             cars=config.cars,
             worlds=((2**size - 1) << lanes // size * size & 2**WIDTH - 1).astype(np.int32),
+            first_lanes=sum(1 << lane for lane in (*range(0, WIDTH, size), WIDTH)),
             ends_together=ends_together,
             grip=config.weakest_car.grip * GRAVITY,
             courses=self._courses.array,

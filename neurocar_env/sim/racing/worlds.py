@@ -7,7 +7,7 @@ from neurocar_base.simd.kernels import inlined
 from neurocar_base.simd.lanes import WIDTH, bits, count_bits, fma
 from neurocar_base.simd.structs import lane_of
 from neurocar_env.config import Config
-from neurocar_env.sim.memory import RUNNING, TIMED_OUT, Batch, Cars
+from neurocar_env.sim.memory import RUNNING, TIMED_OUT, Batch, Cars, Spot
 
 
 def world_indices(config: Config, count: int) -> np.ndarray:
@@ -26,8 +26,7 @@ def learner_lanes(config: Config) -> int:
 
 
 @inlined
-def lowest_lane(lanes: int) -> int:
-    """Return the number of the lowest set bit."""
+def _lowest_lane(lanes: int) -> int:
     return count_bits((lanes & -lanes) - 1)
 
 
@@ -36,7 +35,7 @@ def lanes_of_worlds(batch: Batch, members: int) -> int:
     """Return every lane of the worlds that have a lane among `members`."""
     lanes = 0
     while members & ~lanes:
-        lanes |= batch.race.worlds[lowest_lane(members & ~lanes)]
+        lanes |= batch.race.worlds[_lowest_lane(members & ~lanes)]
     return lanes
 
 
@@ -55,7 +54,7 @@ def rivals_within(batch: Batch, cars: Cars, lane: int, metres: float) -> int:
 
 
 @inlined
-def seen_from(car: Cars, other: Cars) -> tuple[float, float, float, float]:
+def seen_from(car: Cars, other: Cars | Spot) -> tuple[float, float, float, float]:
     """Return the other car in `car`'s frame: metres ahead and to the left, and its heading's cosine and sine."""
     dx, dy = other.x - car.x, other.y - car.y
     ahead, left = dx * car.cos + dy * car.sin, dy * car.cos - dx * car.sin
@@ -63,7 +62,7 @@ def seen_from(car: Cars, other: Cars) -> tuple[float, float, float, float]:
 
 
 @inlined
-def lead_of(batch: Batch, other: Cars, car: Cars) -> float:
+def lead_of(batch: Batch, other: Cars | Spot, car: Cars) -> float:
     """Return the metres by which the other car is ahead along the road, whichever lap each is on."""
     road, lead = batch.tracks[int(car.track)], other.arc - car.arc
     return lead - road.length * round(lead / road.length) if road.closed else lead

@@ -12,7 +12,7 @@ from support import FIGURE8, parked
         ({"lapz": 2}, "unknown option 'lapz'; did you mean 'laps'"),
         ({"laps": 0}, "'laps' cannot be 0"),
         ({"ray_range": float("nan")}, "'ray_range'"),
-        ({"rays": range(361)}, "'rays'.*360"),
+        ({"rays": np.linspace(0, 90, 2049)}, "'rays'.*2048"),
         ({"rays": 5}, "'rays'"),
         ({"observe": ["sped"]}, "'observe'.*'speed'"),
         ({"actions": "wheel"}, "'actions'"),

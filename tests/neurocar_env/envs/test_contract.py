@@ -52,6 +52,8 @@ option_mixes = st.fixed_dictionaries(
 def fitted(env_id, mix):
     """The options of a mix that this id takes."""
     options = {name: value for name, value in mix.items() if name != "traffic" or env_id == HIGHWAY}
+    if "F1Tenth" in env_id:  # these suit only a full-size car
+        options = {name: value for name, value in options.items() if name not in ("car", "car_ranges", "track_width")}
     if "pixels" in options:
         options |= {"observe": [*options.get("observe", ["speed"]), "pixels"], **options.pop("pixels")}
     return options

@@ -264,9 +264,10 @@ def test_bad_input_is_refused_with_what_would_work(make, cause):
 
 @pytest.mark.parametrize("track", [*neurocar_env.BUILT_IN_NAMES])
 def test_opponents_race_on_any_track(track):
-    env = parked(HIGHWAY, 8, track=track, opponents=3, pool_size=8, laps=1, stall_steps=None)
+    car = "f1tenth" if track == "small" else "standard"
+    env = parked(HIGHWAY, 8, track=track, car=car, opponents=3, pool_size=8, laps=1, stall_steps=None)
     env.reset(seed=0)
     for _ in range(600):
         env.step(np.zeros((8, 2), np.float32))
     now = env.unwrapped.snapshot(with_opponents=True)
-    assert ((now.running | now.finished) & (now.distance > 100)).reshape(8, 4)[:, 1:].mean() > 0.85
+    assert ((now.running | now.finished) & (now.distance > 100 * now.car.scale)).reshape(8, 4)[:, 1:].mean() > 0.85

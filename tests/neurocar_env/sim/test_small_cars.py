@@ -172,6 +172,7 @@ def test_the_rule_based_drivers_and_the_reference_suit_a_small_car(options):
         ({"car": {"cg_to_front": 2.6}}, "wheelbase"),
         ({"sensor_noise": {"lidar": 0.1}}, "no sensor"),
         ({"sensor_noise": {"distance": -1}}, "sensor_noise"),
+        ({"sensor_noise": {"yaw_rate": 0.1}}, "no effect"),
         ({"action_delay": [3, 1]}, "lower end"),
         ({"sideways_limit": 9}, "no effect"),
         ({"lookahead_range": 9}, "no effect"),
