@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from neurocar.comparison.comparing import compare as compare
     from neurocar.drivers import load_driver as load_driver
     from neurocar.evaluation import evaluate as evaluate
+    from neurocar.exporting.exporter import export as export
     from neurocar.media.filming import video as video
     from neurocar.track_report import describe_track as describe_track
     from neurocar.training import train as train

@@ -155,6 +155,26 @@ def replay(
 
 
 @app.command()
+def export(
+    driver: Annotated[str, typer.Argument(help="A run folder, a champion file, or a shipped name such as f1tenth.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="An .onnx, .c or .py file.")],
+    as_json: o.Json = False,
+) -> None:
+    """Write a driver as one file that runs without NeuroCar: ONNX, C, or Python with NumPy."""
+    from neurocar.cli.output import printing, say
+
+    with printing(as_json) as report:
+        written = neurocar.export(driver, output)
+        memory = f", memory {written.memory}" if written.memory else ""
+        say(f"Wrote {output}: inputs {written.inputs}, outputs {written.outputs}{memory}. Its header gives the units.")
+        if written.has_drive:
+            say("Its drive() takes a lidar's scan and the speed, and returns a steering angle and a target speed.")
+        else:
+            say(f"It has no drive() for a real car's scan: {written.why_no_drive}.")
+        report({**vars(written), "path": str(written.path)})
+
+
+@app.command()
 def watch(
     context: typer.Context,
     env: o.Env = None,
