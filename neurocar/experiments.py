@@ -18,7 +18,8 @@ from neurocar_env import Driving, Track
 from trainers import Algorithm, Cluster, EnvDescription, RunFolder, TrainConfig, Training, read_config
 from trainers.environments.description import EnvLike, env_table, wrapper_names
 from trainers.environments.sources import short_id
-from trainers.settings.layers import Layer, Resolved, Source, Stack, default_preset, resolve
+from trainers.settings.layers import Layer, Source, Stack
+from trainers.training.resolving import Resolved, default_preset, resolve
 
 DEFAULT_ID = "NeuroCar-Figure8-v0"
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}

@@ -44,16 +44,16 @@ if TYPE_CHECKING:
     from trainers.rl.baselines import DQN as DQN
     from trainers.rl.baselines import PPO as PPO
     from trainers.rl.baselines import SAC as SAC
-    from trainers.run.algorithm import find_algorithm as find_algorithm
     from trainers.run.folder import RunFolder as RunFolder
     from trainers.run.learner import Algorithm as Algorithm
     from trainers.run.metrics import FirstSuccess as FirstSuccess
     from trainers.run.metrics import Metrics as Metrics
     from trainers.run.metrics import Result as Result
-    from trainers.run.train import train as train
-    from trainers.run.training import Training as Training
     from trainers.settings.config import TrainConfig as TrainConfig
     from trainers.settings.config_file import read_config as read_config
-    from trainers.settings.layers import configured as configured
+    from trainers.training.algorithms import find_algorithm as find_algorithm
+    from trainers.training.resolving import configured as configured
+    from trainers.training.train import train as train
+    from trainers.training.training import Training as Training
 
 __getattr__, __dir__, __all__ = lazy_exports(__file__)

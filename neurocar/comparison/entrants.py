@@ -8,7 +8,8 @@ from neurocar.drivers import RULE_BASED, Driver, DriverLike, identified, names_c
 from neurocar_base.errors import InputError
 from neurocar_base.naming import as_name, load
 from trainers.policies.champion import SHIPPED
-from trainers.run.algorithm import BUILT_IN, is_algorithm
+from trainers.run.algorithm import BUILT_IN
+from trainers.training.algorithms import is_algorithm
 
 Entrant: TypeAlias = "type | DriverLike"
 

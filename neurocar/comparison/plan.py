@@ -11,9 +11,10 @@ from neurocar_env import Driving
 from trainers import EnvDescription, TrainConfig, Training, find_algorithm, load_champion
 from trainers.environments.for_run import RunEnvs
 from trainers.run.provenance import Provenance, fact, provenance
+from trainers.settings.config import BUDGETS
 from trainers.settings.layers import Layer, Source
 
-_BUDGET_KEYS = {"generations", "max_steps", "max_seconds", "stop_on_success", "threads"}
+_BUDGET_KEYS = {*BUDGETS, "stop_on_success", "threads"}
 _TASK_KEYS = ("env.", "groups", "evaluation.validation_scenarios", "evaluation.validations", "episodes", *_BUDGET_KEYS)
 
 # Every learner offers one policy at each mark of its budget, and pays nothing for it.
@@ -62,14 +63,14 @@ class Plan:
             shared = replace(experiment, algo="ga").config(beside, more=layers)
         with contextlib.closing(RunEnvs(shared.env, shared.groups)) as envs:
             task = task_of(facts_of(shared, envs, episodes))
-            shared = envs.pinned(shared)
+            shared = _pinned(shared, envs)
         facts, jobs = {}, []
         for name in algos:
             config = replace(experiment, algo=name).config(beside, method.is_tuned, layers)
             with Training(None, config.replaced(tensorboard=False)) as training:
                 training.envs.say_if_slowed()
                 facts[name] = facts_of(training.config, training.envs, episodes)
-                config = training.envs.pinned(config)
+                config = _pinned(config, training.envs)
             start = load_champion(config.start_from) if config.start_from else None
             jobs.append(Job(config, episodes, config.env.registration(), start))
         seeded = [replace(job, config=job.config.replaced(seed=seed)) for seed in range(seeds) for job in jobs]
@@ -79,6 +80,11 @@ class Plan:
     def test_env(self) -> EnvDescription:
         """The task that every row is tested on. A split that the user chose holds for training only."""
         return self.shared.env.without("split")
+
+
+def _pinned(config: TrainConfig, envs: RunEnvs) -> TrainConfig:
+    """Return the settings that `envs` were built from, with the content of each file in place of its path."""
+    return config.replaced(env=envs.pinned, groups=envs.recorded()[1])
 
 
 def facts_of(config: TrainConfig, envs: RunEnvs, episodes: int) -> Provenance:

@@ -26,7 +26,6 @@ from neurocar_base.protocols import (
 from neurocar_base.simd.structs import Records
 from trainers.environments.description import EnvDescription, KeepFile
 from trainers.environments.labels import spaces_of
-from trainers.settings.config import TrainConfig
 
 MakeVectorEnv: TypeAlias = Callable[[int], VectorEnv]
 
@@ -45,6 +44,7 @@ class RunEnvs:
         action_repeats: for each group, the simulation steps that an action takes.
         env: the environment that champions are chosen and tested on. It needs no file of the user's.
         groups: the environment that each part of the population trains in.
+        pinned: the task as it was given, with the content of each file in place of its path.
         sample: `env`, built on the validation split.
         training_varies, validation_varies: whether different seeds give different episodes there.
         training_is_validation: whether a training score is exactly what validation would find.
@@ -64,7 +64,7 @@ class RunEnvs:
             def sample_of(one: EnvDescription, split: Split) -> VectorEnv:
                 return samples.enter_context(contextlib.closing(one.vector(one.players, split)))
 
-            self.sample = sample_of(self.carrying(env).without("split"), "validation")
+            self.sample = sample_of(self.carrying(env), "validation")
             self.validation_varies = scenario_count(self.sample) != 1
             # Only the validation split can tell: a training pool of one track does not vary either.
             self.training_is_validation = trains_on_the_task and not self.validation_varies
@@ -74,7 +74,8 @@ class RunEnvs:
                 self._samples = [sample_of(one, "train") for one in self._given_groups]
             self._check_spaces()
             self.groups = [_pinned(*pair) for pair in zip(self._given_groups, self._samples, strict=True)]
-            self.env = self.carrying(_pinned(env, self.sample)).without("split")
+            self.pinned = _pinned(env, self.sample)
+            self.env = self.carrying(self.pinned)
             self.close = samples.pop_all().close
         self.training_varies = any(scenario_count(sample) != 1 for sample in self._samples)
         self.action_repeats = [action_repeat(sample) for sample in self._samples]
@@ -104,8 +105,8 @@ class RunEnvs:
         return [self._compiled_cores[self.sample]] if self.compiled else []
 
     def carrying(self, env: EnvDescription) -> EnvDescription:
-        """Return `env` as a champion plays it: with the learner's `action_repeat`, and against fixed opponents."""
-        return (env.changed(self._carried) if self._carried else env).alone()
+        """Return `env` as a champion plays it: with the learner's `action_repeat`, fixed opponents, and no split."""
+        return (env.changed(self._carried) if self._carried else env).alone().without("split")
 
     def _check_spaces(self) -> None:
         for number, sample in enumerate(self._samples, 1):
@@ -146,10 +147,6 @@ class RunEnvs:
     def first_observations(self, seeds: Sequence[int]) -> np.ndarray:
         """Return the first observation of the first group's episodes, in a row for each seed."""
         return np.vstack([self._samples[0].reset(seed=seed)[0] for seed in seeds])
-
-    def pinned(self, config: TrainConfig) -> TrainConfig:
-        """Return the settings that these were built from, with the content of each file in place of its path."""
-        return config.replaced(env=_pinned(self._given, self.sample), groups=self.recorded()[1])
 
     def recorded(self, keep: KeepFile | None = None) -> tuple[EnvDescription, tuple[Options, ...]]:
         """Return `env` and `groups` as a file should hold them; see `EnvDescription.portable`."""

@@ -1,8 +1,5 @@
 """Evolution as a run's learner: it plays generations a few steps at a time, and offers their best as champions."""
 
-from collections.abc import Callable
-from typing import ClassVar, Protocol
-
 import numpy as np
 
 from neurocar_base.errors import InputError
@@ -12,43 +9,20 @@ from trainers.evaluation.episodes import FIRST_TRAINING_SEED
 from trainers.evaluation.local import LocalEvaluator
 from trainers.evaluation.sharded import ShardedEvaluator
 from trainers.evaluation.tasks import Outcome
-from trainers.evolution.breeding_record import Breeding
 from trainers.evolution.changes import ChangeLog
 from trainers.evolution.elite_scores import EliteScores
 from trainers.evolution.generation import Generation, GenerationView, Scores
 from trainers.evolution.operators import ranking
-from trainers.evolution.population import Population
+from trainers.evolution.optimiser import Optimiser
 from trainers.policies.champion import load_champion
 from trainers.policies.layout import Layout
 from trainers.policies.networks import Networks, networks_from_data
 from trainers.run.learner import Report, Setup
 from trainers.run.provenance import changes_digest
-from trainers.settings.config import Change, TrainConfig
+from trainers.settings.config import Change
 
 _STARTS_SAMPLED = range(FIRST_TRAINING_SEED, FIRST_TRAINING_SEED + 8)  # the seeds that balance the first weights
 _SEED_BITS = 64  # a later population of a run adds its number to the seed above these bits
-
-
-class _Optimiser(Protocol):
-    """What is used here of `Optimiser`, which documents it and imports this module."""
-
-    unused: ClassVar[frozenset[str]]
-    adjustable: ClassVar[dict[str, str]]
-    wants_info: ClassVar[bool]
-    family_words: ClassVar[tuple[str, str]]
-    config: TrainConfig
-    seed_offset: int
-    first_observations: np.ndarray | None
-    last_breeding: Breeding | None
-
-    @property
-    def rests_elites(self) -> bool: ...
-    def check(self, config: TrainConfig) -> None: ...
-    def reseed(self, offset: int) -> None: ...
-    def ask(self) -> Population: ...
-    def tell(self, fitness: np.ndarray, last_infos: dict[str, np.ndarray] | None = None) -> None: ...
-    def get_state(self) -> State: ...
-    def set_state(self, state: State) -> None: ...
 
 
 class Evolution:
@@ -60,7 +34,7 @@ class Evolution:
         number: of the generation that is being played, or that is next.
     """
 
-    def __init__(self, kind: Callable[[Layout, TrainConfig, Networks | None], _Optimiser], setup: Setup) -> None:
+    def __init__(self, kind: type[Optimiser], setup: Setup) -> None:
         self.config = setup.config
         self.log = ChangeLog(setup.config.changes)
         self.number = 1

@@ -1,6 +1,5 @@
 """The ask/tell interface that every evolutionary algorithm has."""
 
-import functools
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
@@ -11,13 +10,11 @@ from neurocar_base.errors import InputError
 from neurocar_base.settings import Settings
 from trainers.archive import State
 from trainers.evolution.breeding_record import Breeding
-from trainers.evolution.learner import Evolution
 from trainers.evolution.operators import first_weights
 from trainers.evolution.population import NO_PARENTS, Population
 from trainers.policies.kinds.dense import Dense
 from trainers.policies.layout import Layout
 from trainers.policies.networks import Networks
-from trainers.run.learner import Algorithm
 from trainers.settings.config import TrainConfig
 
 _MAX_WEIGHTS = 2**29  # in a whole population: 2 GB
@@ -70,18 +67,6 @@ class Optimiser(ABC):
         self._next_id = 0
         self._population: Population | None = None
         self.reseed()
-
-    @classmethod
-    def algorithm(cls) -> Algorithm:
-        """Return the description from which a run trains with this class."""
-        return Algorithm(
-            learner=functools.partial(Evolution, cls),
-            table=cls.table,
-            settings_class=cls.settings_class,
-            unused=cls.unused,
-            adjustable=cls.adjustable,
-            default_population=cls.default_population,
-        )
 
     @property
     def config(self) -> TrainConfig:

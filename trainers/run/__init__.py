@@ -1,1 +1,1 @@
-"""A training run: its settings, budget, champion, metrics and folder."""
+"""The parts of a run that every learner shares: its budget, champion, metrics and folder."""

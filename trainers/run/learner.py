@@ -92,7 +92,7 @@ class Algorithm:
 
 @runtime_checkable
 class DeclaresAlgorithm(Protocol):
-    """A class that `algo` can name."""
+    """An agent class that has a table of settings, or other needs of a run."""
 
     @classmethod
     def algorithm(cls) -> Algorithm:

@@ -70,7 +70,7 @@ class ChampionSelection:
         self.seeds = self._validator.seeds
         self.is_free = bool(budget.marks)
         self.validated_at = 0
-        env = envs.carrying(envs.recorded()[0]).without("split")
+        env = envs.carrying(envs.recorded()[0])
         self._shared: About = {"env_id": env.id, "env_options": env.options, "algo": config.algo}
         if env.wrappers:
             self._shared["env_wrappers"] = list(env.wrappers)

@@ -6,7 +6,8 @@ from support import FIGURE8, HIGHWAY, RACE
 
 import trainers
 from trainers import InputError, TrainConfig
-from trainers.settings.layers import Layer, Source, resolve
+from trainers.settings.layers import Layer, Source
+from trainers.training.resolving import resolve
 
 gym.register("HeavyCar-v0", "neurocar_env:DrivingEnv", kwargs={"car": {"mass": 2000, "grip": 0.9}})
 

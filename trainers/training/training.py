@@ -23,7 +23,6 @@ from trainers.evaluation.cluster import Cluster
 from trainers.evolution.generation import GenerationView
 from trainers.evolution.learner import Evolution
 from trainers.policies.champion import Champion, Trained
-from trainers.run.algorithm import find_algorithm
 from trainers.run.budget import Budget
 from trainers.run.folder import RunFolder
 from trainers.run.learner import Report, Setup
@@ -32,12 +31,13 @@ from trainers.run.old_checkpoints import upgraded_checkpoint
 from trainers.run.pacing import follow_pace, pace_of
 from trainers.run.probes import TaskChanged, TaskProbes
 from trainers.run.provenance import provenance
-from trainers.run.recorder import Recorder
-from trainers.run.resuming import PUT_IT_BACK, Resumed, check_budget, check_same_run, resumed, stored_champion
 from trainers.run.selection import ChampionSelection
 from trainers.settings.config import Change, TrainConfig
-from trainers.settings.layers import Resolved, configured
 from trainers.settings.own_options import own_options
+from trainers.training.algorithms import find_algorithm
+from trainers.training.recorder import Recorder
+from trainers.training.resolving import Resolved, configured
+from trainers.training.resuming import PUT_IT_BACK, Resumed, check_budget, check_same_run, resumed, stored_champion
 
 _STEPS_BETWEEN_CHECKS = 128  # of the budget, and of signals
 _SECONDS_BETWEEN_PROBES = 10  # a champion's probe is played on single environments, which are slow

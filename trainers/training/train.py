@@ -9,8 +9,8 @@ from neurocar_base.settings import merged
 from trainers.environments.description import EnvLike
 from trainers.evaluation.cluster import cluster_for
 from trainers.run.metrics import Metrics, Result
-from trainers.run.training import Training
 from trainers.settings.config import TrainConfig
+from trainers.training.training import Training
 
 
 def train(

@@ -13,12 +13,13 @@ from trainers.environments.description import EnvDescription
 from trainers.environments.for_run import RunEnvs
 from trainers.environments.sources import short_id
 from trainers.policies.champion import Champion, load_champion
-from trainers.run.algorithm import find_algorithm
 from trainers.run.folder import RunFolder
 from trainers.run.metrics import Metrics
 from trainers.run.provenance import FREE_ON_RESUME, Provenance, difference
 from trainers.settings.config import BUDGETS, TrainConfig
-from trainers.settings.layers import Layer, Source, configured, resolve
+from trainers.settings.layers import Layer, Source
+from trainers.training.algorithms import find_algorithm
+from trainers.training.resolving import configured, resolve
 
 PUT_IT_BACK = "put that back, or breed a new run from its champion with --start-from"
 _MOVE_AWAY = "move it away, and resuming writes the run's own again"

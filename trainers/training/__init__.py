@@ -1,0 +1,1 @@
+"""Carrying out a run: finding its algorithm, resolving its settings, training, recording and resuming."""
