@@ -1,6 +1,7 @@
 """Finding the driver that the user means, and the environment that it drives in."""
 
 import contextlib
+import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -20,16 +21,16 @@ from trainers.environments.description import EnvLike, wrapper_names
 from trainers.environments.labels import spaces_of
 from trainers.policies.champion import CHAMPION_FILE, champion_path
 from trainers.policies.policy import Predicts
-from trainers.settings.layers import Stack
+from trainers.settings.layers import Source, Stack
 
 RULE_BASED = "rule-based"
-# The options that define a policy's inputs and outputs. A driver keeps them in a comparison.
-SENSES = ("rays", "ray_range", "observe", "actions", "action_repeat", "image_size", "image_grey", "image_metres")
 _MOST_OF_HALL = 10  # the drivers in a race of one run's champions
 _HALL_SAMPLES = 30  # the steps in which a hall of fame is searched for different champions
 _DEFAULT_FIELD = ("racer", "generalist")
 
 DriverLike: TypeAlias = "PathLike | Result | Policy | Predicts | Driver"
+
+_log = logging.getLogger("neurocar")
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,11 @@ def load_driver(
         settings: the environment's options, such as `{"env.laps": 2}`.
     """
     choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
-    return placed(identified(driver), choice)
+    found = identified(driver)
+    stack = _stack_for(found, choice)
+    with stack.naming_sources(), stack.env.single("test") as built:
+        found.policy_for(built)
+    return replace(found, env=stack.env)
 
 
 def identified(driver: DriverLike) -> Driver:
@@ -146,31 +151,32 @@ def _stack_for(driver: Driver, choice: EnvChoice) -> Stack:
         held = {key: value for key, value in base.options.items() if key == "action_repeat"}
         wrappers = preset.env.wrappers or base.wrappers
         base = replace(preset.env, options=held | preset.env.options, wrappers=wrappers, factory=base.factory)
+        base = base.without("split")  # a preset's split is for training
     elif isinstance(driver.policy, Trained) and base == EnvDescription() and choice.env is None:
         raise InputError("the champion does not name its environment; give --env")
     return choice.stack_over(base, f"the preset {choice.preset}" if preset else f"the driver {driver.name}")
 
 
+def _stack_for_test(driver: Driver, choice: EnvChoice) -> Stack:
+    stack = _stack_for(driver, choice)
+    if stack.source("env.pool_size") == Source.USER and stack.env.options.get("split") != "train":
+        _log.warning("env.pool_size sizes only the pool of training tracks, so it has no effect here.")
+    return stack
+
+
 def under(driver: Driver, choice: EnvChoice) -> Driver:
     """Return the driver under the user's options. Nothing is built, so the caller must check that it fits."""
-    return replace(driver, env=_stack_for(driver, choice).env)
+    return replace(driver, env=_stack_for_test(driver, choice).env)
 
 
 @contextlib.contextmanager
 def on_test(driver: Driver, choice: EnvChoice) -> Iterator[tuple[Driver, SingleEnv]]:
     """Yield the driver under the user's options, and its environment built on the test split."""
-    stack = _stack_for(driver, choice)
+    stack = _stack_for_test(driver, choice)
     with stack.naming_sources():
         env = stack.env.single("test")
     with env:
         yield replace(driver, env=stack.env), env
-
-
-def placed(driver: Driver, choice: EnvChoice) -> Driver:
-    """Return the driver under the user's options, or raise an InputError if it cannot drive there."""
-    with on_test(driver, choice) as (driver, env):
-        driver.policy_for(env)
-    return driver
 
 
 def hall_of_fame(folder: Path, best: Driver) -> list[Driver]:

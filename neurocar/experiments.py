@@ -18,7 +18,7 @@ from neurocar_env import Driving, Track
 from trainers import Algorithm, Cluster, EnvDescription, RunFolder, TrainConfig, Training, read_config
 from trainers.environments.description import EnvLike, env_table, wrapper_names
 from trainers.environments.sources import short_id
-from trainers.settings.layers import Layer, Source, Stack
+from trainers.settings.layers import Layer, Stack
 from trainers.training.resolving import Resolved, default_preset, resolve
 
 DEFAULT_ID = "NeuroCar-Figure8-v0"
@@ -104,8 +104,6 @@ class EnvChoice:
             )
         stack = Stack(TrainConfig(env=self.off_its_track(base)), settings, base_name)
         stack.insert_id()
-        if stack.source("env.pool_size") == Source.USER and stack.env.options.get("split") != "train":
-            _log.warning("env.pool_size sizes only the pool of training tracks, so it has no effect here.")
         return stack
 
     def applied_to(self, base: EnvDescription) -> EnvDescription:

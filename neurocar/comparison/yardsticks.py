@@ -6,17 +6,21 @@ import numpy as np
 
 import neurocar_env
 from neurocar.comparison.entries import Entry, tested
-from neurocar.drivers import SENSES, Driver, suits_rule_based
+from neurocar.drivers import Driver, suits_rule_based
 from neurocar.experiments import driving_core
+from neurocar.racing.rules import SENSORS_AND_ACTIONS
 from neurocar_base.errors import InputError
 from trainers import TEST_SEED, EnvDescription
+
+# What a driver keeps in a comparison. The noise is part of the task, and so the same for every row.
+_KEPT = set(SENSORS_AND_ACTIONS) - {"sensor_noise"}
 
 
 def task_for(own: EnvDescription, task: EnvDescription) -> EnvDescription:
     """Return the task with the sensors and actions of `own`, the environment that a driver was trained in."""
     if own == EnvDescription() or task.factory or not issubclass(task.core_type, neurocar_env.Driving):
         return task
-    return task.without(*SENSES).changed({key: value for key, value in own.options.items() if key in SENSES})
+    return task.without(*_KEPT).changed({key: value for key, value in own.options.items() if key in _KEPT})
 
 
 def fixed_rows(drivers: Sequence[Driver], task: EnvDescription, episodes: int) -> list[Entry]:

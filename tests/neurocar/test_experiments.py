@@ -143,3 +143,25 @@ def test_training_builds_only_the_simulations_that_it_plays_in(monkeypatch):
     assert len(built) == 4  # for the first observations, the generations, confirming the champion, and its test
     neurocar.evaluate(result)
     assert len(built) == 5
+
+
+def test_a_loaded_driver_may_be_given_a_training_pool(caplog):
+    driver = neurocar.load_driver("racer", env=RANDOM, track="random", settings={"env.pool_size": 2})
+    with driver.env.single() as env:
+        assert len(env.unwrapped.tracks) == 2 and not caplog.text
+
+
+def test_the_split_of_a_preset_is_for_training_only():
+    Path("own.toml").write_text(f'[env]\nid = "{RANDOM}"\nsplit = "train"\ntime_limit = 0.2\n')
+    held_out = neurocar.evaluate("rule-based", env=RANDOM, settings={"env.time_limit": 0.2}, episodes=1)
+    assert neurocar.evaluate("rule-based", preset="own.toml", episodes=1) == held_out
+
+
+def test_clearing_a_table_that_a_run_never_had_is_no_change():
+    first = neurocar.train(**TINY)
+    assert neurocar.train(resume=first.out, settings={"env.car": {}}, generations=2).generations == 2
+    with pytest.raises(trainers.InputError, match=r"env\.laps cannot change"):
+        neurocar.train(resume=first.out, settings={"env.laps": None}, generations=3)
+    heavy = neurocar.train(settings={"env.car.mass": 1500}, **TINY)
+    with pytest.raises(trainers.InputError, match=r"env\.car cannot change"):
+        neurocar.train(resume=heavy.out, settings={"env.car": {}}, generations=2)

@@ -5,12 +5,13 @@ A `Stack` lays them over one another, and remembers which layer gave each value.
 
 import contextlib
 import enum
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from neurocar_base.errors import InputError, OptionError
 from neurocar_base.protocols import Options
-from neurocar_base.settings import Reset, flattened, merged
+from neurocar_base.settings import Reset, flattened, merged, plain, plain_table
 from trainers.settings.config import TrainConfig
 
 
@@ -80,10 +81,22 @@ class Stack:
         """
         layer = Layer(Source.ID, {"env": self.env.defaults}, f"the id {self.env.name}")
         self._layers = dict.fromkeys(flattened(layer.values), layer) | self._layers
-        env = self.env
-        for key in (env.options.keys() & env.defaults.keys()) - {*self._recorded, env.traits.place_option}:
-            if isinstance(table := env.options[key], Mapping):
-                self.env = self.env.changed(merged({key: env.defaults[key]}, {key: table} if table else {}))
+        self.env = replace(self.env, options=self._over_id(self.env.options, self._recorded))
+
+    def groups_over_id(self, groups: Sequence[Options]) -> list[Options]:
+        """Return the groups with the id's tables written out as in `insert_id`, where `env` does not have them."""
+        if self.env.is_record and self.source("groups") != Source.USER:
+            return list(groups)
+        nested = [merged({}, group) for group in groups]
+        return [self._over_id(group, {key for key in self.env.options if group.get(key)}) for group in nested]
+
+    def _over_id(self, options: Options, complete: set[str]) -> Options:
+        """Return `options` with each table laid over the id's, unless it is `complete`. An empty one gives the id's."""
+        defaults, options = self.env.defaults, dict(options)
+        for key in (options.keys() & defaults.keys()) - {*complete, self.env.traits.place_option}:
+            if isinstance(table := options[key], Mapping):
+                options |= plain_table(merged({key: plain(defaults[key])}, {key: table} if table else {}))
+        return options
 
     def source(self, key: str) -> Source:
         """Return the source of the value that a dotted key has."""

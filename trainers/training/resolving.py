@@ -136,7 +136,7 @@ def _completed(stack: Stack, draft: TrainConfig, algorithm: Algorithm) -> TrainC
     stops = not (has_budget or draft.env.traits.improves_after_success)
     stack.insert(Layer(Source.DEFAULT, TrainConfig(stop_on_success=stops).as_table(), "the defaults"))
     general = {key: value for key, value in stack.values.items() if key in TrainConfig.model_fields}
-    values = without_keys(general, algorithm.unused)
+    values = without_keys({**general, "groups": stack.groups_over_id(draft.groups)}, algorithm.unused)
     if algorithm.has_population:
         values["population"] = values["population"] or algorithm.default_population
     if not has_budget:

@@ -60,7 +60,8 @@ def resumed(stored: TrainConfig, preset: TrainConfig | None, settings: Options) 
         layers.append(Layer(Source.COMMAND_DEFAULT, stored.tables, "the stored run"))
     wanted = resolve(base, settings, tuned=False, more=layers, preset_name="the stored run").config
     _check_same_envs(stored, wanted)
-    own = configured(stored.replaced(algo=wanted.algo, env=wanted.env), {}, tuned=False)
+    named = replace(wanted.env, options=wanted.env.options if wanted.env.factory else stored.env.options)
+    own = configured(stored.replaced(algo=wanted.algo, env=named), {}, tuned=False)
     live = _differences(own, wanted, given)
     adjustable = algorithm.adjustable.values()
     if fixed := [key for key in live if key not in adjustable]:
@@ -108,10 +109,10 @@ def _check_same_envs(stored: TrainConfig, wanted: TrainConfig) -> None:
     if env.id is None:
         return
     own, own_groups = _recorded(replace(env, options=stored.env.options, wrappers=(), factory=None), stored.groups)
-    was = own.defaults | own.options
-    now = own.defaults | env.options
+    # An empty table changes nothing.
+    was, now = ({key: item for key, item in (own.defaults | one.options).items() if item != {}} for one in (own, env))
     for key in was | now:
-        if was.get(key) != now.get(key):
+        if key not in was or key not in now or was[key] != now[key]:  # None is a value: `laps=None` has no end
             raise InputError(f"env.{key} cannot change during a run")
     if own_groups != groups:
         raise InputError("groups cannot change during a run")

@@ -115,3 +115,37 @@ def test_only_paths_are_looked_for_beside_a_preset(tmp_path):
         "actions": "gas",
         "track_columns": ["x.y"],
     }
+
+
+F1TENTH = "NeuroCar-F1Tenth-v0"
+
+
+@pytest.mark.parametrize(
+    ("written", "settings", "expected"),
+    [
+        ({}, {"env.car.grip": 1}, {"car": {"name": "f1tenth", "grip": 1}}),
+        ({"car": "standard"}, {"env.car.grip": 1}, {"car": {"name": "standard", "grip": 1}}),
+        ({"car": {"mass": 4}}, {"env.car": {}}, {"car": "f1tenth"}),
+        ({}, {"env.rays.count": 9}, {"rays": {"count": 9, "span": 269.2902}}),
+        ({"rays": [0, 10]}, {"env.rays": {"count": 9, "span": 180}}, {"rays": {"count": 9, "span": 180}}),
+        ({"rays": {"count": 9}}, {"env.rays": [0, 10]}, {"rays": [0, 10]}),
+        ({}, {"env.sensor_noise": 0}, {"sensor_noise": 0}),
+    ],
+)
+def test_an_option_may_be_a_table_in_one_layer_and_not_in_another(written, settings, expected):
+    assert resolve(preset(env={"id": F1TENTH, **written}), settings).config.env.options == expected
+
+
+@pytest.mark.parametrize(
+    ("written", "group", "car"),
+    [
+        ({}, {"car": {"grip": 1}}, {"name": "f1tenth", "grip": 1}),
+        ({}, {"car.grip": 1}, {"name": "f1tenth", "grip": 1}),
+        ({"car": "standard"}, {"car": {"grip": 1}}, {"name": "standard", "grip": 1}),
+        ({"car": {"mass": 4}}, {"car": {"grip": 1}}, {"name": "f1tenth", "mass": 4, "grip": 1}),
+        ({"car": {"mass": 4}}, {"car": {}}, "f1tenth"),
+    ],
+)
+def test_a_group_that_changes_part_of_a_table_keeps_the_rest_of_the_ids(written, group, car):
+    config = resolve(preset(env={"id": F1TENTH, **written}, groups=[group]), {}).config
+    assert config.env.changed(config.groups[0]).options["car"] == car
