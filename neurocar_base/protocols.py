@@ -60,6 +60,8 @@ class Traits:
     # The option that makes so many consecutive sub-environments play each other, and the one that adds fixed players.
     players_option: str | None = None
     opponents_option: str | None = None
+    # The defaults, since changed, on which the given options relied in stored files of formats 1 and 2.
+    former_defaults: Callable[[Mapping[str, object]], Options] = lambda _options: {}
 
 
 @runtime_checkable

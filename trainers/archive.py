@@ -14,7 +14,7 @@ from neurocar_base.files import PathLike, replacing
 # Plain data and arrays from a file. Whoever reads a part of it checks that part.
 State: TypeAlias = dict[str, Any]
 
-FORMATS = {"champion": 2, "checkpoint": 3}  # the present format of each kind of file
+FORMATS = {"champion": 3, "checkpoint": 3}  # the present format of each kind of file
 _MAX_UNPACKED_MB = {"champion": 256, "checkpoint": 8192}
 
 

@@ -18,7 +18,7 @@ from trainers import EnvDescription, RunFolder, configured, find_algorithm
 from trainers.archive import State
 from trainers.environments.for_run import RunEnvs
 from trainers.environments.sources import short_id
-from trainers.run.old_checkpoints import CODE_FACT, check_score, has_other_episodes, without_code
+from trainers.run.old_checkpoints import CODE_FACT, check_score, has_other_episodes, upgraded_facts, without_code
 from trainers.run.provenance import difference
 from trainers.settings.config_file import parse_config
 
@@ -55,8 +55,11 @@ def upgraded_result(stored: State, run: RunFolder, plan: Plan) -> State:
     task, entry = without_code(stored["task"]), Entry(**stored["entry"])
     settings, code = stored["recipe"]
     code_facts = {key: value for key, value in stored["task"].items() if key.startswith(CODE_FACT)}
-    if (facts := plan.facts.get(entry.algo)) and settings == digest(facts | code_facts):
-        settings = digest(facts)
+    former, task = task, upgraded_facts(task, plan.shared.env, plan.shared.groups)
+    if facts := plan.facts.get(entry.algo):
+        as_stored = {key: former.get(key) if former.get(key) != task.get(key) else facts[key] for key in facts}
+        if settings == digest({key: value for key, value in as_stored.items() if value} | code_facts):
+            settings = digest(facts)
     if not difference(task, plan.task) and (has_other_episodes(task) or code_facts):
         entry = _tested_again(entry, run, plan) if has_other_episodes(task) else _checked(entry, run, plan)
     return {"task": task, "settings": settings, "revision": code, "entry": asdict(entry)}

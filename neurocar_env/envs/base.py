@@ -15,6 +15,7 @@ from neurocar_base.errors import InputError
 from neurocar_base.protocols import Observation, Options, Split, Traits
 from neurocar_env.clock import STEPS_PER_SECOND
 from neurocar_env.config import PIXELS, RENDER_OPTIONS, Config
+from neurocar_env.envs.old_options import former_defaults
 from neurocar_env.envs.options import dump_options, file_tracks, parse_options, plain
 from neurocar_env.sim.car import controls
 from neurocar_env.sim.pixels.sensor import PixelSensor
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 
 METADATA = {"render_modes": ["human", "rgb_array"], "render_fps": STEPS_PER_SECOND}
 FLOAT32 = np.dtype(np.float32)
-_EVERY_CAR = slice(None)
+_EVERY_CAR = _EVERY_RAY = slice(None)
 _BATCH_KEYWORDS = ("num_envs", "max_episode_steps", "autoreset_mode")
 _NOT_PORTABLE = ("split", *RENDER_OPTIONS, "autoreset_mode", "num_envs", "vectorization_mode")
 
@@ -129,6 +130,7 @@ class Driving:
             has_batch=_has_batch,
             players_option="cars",
             opponents_option="opponents",
+            former_defaults=former_defaults,
         )
 
     @property
@@ -214,11 +216,11 @@ class Driving:
         """Return plain data on every learner's car at this moment; or on all cars, world by world."""
         return take_snapshot(self._sim, with_opponents)
 
-    def ray_ends(self, cars: CarIndex = _EVERY_CAR) -> np.ndarray:
-        """Return where each ray meets something or runs out, as (cars, rays, 2). `cars` picks some of the cars."""
-        lengths = self._sim.ray_lengths(cars)
+    def ray_ends(self, cars: CarIndex = _EVERY_CAR, rays: slice | np.ndarray = _EVERY_RAY) -> np.ndarray:
+        """Return where each ray meets something or runs out, as (cars, rays, 2). The arguments pick some of each."""
+        lengths = self._sim.ray_lengths(cars)[:, rays]
         poses = self._sim.poses()[cars]
-        angles = poses[:, 2:] + np.radians(self.config.rays)
+        angles = poses[:, 2:] + np.radians(self.config.rays)[rays]
         return poses[:, None, :2] + lengths[..., None] * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
     def pictures(self) -> np.ndarray | None:

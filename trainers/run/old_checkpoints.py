@@ -5,16 +5,19 @@ Format 1 does not record what made the run. Format 2 records digests of the sour
 
 import contextlib
 import math
+from collections.abc import Sequence
 
 from neurocar_base.digests import digest
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import CountsScenarios, Portable, cores_of, promises
+from neurocar_base.protocols import CountsScenarios, Options, Portable, cores_of, promises
 from trainers.archive import FORMATS, State
+from trainers.environments.description import EnvDescription
 from trainers.environments.for_run import RunEnvs
+from trainers.environments.old_options import former_defaults, former_spellings
 from trainers.environments.sources import short_id
 from trainers.policies.champion import Champion
 from trainers.policies.networks import networks_from_data
-from trainers.policies.old_champions import tagged
+from trainers.policies.old_champions import tagged, upgraded_about
 from trainers.run.budget import Budget
 from trainers.run.metrics import Metrics
 from trainers.run.probes import TaskChanged
@@ -62,6 +65,8 @@ def upgraded_checkpoint(
         state = {**_from_format_1(state, config), "made_by": made_by}
     facts = without_code(state["made_by"])
     has_own_code = facts != state["made_by"]
+    facts = upgraded_facts(facts, *envs.recorded())
+    state["contenders"] = [{**data, "about": upgraded_about(data["about"])} for data in state["contenders"]]
     state = {**state, **_pace_of(state, config), "made_by": facts, "run": digest(state["made_by"]), "probes": {}}
     if "optimiser" in state["learner"]:
         state["learner"]["optimiser"] = _upgraded_optimiser(state["learner"]["optimiser"])
@@ -84,6 +89,21 @@ def upgraded_checkpoint(
 def without_code(facts: Provenance) -> Provenance:
     """Return facts of format 2 without their digests of source code."""
     return {key: value for key, value in facts.items() if not key.startswith(CODE_FACT)}
+
+
+def upgraded_facts(facts: Provenance, env: EnvDescription, groups: Sequence[Options]) -> Provenance:
+    """Return facts of format 2 with these options, where they only add the defaults that it relied on."""
+    defaults = former_defaults(env.id, env.options)
+    for group in groups:
+        defaults |= former_defaults(env.id, env.options, group)
+    upgraded = dict(facts)
+    for options, *former_groups in former_spellings([env.options, *groups], defaults):
+        for key, value in env.options.items():
+            if facts.get(f"env.{key}") == (fact(options[key]) if key in options else None) and value is not None:
+                upgraded[f"env.{key}"] = fact(value)
+        if facts.get("groups") == fact(former_groups):
+            upgraded["groups"] = fact(groups)
+    return upgraded
 
 
 def has_other_episodes(facts: Provenance) -> bool:

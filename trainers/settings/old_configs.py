@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from trainers.archive import State
+from trainers.environments.old_options import upgraded_options
 from trainers.policies.champion import CHAMPION_FILE, load_champion
 
 _ADDED_TO_ALL = ("action_repeat", "crash_penalty", "stall_penalty", "random_start")
@@ -21,8 +22,21 @@ def upgraded_config(values: State, as_written: State, folder: Path | None) -> St
         as_written: the same as TOML gave them, with their `format`.
         folder: the run folder, if the file is still in it.
     """
-    if as_written["format"] > 1:  # format 3 only added the optional `[pace]`
-        return values
+    if as_written["format"] == 1:
+        values = _from_format_1(values, as_written, folder)
+    return _with_former_defaults(values) if as_written["format"] <= 2 else values
+
+
+def _with_former_defaults(values: State) -> State:
+    env, groups = values.get("env"), values.get("groups", [])
+    if not (isinstance(env, dict) and isinstance(groups, list) and all(isinstance(one, dict) for one in groups)):
+        return values  # validation says what is wrong
+    env = upgraded_options(env.get("id"), env)
+    upgraded = [upgraded_options(env.get("id"), group, over=env) for group in groups]
+    return {**values, "env": env} | ({"groups": upgraded} if groups else {})
+
+
+def _from_format_1(values: State, as_written: State, folder: Path | None) -> State:
     values = dict(values)
     if "agent" in as_written:  # "none" had no meaning there
         values["agent"] = as_written["agent"]
