@@ -25,7 +25,6 @@ from neurocar.viewer.painting.painter import Painter
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike
 from neurocar_base.protocols import Options
-from neurocar_env import STEPS_PER_SECOND
 from trainers.environments.description import EnvLike
 
 Show: TypeAlias = Literal["episode", "race", "generation", "timelapse", "side-by-side"]
@@ -107,7 +106,7 @@ def video(
         raise InputError(f"--camera cannot be {camera!r}; choose from {', '.join(get_args(CameraMode))}")
 
     choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
-    view, steps_a_frame = View(panels=panels), speed * STEPS_PER_SECOND / rate
+    view = View(panels=panels)
     most_frames = math.inf if seconds is None else math.ceil(seconds * rate)
 
     def generations(last: int | None) -> Generator[Scene, None, None]:
@@ -119,7 +118,7 @@ def video(
             yield from titled(shoot(scene), title or "") if title or show == "timelapse" else shoot(scene)
 
     def at_speed(scene: Scene) -> Iterable[Frame]:
-        return played(scene, view, steps_a_frame, to_the_end=show not in _SPEEDS)
+        return played(scene, view, speed * scene.steps_per_second / rate, to_the_end=show not in _SPEEDS)
 
     shots: Iterable[tuple[Frame, ...]]
     with contextlib.ExitStack() as resources:

@@ -41,11 +41,11 @@ class EnvCars:
         """Return a snapshot with a row for each car."""
         return join_snapshots([core.snapshot() for core in self.cores])
 
-    def ray_ends(self, cars: np.ndarray) -> np.ndarray:
-        """Return the points where the rays of one or more cars stop, with shape (cars, rays, 2)."""
+    def ray_ends(self, cars: np.ndarray, rays: slice | np.ndarray = slice(None)) -> np.ndarray:
+        """Return the points where all or some rays of one or more cars stop, with shape (cars, rays, 2)."""
         if len(self.cores) == 1:
-            return self.cores[0].ray_ends(cars)
-        return np.concatenate([self.cores[car].ray_ends() for car in cars])
+            return self.cores[0].ray_ends(cars, rays)
+        return np.concatenate([self.cores[car].ray_ends(rays=rays) for car in cars])
 
     def picture(self, car: int) -> np.ndarray | None:
         """Return the picture that a car observes, or None if it observes no pixels."""

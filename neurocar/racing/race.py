@@ -29,7 +29,7 @@ class Race:
     """Drivers on the first one's track, under its rules. A new race is already reset.
 
     On a shared road the cars can touch, and all are the first driver's model. Ghosts each drive in an environment of
-    their own, with their own car and wrappers. Either way, each driver keeps its sensors and actions.
+    their own, with their own car, control rate and wrappers. Either way, each driver keeps its sensors and actions.
 
     Args:
         drivers: see `neurocar.load_driver`.
@@ -42,6 +42,8 @@ class Race:
         racers: the drivers in their order, and then the opponents that they share the road with.
         core: the first driver's unwrapped environment, with the race's `config`.
         shared: whether the racers are in one world, where they can meet.
+        steps_per_second: the calls of `step` in a simulated second, which is the highest rate of any driver.
+        note: names the drivers that a shared road has put into another car than their own; otherwise empty.
 
     Raises:
         InputError: the drivers cannot race together, or the grid is too small.
@@ -62,6 +64,8 @@ class Race:
             [SharedWorld(drivers, rules or {}, in_order)] if shared else _ghost_worlds(drivers, rules)
         )
         self.core = self._worlds[0].core
+        self.steps_per_second = max(world.core.config.steps_per_second for world in self._worlds)
+        self.note = self._worlds[0].note
         self.racers = [racer for world in self._worlds for racer in world.racers]
         opponents = range(len(drivers), self.core.config.world_size if len(self._worlds) == 1 else 0)
         env = self.racers[0].env
@@ -95,14 +99,21 @@ class Race:
                     f"{world.racers[0].name} cannot race on {self.track.name}: its environment's code chooses "
                     f"{world.core.track.name}; name it first, and the others will go there"
                 )
+        self._steps = 0
         self._note_change()
 
     def step(self) -> None:
-        """Let one simulation step pass. A driver with `action_repeat` holds each action for that many steps."""
+        """Let one simulation step pass. A driver with `action_repeat` holds each action for that many steps.
+
+        A ghost with fewer steps a second moves only when the race's clock has reached the end of its next step.
+        """
+        self._steps += 1
         for world in self._worlds:
             for racer in world.racers:
                 racer.reward = 0.0
-            if any(racer.running for racer in world.racers):
+            rate = world.core.config.steps_per_second
+            is_due = self._steps * rate % self.steps_per_second < rate
+            if is_due and any(racer.running for racer in world.racers):
                 world.step()
         self._note_change()
 
@@ -169,7 +180,7 @@ def _ghost_worlds(drivers: Sequence[Driver], rules: Options | None) -> list[OwnW
         return [OwnWorld(replace(driver, env=driver.env.changed(rules))) for driver in drivers]
     host = OwnWorld(drivers[0])
     adapt = functools.partial(under_rules_of, drivers[0].env, host.core.config)
-    return [host, *(OwnWorld(replace(driver, env=adapt(driver.env))) for driver in drivers[1:])]
+    return [host, *(OwnWorld(replace(driver, env=adapt(driver))) for driver in drivers[1:])]
 
 
 def _check_drivers(drivers: Sequence[Driver]) -> None:

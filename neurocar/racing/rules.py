@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from neurocar.drivers import Driver
 from neurocar.racing.env_cars import EnvCars
 from neurocar_base.protocols import Options
-from neurocar_env import Config, DrivingEnv
+from neurocar_env import STEPS_PER_SECOND, Config, DrivingEnv
+from neurocar_env.config import MAX_ACTION_REPEAT
 from trainers import EnvDescription
 
 # These say what a policy's inputs and outputs mean, so a driver keeps them in any race.
@@ -12,7 +14,7 @@ SENSORS_AND_ACTIONS = (
     *("rays", "ray_range", "observe", "lookahead_range", "sensor_noise", "image_size", "image_grey", "image_metres"),
     *("actions", "action_repeat"),
 )
-_GHOSTS_OWN = (*SENSORS_AND_ACTIONS, "car")
+_GHOSTS_OWN = (*SENSORS_AND_ACTIONS, "car", "steps_per_second")
 
 
 def has_own_code(env: EnvDescription) -> bool:
@@ -39,18 +41,39 @@ def asks_for_contact(options: Options) -> bool:
     return "contact" in options or bool(options.get("opponents"))
 
 
-def under_rules_of(host: EnvDescription, built: Config, env: EnvDescription) -> EnvDescription:
-    """Return `env` with the track and rules of `host`. It keeps its sensors, actions, car and wrappers.
+def under_rules_of(host: EnvDescription, built: Config, ghost: Driver) -> EnvDescription:
+    """Return a ghost's environment with the track and rules of `host`.
+
+    It keeps its sensors, actions, control rate, car and wrappers. The rule-based driver needs no particular rate or
+    car, so where it names none it takes the host's rate, and the host's car if that is a model.
 
     Args:
         built: the options of the host's environment, once it is built.
     """
+    env = ghost.env
     if env.factory or env == host:
         return env
     # A subclass adds its own options again, so a driver with the same id takes only those that were declared.
     rules = _declared_options(host) if host.is_plain or (env.id == host.id and not host.factory) else built.stated()
     if "track" in rules:  # a file's road is fitted to the car that reads it, so all take the host's
         rules["track"] = built.track
-    defaults = {name: Config.model_fields[name].default for name in _declared_options(env) if name != "split"}
+    own = _declared_options(env)
+    defaults = {name: Config.model_fields[name].default for name in own if name != "split"}
     taken_over = {name: value for name, value in (defaults | rules).items() if name not in _GHOSTS_OWN}
+    if ghost.policy is None:
+        suited = {"steps_per_second": built.steps_per_second, "car": built.car.scale < 1 and built.car.stated()}
+        taken_over |= {name: value for name, value in suited.items() if value and name not in own}
+    if own.get("actions") == "speed":  # it has no reverse gear
+        taken_over["reverse_gear"] = None
+    rate = (own | taken_over).get("steps_per_second", STEPS_PER_SECOND)
+    if isinstance(rate, int) and rate != built.steps_per_second:
+        taken_over |= _lasting_as_long(built, rate / built.steps_per_second)
     return replace(env, options={**env.options, **taken_over})
+
+
+def _lasting_as_long(rules: Config, ratio: float) -> Options:
+    """Return the rules that are counted in steps, for an environment with `ratio` times as many steps a second."""
+    return {
+        "stall_steps": rules.stall_steps and max(round(rules.stall_steps * ratio), 1),
+        "action_delay": [min(round(steps * ratio), MAX_ACTION_REPEAT) for steps in rules.delays],
+    }

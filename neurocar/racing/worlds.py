@@ -15,6 +15,8 @@ from neurocar_base.errors import InputError
 from neurocar_base.protocols import Action, Info, Observation, Options, Policy, Resets, SingleEnv
 from neurocar_env import Config, Driving, DrivingParallelEnv, Lens, parallel_env
 
+_AS_GHOSTS = "to race as ghosts, leave out env.contact and set env.opponents=0"
+
 
 class _RepeatingPolicy:
     """Asks a policy once in `steps` calls, and repeats its action in between."""
@@ -57,6 +59,7 @@ class World(ABC):
     env: SingleEnv | DrivingParallelEnv  # which is stepped
     core: Driving  # that, unwrapped
     racers: list[Racer]  # those that have a driver
+    note = ""  # what the audience should know about the drivers' conditions
 
     @abstractmethod
     def reset(self, seed: int, options: Options) -> None:
@@ -132,6 +135,19 @@ class SharedWorld(World):
         common["reverse_gear"] = any(config.has_reverse_gear for config in configs)
         common.pop("cars", None)
         self.env = self.core = parallel_env(len(drivers), **common)
+        road, strangers = self.core.config, []
+        for driver, options, config in zip(drivers, own_options, configs, strict=True):
+            # The rule-based driver suits any car and rate. Another policy is tied to those that its environment names.
+            tied = {"steps_per_second", "car"} if driver.champion else options.keys() if driver.policy else set()
+            if "steps_per_second" in tied and config.steps_per_second != road.steps_per_second:
+                raise InputError(
+                    f"{driver.name} needs {config.steps_per_second} steps a second, and this shared road has "
+                    f"{road.steps_per_second}; {_AS_GHOSTS}, or set env.steps_per_second for all"
+                )
+            if "car" in tied and config.car.model_dump() != road.car.model_dump():
+                strangers.append(driver.name)
+        if strangers:
+            self.note = f"{', '.join(strangers)}: driving the car of {drivers[0].name}, as all do on a shared road"
         self._in_order = in_order
         limit = drivers[0].env.options.get("max_episode_steps")
         self._most_steps = limit * configs[0].action_repeat if isinstance(limit, int) and limit > 0 else math.inf

@@ -17,7 +17,7 @@ from neurocar_base.errors import InputError
 from trainers import EnvDescription
 
 _ENDLESS = {"laps": None, "time_limit": 86_400, "stall_steps": None, "random_start": False}
-_KEYBOARD = {"actions": "buttons", "action_repeat": 1, "crash_penalty": 0, "render_mode": None}
+_KEYBOARD = {"actions": "continuous", "action_repeat": 1, "crash_penalty": 0, "render_mode": None}
 _CORNERING = 9.0  # m/s^2 at a grip of 1: a little less than the tyres hold
 
 
@@ -50,6 +50,7 @@ class DriveScene(RaceScene):
         self.best_lap: float | None = None
         given = options_of(env)
         options = {"contact": "solid", **given, **_ENDLESS, **_KEYBOARD}
+        options["reverse_gear"] = given.get("reverse_gear") is not False
         you = Driver("you", EnvDescription(DEFAULT_ID, options), self._action)
         if rival and asks_for_contact(given):
             super().__init__(Race([rival, you], shared=True, rules=options))
@@ -67,13 +68,11 @@ class DriveScene(RaceScene):
             self.best_lap = min(lap, self.best_lap or lap)
 
     def _action(self, _observation: object) -> np.ndarray:
-        """A key is all or nothing, so steering lets go at the angle that the tyres can hold at this speed."""
+        """A key is all or nothing, so it steers only to the angle that the tyres can hold at this speed."""
         now = self.race.snapshots[self._player_index]
-        angle = now.steering[0]
         most = _CORNERING * now.car.grip * now.car.wheelbase / max(now.speed[0] ** 2, 1e-3)
-        left = self.buttons.left and angle < most
-        right = self.buttons.right and -angle < most
-        return np.array([self.buttons.gas, left, right, self.buttons.brake], np.int8)
+        keys, lock = self.buttons, min(most / now.car.max_steering, 1)
+        return np.array([lock * (keys.left - keys.right), keys.gas - keys.brake], np.float32)
 
     def _default_followed(self, standings: Sequence[Standing]) -> int:
         return self._player_index

@@ -44,6 +44,9 @@ class Dots:
     colours: np.ndarray
 
 
+_NO_DOTS = Dots(np.zeros((0, 3)), np.zeros((0, 3), int))
+
+
 @dataclass(frozen=True, eq=False)
 class NameTag:
     """A name above a car."""
@@ -123,7 +126,8 @@ class CarReport:
     speed: float  # m/s
     ending: str  # such as "crashed after 23 m in 2.1 s"; empty while it drives
     opponents: np.ndarray  # poses of the cars that it meets and the roster lacks; NaN once they leave the road
-    rays: Rays | None
+    obstacles: np.ndarray  # poses of its boxes
+    rays: Rays | None  # of a dense scan, only some
     network: Network | None
     figures: dict[str, str] = field(default_factory=dict)  # if there are any, they replace the frame's
 
@@ -142,16 +146,16 @@ class Roster:
 class Stage:
     """One track with its cars."""
 
-    followed: Snapshot  # of the one car that the camera follows, with its track and the traffic that it meets
-    cars: tuple[Cars, ...]  # later ones cover earlier ones
-    dots: Dots
-    trails: tuple[Trail, ...]
-    skids: np.ndarray  # (marks, 2, 2): the ends of each skid mark
+    followed: Snapshot  # of the one car that the camera follows, with its track and the traffic and boxes that it meets
+    cars: tuple[Cars, ...] = ()  # later ones cover earlier ones
+    dots: Dots = _NO_DOTS
+    trails: tuple[Trail, ...] = ()
+    skids: np.ndarray = field(default_factory=lambda: np.zeros((0, 2, 2)))  # the ends of each skid mark
     rays: tuple[Rays, ...] = ()
     wrecks: Cars | None = None  # these lie under everything else
     tags: tuple[NameTag, ...] = ()  # the most important first
     caption: str = ""  # what tells it from the other stages
-    roster: Roster | None = None  # if the view asks for it
+    roster: Roster | None = None  # if the view asks for it; the stage then has no cars, dots or marks
 
     @property
     def track(self) -> Track:

@@ -8,7 +8,7 @@ from neurocar.racing.env_cars import EnvCars, rewind_cars, select_cars
 from neurocar.scenes import colours, words
 from neurocar.scenes.frames import CarReport, Cars, Dots, Network, Rays, Roster, Sight, Stage
 from neurocar.scenes.marks import RoadMarks
-from neurocar.scenes.network import NetworkProbe
+from neurocar.scenes.network import NetworkProbe, kept_rays
 from neurocar.scenes.scene import View
 from neurocar_base.colours import hue_colours
 from neurocar_base.protocols import Options
@@ -18,6 +18,7 @@ from trainers import Champion, GroupView, Population, labels_of
 _MOST_DRAWN = 3000
 _MOST_ON_MAP = 300
 _MOST_IN_ROSTER = 1024
+_MOST_ROSTER_VALUES = 2**17  # observed by its cars; each frame of a recording keeps them
 _MOST_PARKED = 20
 _MOST_SKIDDING = 12  # more would paint the bends black
 
@@ -48,6 +49,8 @@ class GroupDisplay:
         self.group = group
         self.now = self._cars.snapshot()
         self.config, self.goal = self._cars.cores[0].config, self._cars.cores[0].goal
+        self._rays = kept_rays(len(self.config.rays))  # in a roster
+        self._ray_angles = tuple(self.config.rays[ray] for ray in self._rays)
 
     def update(self, group: GroupView) -> None:
         """Take in the steps since the last update.
@@ -95,6 +98,9 @@ class GroupDisplay:
         now, members, lead = self.now, self.group.members, self.lead
         clicked = np.flatnonzero(members == chosen)
         followed = int(clicked[0]) if len(clicked) else lead
+        if view.rosters:
+            roster = self._roster(biography) if len(self.shown) else None
+            return Stage(select_cars(now, followed), caption=caption, roster=roster)
         drawn = self.shown[:_MOST_DRAWN]
         if self.group.players > 1:  # only one race is drawn, since cars of different ones do not meet
             drawn = self._race_of(followed)
@@ -107,7 +113,8 @@ class GroupDisplay:
 
         faded = (0.25 * self._colours[wrecked] + 0.6 * np.array(colours.WRECK)).astype(int)
         # On a highway all drive over each other and over the traffic, which would hide the one that matters.
-        is_swarm = bool(now.track_of(followed).lanes)
+        # Only its boxes are drawn, so cars that have other boxes fade too.
+        is_swarm = bool(now.track_of(followed).lanes or (now.obstacles[drawn] != now.obstacles[followed]).any())
         on_map = going[:_MOST_ON_MAP]
         looking = {"off": going[:0], "leader": np.array([followed]), "all": going}[view.rays]
         looking = looking[~self._is_frozen[looking]]  # a frozen car's rays are somewhere else
@@ -126,7 +133,6 @@ class GroupDisplay:
             skids=self._marks.skids,
             trails=self._marks.trails({row: tuple(self._colours[row].tolist()) for row in (followed, lead)}),
             caption=caption,
-            roster=self._roster(biography) if view.rosters and len(self.shown) else None,
         )
 
     def _parked_elites(self) -> tuple[Cars, ...]:
@@ -158,11 +164,13 @@ class GroupDisplay:
     def _roster(self, biography: Callable[[int], str]) -> Roster:
         """Copy what the reports need, so that they can be made later and only for the cars that are wanted."""
         group, players = self.group, self.group.players
-        rows = self.shown[:_MOST_IN_ROSTER]
+        has_inputs = not self.config.has_pixels and group.observations.ndim == 2
+        inputs = group.observations.shape[1] if has_inputs else 1
+        rows = self.shown[: min(_MOST_IN_ROSTER, _MOST_ROSTER_VALUES // inputs + 1)]
         if players > 1:  # whole races, of which only the best car's is listed
             rows = np.arange(self._race_of(rows[-1])[-1] + 1)
-        now, running, ray_ends = select_cars(self.now, rows), self.running[rows], self._cars.ray_ends(rows)
-        observations = None if self.config.has_pixels or group.observations.ndim != 2 else group.observations[rows]
+        now, running, ray_ends = select_cars(self.now, rows), self.running[rows], self._cars.ray_ends(rows, self._rays)
+        observations = group.observations[rows] if has_inputs else None
         memories = group.memories[rows]
         ranking = np.argsort(-group.returns[rows], kind="stable")
         if players > 1:
@@ -179,7 +187,8 @@ class GroupDisplay:
                 speed=now.speed[car],
                 ending="" if running[car] else words.ending(now, car, now.crashed[car]),
                 opponents=now.rivals[car, first_opponent : first_opponent + self.config.opponents],
-                rays=Rays(now.pose[car, None], ray_ends[car, None], self.config.rays),
+                obstacles=now.obstacles[car],
+                rays=Rays(now.pose[car, None], ray_ends[car, None], self._ray_angles),
                 network=None if observations is None else self._probe(row).look(observations[car], name, memories[car]),
             )
 

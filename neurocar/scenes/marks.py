@@ -7,12 +7,12 @@ import numpy as np
 
 from neurocar.scenes.colours import Colour
 from neurocar.scenes.frames import Trail
-from neurocar_env import STEPS_PER_SECOND, Snapshot
+from neurocar_env import Snapshot
 
 _TRAIL_SECONDS = 2.0
-_SLIDING = 2.5  # m/s sideways at the rear axle
+_SLIDING = 2.5  # m/s sideways at a full-size car's rear axle; a model's speeds go as the root of its scale
 _MOST_SKIDS = 500
-_LONGEST_SKID = 3 / STEPS_PER_SECOND  # s; between snapshots that are farther apart, it is a dash
+_LONGEST_SKID = 0.1  # s; between snapshots that are farther apart, it is a dash
 
 
 class RoadMarks:
@@ -34,7 +34,7 @@ class RoadMarks:
             self._seen.popleft()
 
     def _note_skids(self, before: Snapshot, now: Snapshot, cars: np.ndarray, share: float) -> None:
-        cars = cars[now.running[cars] & (np.abs(now.slide[cars]) > _SLIDING)]
+        cars = cars[now.running[cars] & (np.abs(now.slide[cars]) > _SLIDING * now.car.scale**0.5)]
         wheels = -now.car.wheelbase / 2 + 0.4j * now.car.width * np.array([[-1], [1]])
         start, end = (
             (one.pose[cars, :2] @ [1, 1j] + wheels * np.exp(1j * one.pose[cars, 2])).ravel() for one in (before, now)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,13 @@ _RAY_LABEL = re.compile(r"(\w+) (-?[\d.]+)\N{DEGREE SIGN}")
 _RING_NAMES = {"ray": "rays", "hit": "hits", "near": "nearness"}
 _LEAST_RING = 12  # rays
 _RING_ROWS = 7  # a ring takes the room of so many other inputs
+_MOST_RAYS = 128  # of a denser scan, only `_THINNED_RAYS` are kept
+_THINNED_RAYS = 91
+
+
+def kept_rays(count: int) -> np.ndarray:
+    """Return the numbers of the rays that stand for a scan of this many, in a network's picture and on a page."""
+    return np.linspace(0, count - 1, count if count <= _MOST_RAYS else _THINNED_RAYS).round().astype(int)
 
 
 class NetworkProbe:
@@ -19,12 +27,12 @@ class NetworkProbe:
 
     def __init__(self, champion: Champion, labels: Labels) -> None:
         self._champion = champion
-        self.wiring = _wiring_of(champion, labels)
+        self.wiring, self._nodes = _thinned(_wiring_of(champion, labels))
 
     def look(self, observation: np.ndarray, title: str, memory: np.ndarray | None = None) -> Network:
         """Return the value of each node and the resulting controls. The champion's own memory does not change."""
         action, values = self._champion.peek(observation, memory)
-        action, values = np.ravel(action), values[: len(self.wiring.places)]
+        action, values = np.ravel(action), values[self._nodes]
         layout = self._champion.layout
         if layout.action == "discrete":
             controls = np.arange(len(layout.outputs)) + layout.low[0] == action
@@ -33,6 +41,36 @@ class NetworkProbe:
         else:
             controls = action
         return Network(title, self.wiring, values, controls, are_buttons=layout.action != "box")
+
+
+def _thinned(wiring: Wiring) -> tuple[Wiring, np.ndarray]:
+    """Return the wiring with each dense ring thinned out, and the nodes that are left. Merged edges add up."""
+    count = len(wiring.places)
+    dense = [ring for ring in wiring.rings if len(ring.nodes) > _MOST_RAYS]
+    stand_in = np.arange(count)
+    if not dense:
+        return wiring, stand_in
+    for ring in dense:
+        nearest = np.linspace(0, _THINNED_RAYS - 1, len(ring.nodes)).round().astype(int)
+        stand_in[ring.nodes] = ring.nodes[kept_rays(len(ring.nodes))][nearest]
+    nodes, renumbered = np.unique(stand_in, return_inverse=True)
+    edges, merged = np.unique(renumbered[wiring.targets] * count + renumbered[wiring.sources], return_inverse=True)
+
+    def thinned(ring: Ring) -> Ring:
+        kept = kept_rays(len(ring.nodes))
+        name = f"{len(ring.nodes):,} {ring.name}" if ring in dense else ring.name
+        return Ring(name, renumbered[ring.nodes[kept]], ring.bearings[kept], ring.share)
+
+    return replace(
+        wiring,
+        places=wiring.places[nodes],
+        column_sizes=wiring.column_sizes[nodes],
+        sources=edges % count,
+        targets=edges // count,
+        weights=np.bincount(merged, wiring.weights),
+        rings=tuple(map(thinned, wiring.rings)),
+        input_labels=tuple(wiring.input_labels[node] for node in nodes[nodes < len(wiring.input_labels)]),
+    ), nodes
 
 
 def _lay_out_inputs(labels: tuple[str, ...]) -> tuple[tuple[Ring, ...], np.ndarray, int]:

@@ -40,7 +40,8 @@ class PopulationScene(Scene):
         self._best_lap = math.inf
         training.begin_generation()
         self._begin_showing(training.generation())
-        super().__init__(self._displays[0].now.track_of(0))
+        first = self._displays[0]
+        super().__init__(first.now.track_of(0), first.now.car, first.config.steps_per_second)
 
     @property
     def over(self) -> bool:

@@ -10,8 +10,9 @@ from neurocar.racing.env_cars import EnvCars, join_snapshots
 from neurocar.scenes import colours, words
 from neurocar.scenes.frames import CarReport, Cars, Dots, Frame, NameTag, Network, Rays, Roster, Sight, Stage, TableRow
 from neurocar.scenes.marks import RoadMarks
-from neurocar.scenes.network import NetworkProbe
+from neurocar.scenes.network import NetworkProbe, kept_rays
 from neurocar.scenes.scene import Scene, View
+from neurocar_env.rendering.units import metres_text
 from trainers import labels_of
 
 
@@ -23,7 +24,7 @@ class RaceScene(Scene):
     """
 
     def __init__(self, race: Race, palette: Sequence[colours.Colour] = colours.RACERS) -> None:
-        super().__init__(race.track)
+        super().__init__(race.track, race.core.config.car, race.steps_per_second)
         self.race = race
         self._colours = list(itertools.islice(itertools.cycle(palette), len(race.racers)))
         self._probes = [_probe_of(racer) for racer in race.racers]
@@ -55,17 +56,18 @@ class RaceScene(Scene):
         standings = self.race.standings
         followed = self._default_followed(standings) if self.chosen is None else self.chosen
         leader = standings[0] if self.race.shared else None
+        car = self.race.core.config.car
         return Frame(
             stages=(self._stage(view, standings, followed),),
             figures=self._figures(followed),
             standings=tuple(
-                TableRow(**vars(standing), colour=self._colours[standing.racer], status=words.status(standing, leader))
-                for standing in standings
+                TableRow(**vars(it), colour=self._colours[it.racer], status=words.status(it, leader, car))
+                for it in standings
             ),
             network=self._network(followed) if view.panels else None,
             sight=self._sight(followed) if view.panels else None,
             place=self.race.track.name,
-            note=words.verdict(standings) if len(standings) > 1 else None,
+            note=(words.verdict(standings, car) or self.race.note) if len(standings) > 1 else None,
         )
 
     def _default_followed(self, standings: Sequence[Standing]) -> int:
@@ -79,7 +81,7 @@ class RaceScene(Scene):
         figures |= {
             "time": f"{now.seconds[0]:.1f} s",
             "speed": f"{words.KMH * now.speed[0]:3.0f} km/h",
-            "distance": f"{max(now.distance[0], 0):.0f} m",
+            "distance": metres_text(now.distance[0], now.car),
             **words.counts(now, 0, self.race.core.config),
         }
         if now.laps[0]:
@@ -95,13 +97,17 @@ class RaceScene(Scene):
         pixels = self._drivers[index].picture(racer.car) if index in self._drivers else None
         return None if pixels is None else Sight(f"WHAT {racer.name} SEES", pixels)
 
-    def _rays(self, index: int) -> Rays | None:
+    def _rays(self, index: int, *, thinned: bool = False) -> Rays | None:
         if (cars := self._drivers.get(index)) is None:
             return None
-        ends = cars.ray_ends(np.array([self.race.racers[index].car]))
-        return Rays(self.race.snapshots[index].pose, ends, cars.cores[0].config.rays)
+        angles = cars.cores[0].config.rays
+        rays = kept_rays(len(angles)) if thinned else np.arange(len(angles))
+        ends = cars.ray_ends(np.array([self.race.racers[index].car]), rays)
+        return Rays(self.race.snapshots[index].pose, ends, tuple(np.take(angles, rays).tolist()))
 
     def _stage(self, view: View, standings: Sequence[Standing], followed: int) -> Stage:
+        if view.rosters:
+            return Stage(self.race.snapshots[followed], roster=self._roster(standings))
         racers, snapshots, poses = self.race.racers, self.race.snapshots, self.race.poses
         order = [standing.racer for standing in standings]
         paint = np.array(self._colours)
@@ -122,7 +128,6 @@ class RaceScene(Scene):
             tags=tags if len(racers) > 1 else (),
             trails=self._marks.trails({index: self._colours[index] for index in shown if racers[index].running}),
             skids=self._marks.skids,
-            roster=self._roster(standings) if view.rosters else None,
         )
 
     def _roster(self, standings: Sequence[Standing]) -> Roster:
@@ -138,7 +143,8 @@ class RaceScene(Scene):
             speed=now.speed[0],
             ending="" if self.race.racers[index].running else words.ending(now, 0, standing.ending == "crashed"),
             opponents=now.rivals[0, :0] if self.race.shared else now.rivals[0],
-            rays=self._rays(index),
+            obstacles=now.obstacles[0],
+            rays=self._rays(index, thinned=True),
             network=self._network(index),
             figures=self._figures(index),
         )

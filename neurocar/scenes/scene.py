@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, TypeVar
 
 from neurocar.scenes.frames import Frame
-from neurocar_env import Track
+from neurocar_env import Car, Track
 
-_LONG_TRACK = 1500  # m; beyond this, cars are specks in the whole-track view
+_LONG_TRACK = 1500  # m; beyond this, full-size cars are specks in the whole-track view
 Sample = TypeVar("Sample")
 RayMode: TypeAlias = Literal["leader", "all", "off"]
 _NEXT_RAY_MODE: dict[RayMode, RayMode] = {"leader": "all", "all": "off", "off": "leader"}
@@ -26,7 +26,7 @@ class View:
     rays: RayMode = "leader"
     wrecks: bool = True
     panels: bool = True
-    rosters: bool = False  # whether stages describe every car, so that one can be chosen after the event
+    rosters: bool = False  # whether stages describe each car for drawing it later, in place of showing the cars
 
     @property
     def zoom(self) -> float:
@@ -53,14 +53,16 @@ class Scene(ABC):
     Attributes:
         chosen: the number of the car to follow, or None for the leader.
         prefers_following: whether the track is too long to show whole.
+        steps_per_second: the steps of `advance` in a simulated second.
         steps_per_action: the cars move only once in this many steps.
     """
 
     steps_per_action = 1
 
-    def __init__(self, track: Track) -> None:
+    def __init__(self, track: Track, car: Car, steps_per_second: int) -> None:
+        self.steps_per_second = steps_per_second
         self.chosen: int | None = None
-        self.prefers_following = bool(track.lanes) or track.length > _LONG_TRACK
+        self.prefers_following = bool(track.lanes) or track.length > _LONG_TRACK * car.scale
 
     @property
     @abstractmethod

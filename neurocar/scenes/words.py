@@ -6,7 +6,8 @@ import numpy as np
 
 from neurocar.racing import Standing
 from neurocar.scenes.frames import ChangeMark
-from neurocar_env import Config, Snapshot
+from neurocar_env import Car, Config, Snapshot
+from neurocar_env.rendering.units import metres_text
 from trainers import GenerationView, Training
 
 KMH = 3.6  # in 1 m/s
@@ -33,20 +34,23 @@ def ending(now: Snapshot, car: int, crashed: bool) -> str:
     """Return how a car's episode ended, in words that follow its name."""
     if now.finished[car]:
         return f"finished in {now.seconds[car]:.2f} s"
-    return f"{'crashed after' if crashed else 'covered'} {max(now.distance[car], 0):.0f} m in {now.seconds[car]:.1f} s"
+    distance = metres_text(now.distance[car], now.car)
+    return f"{'crashed after' if crashed else 'covered'} {distance} in {now.seconds[car]:.1f} s"
 
 
-def status(standing: Standing, leader: Standing | None) -> str:
+def status(standing: Standing, leader: Standing | None, car: Car) -> str:
     """Return a racer's finishing time, or how far it has come. With a `leader`, a running car shows its gap."""
-    distance = f"{max(standing.distance, 0):.0f} m"
+    distance = metres_text(standing.distance, car)
     if standing.finished:
         return f"{standing.time:.2f} s"
     if standing.ending != "racing":
         return f"{standing.ending} {'for' if standing.ending == 'survived' else 'at'} {distance}"
-    return f"+{leader.distance - standing.distance:.0f} m" if leader and leader is not standing else distance
+    if leader and leader is not standing:
+        return f"+{metres_text(leader.distance - standing.distance, car)}"
+    return distance
 
 
-def verdict(standings: Sequence[Standing]) -> str:
+def verdict(standings: Sequence[Standing], car: Car) -> str:
     """Return who has won a race of two or more, and by how much. Before that is known, return nothing."""
     first, second = standings[:2]
     is_over = all(standing.ending != "racing" for standing in standings)
@@ -57,7 +61,8 @@ def verdict(standings: Sequence[Standing]) -> str:
         return f"{first.name} wins by {margin:.2f} s" if margin else f"{first.name} and {second.name} tie"
     if second.ending == "racing":
         return f"{first.name} wins"
-    return f"{first.name} {'wins' if first.finished else 'gets farthest'} by {first.distance - second.distance:.0f} m"
+    lead = metres_text(first.distance - second.distance, car)
+    return f"{first.name} {'wins' if first.finished else 'gets farthest'} by {lead}"
 
 
 def biography(member: int, generation: GenerationView, scores: np.ndarray) -> str:

@@ -1,6 +1,7 @@
 """One HTML file that holds recordings and their player, and asks the network for nothing."""
 
 import base64
+import functools
 import hashlib
 import io
 import itertools
@@ -21,7 +22,8 @@ from trainers import lineage_image
 
 _HERE = Path(__file__).parent
 _WORD = 2**16 - 1  # poses and speeds are stored as 16-bit shares of their range
-_MARGIN = 300.0  # m round a track's walls, in which traffic may be
+_MARGIN = 300.0  # m round a highway's walls, in which traffic may be
+_NARROW = 5.0  # m: the walls of a narrower road are given in millimetres
 _FULL_SPEED = 160.0  # m/s
 _MOST_EDGES = 200  # the strongest of a network
 _CURVE_POINTS = 400
@@ -39,21 +41,24 @@ def _packed(values: np.ndarray, dtype: str) -> str:
     return base64.b64encode(np.rint(np.nan_to_num(values)).astype(dtype).tobytes()).decode()
 
 
+@functools.lru_cache(maxsize=8)
 def _box_of(track: Track) -> tuple[np.ndarray, float]:
     """Return the corner and the side of the square in which positions are given."""
-    walls = track.outlines[0]
-    return walls.min(axis=0) - _MARGIN, float(np.ptp(walls, axis=0).max()) + 2 * _MARGIN
+    walls, margin = np.vstack(track.outlines), _MARGIN if track.lanes else track.width
+    return walls.min(axis=0) - margin, float(np.ptp(walls, axis=0).max()) + 2 * margin
 
 
 def _track_data(track: Track) -> dict[str, object]:
     corner, side = _box_of(track)
     across = np.array([-np.sin(track.headings[0]), np.cos(track.headings[0])])
+    start_line = track.centerline[0] + np.outer(track.sides[0] * [-1, 1], across)
+    digits = 2 if track.width > _NARROW else 3
     return {
         "name": track.name,
         "corner": corner.tolist(),
         "side": side,
-        "walls": [ring.round(2).ravel().tolist() for ring in track.outlines],
-        "startLine": (track.centerline[0] + np.outer(track.sides[0] * [-1, 1], across)).round(2).ravel().tolist(),
+        "walls": [ring.round(digits).ravel().tolist() for ring in track.outlines],
+        "startLine": start_line.round(digits).ravel().tolist(),
     }
 
 
@@ -85,7 +90,8 @@ def _rays_data(rays: list[Rays]) -> dict[str, object]:
     ends, poses = np.vstack([frame.ends for frame in rays]), np.vstack([frame.poses for frame in rays])
     lengths = np.linalg.norm(ends - poses[:, None, :2], axis=-1)
     reach = max(float(lengths.max()), 1e-6)
-    return {"angles": rays[0].angles, "reach": reach, "lengths": _packed(255 * lengths / reach, "u1")}
+    # Roots keep the near walls exact, where a long ray's byte would be too coarse for a model car.
+    return {"angles": rays[0].angles, "reach": reach, "roots": _packed(255 * np.sqrt(lengths / reach), "u1")}
 
 
 def _network_data(networks: list[Network], shared: _Shared) -> dict[str, object]:
@@ -116,6 +122,7 @@ def _car_data(reports: list[CarReport], biography: str, track: Track, shared: _S
         "figures": _figures_data([report.figures for report in reports]),
         "motion": _motion_data(np.array([it.pose for it in reports]), [it.speed for it in reports], track),
         "opponents": _others_data(np.array([report.opponents for report in reports]), track),
+        "boxes": last.obstacles.round(3).tolist(),
         "rays": _rays_data(rays) if rays else None,
         "network": _network_data(networks, shared) if networks else None,
     }
@@ -129,6 +136,8 @@ def _stage_data(stage: RecordedStage, shared: _Shared) -> dict[str, object]:
         "sample": f"showing {len(stage.cars)} of {stage.roster.sample_of} cars" if stage.roster.sample_of else "",
         "track": shared.tracks.setdefault(track, len(shared.tracks)),
         "carSize": [car.length, car.width],
+        "carScale": car.scale,
+        "boxSide": car.box_side,
         "traffic": _others_data(np.pad(traffic, ((0, 0), (0, 0), (0, 1))), track),  # it all faces along x
         "cars": [_car_data(it, stage.roster.biography(number), track, shared) for number, it in stage.cars.items()],
     }

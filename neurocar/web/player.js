@@ -6,11 +6,14 @@ const byId = (id) => document.getElementById(id);
 const COLOURS = {
   grass: "#2f543a", mown: "#32593e", road: "#393c44", line: "#e8eaed", ray: "#78cdf5", leader: "#ffdd33",
   muted: "#969faf", rule: "#343a48", card: "#1c2029", best: "#ff8a30", mean: "#4dabf7", success: "#51cf66",
-  traffic: "#a8afba",
+  traffic: "#a8afba", box: "#fad23c", boxEdge: "#966914",
 };
 const WORD = 65535;
 const FOLLOWED_CAR_LENGTHS = 15; // across the shorter side
 const LEAST_CAR_PIXELS = 11;
+const LEAST_BOX_PIXELS = 5;
+const MOST_RAY_LINES = 64; // more are drawn as a fan
+const BLIND_DEGREES = 10; // a fan leaves out the ground between two rays that are farther apart
 const TRAIL_SECONDS = 1.5;
 const PAUSE_SECONDS = 1; // at the end of a chapter
 
@@ -31,7 +34,7 @@ function openCar(car) {
     ...car,
     ...openMotion(car.motion),
     opponents: car.opponents.map(openMotion),
-    rays: rays && { ...rays, lengths: unpack(rays.lengths, Uint8Array) },
+    rays: rays && { ...rays, roots: unpack(rays.roots, Uint8Array) },
     network: network && {
       layout: data.layouts[network.layout],
       ends: unpack(network.ends, Uint16Array),
@@ -48,7 +51,7 @@ function openStage(recording) {
     road.moveTo(ring[0], ring[1]);
     for (let i = 2; i < ring.length; i += 2) road.lineTo(ring[i], ring[i + 1]);
   }
-  const [xs, ys] = [0, 1].map((axis) => track.walls[0].filter((_, i) => i % 2 === axis).sort((a, b) => a - b));
+  const [xs, ys] = [0, 1].map((axis) => track.walls.flat().filter((_, i) => i % 2 === axis).sort((a, b) => a - b));
   const [caption, canvas] = [element("figcaption"), element("canvas")];
   byId("stages").append(element("figure", caption, canvas));
   const [cars, traffic] = [recording.cars.map(openCar), recording.traffic.map(openMotion)];
@@ -139,12 +142,12 @@ function drawGround(context, stage, camera, width, height) {
     context.fillRect(x, camera.y - halfHeight, stripe, 2 * halfHeight);
   }
   context.strokeStyle = COLOURS.line;
-  context.lineWidth = Math.max(0.5, 2 / camera.scale);
+  context.lineWidth = Math.max(0.5 * stage.carScale, 2 / camera.scale);
   context.stroke(stage.road);
   context.fillStyle = COLOURS.road;
   context.fill(stage.road, "evenodd");
   const line = stage.track.startLine;
-  stroke(context, [line.slice(0, 2), line.slice(2)], COLOURS.line, Math.max(1, 2 / camera.scale));
+  stroke(context, [line.slice(0, 2), line.slice(2)], COLOURS.line, Math.max(stage.carScale, 2 / camera.scale));
 }
 
 function drawCar(context, stage, car, camera, isFollowed) {
@@ -170,18 +173,39 @@ function drawCar(context, stage, car, camera, isFollowed) {
 function drawTrailAndRays(context, stage, car, camera) {
   const times = Array.from({ length: 16 }, (_, i) => Math.max(state.time - (i * TRAIL_SECONDS) / 15, 0));
   const trail = times.map((time) => poseAt(stage, car, time)).map(({ x, y }) => [x, y]);
-  stroke(context, trail, `${car.colour}88`, Math.max(0.5, 2 / camera.scale));
+  stroke(context, trail, `${car.colour}88`, Math.max(0.5 * stage.carScale, 2 / camera.scale));
   if (!(car.rays && byId("rays").checked)) return;
   const { x, y, heading } = poseAt(stage, car, state.time);
   const { before, after, share } = framesAt(car, state.time);
-  const { angles, reach, lengths } = car.rays;
-  angles.forEach((degrees, ray) => {
-    const [first, second] = [before, after].map((frame) => lengths[frame * angles.length + ray]);
-    const metres = (reach * (first + share * (second - first))) / 255;
+  const { angles, reach, roots } = car.rays;
+  const ends = angles.map((degrees, ray) => {
+    const [first, second] = [before, after].map((frame) => (roots[frame * angles.length + ray] / 255) ** 2);
+    const metres = reach * (first + share * (second - first));
     const angle = heading + (degrees * Math.PI) / 180;
-    const end = [x + metres * Math.cos(angle), y + metres * Math.sin(angle)];
-    stroke(context, [[x, y], end], COLOURS.ray, 1 / camera.scale);
+    return [x + metres * Math.cos(angle), y + metres * Math.sin(angle)];
   });
+  if (ends.length <= MOST_RAY_LINES) {
+    for (const end of ends) stroke(context, [[x, y], end], COLOURS.ray, 1 / camera.scale);
+    return;
+  }
+  const outline = ends.flatMap((end, ray) => (Math.abs(angles[ray] - angles[ray - 1]) < BLIND_DEGREES ? [end] : [[x, y], end]));
+  stroke(context, [...outline, [x, y]], `${COLOURS.ray}88`, 1 / camera.scale);
+  context.fillStyle = `${COLOURS.ray}46`;
+  context.fill();
+}
+
+function drawBoxes(context, stage, car, camera) {
+  const side = Math.max(stage.boxSide, LEAST_BOX_PIXELS / camera.scale);
+  for (const [x, y, heading] of car.boxes) {
+    context.save();
+    context.translate(x, y);
+    context.rotate(heading);
+    for (const [size, colour] of [[side, COLOURS.boxEdge], [0.7 * side, COLOURS.box]]) {
+      context.fillStyle = colour;
+      context.fillRect(-size / 2, -size / 2, size, size);
+    }
+    context.restore();
+  }
 }
 
 function drawStage(stage) {
@@ -194,6 +218,7 @@ function drawStage(stage) {
   context.translate(-camera.x, -camera.y);
   drawGround(context, stage, camera, width, height);
   drawTrailAndRays(context, stage, followed, camera);
+  drawBoxes(context, stage, followed, camera);
   for (const other of [...stage.traffic, ...followed.opponents]) {
     const hasLeft = other.frames < followed.frames && frameAt(state.time) >= other.frames;
     if (!hasLeft) drawCar(context, stage, other, camera, false);

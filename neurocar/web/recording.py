@@ -8,9 +8,8 @@ import numpy as np
 
 from neurocar.scenes.frames import CarReport, Frame, Roster, Stage
 from neurocar.scenes.scene import Scene, View, sampled
-from neurocar_env import STEPS_PER_SECOND
 
-_STEPS_PER_FRAME = 3
+_FRAMES_PER_SECOND = 10  # or more, so that whole steps lie between two
 _MOST_FRAMES = 1200  # of one recording; a longer one takes them less often
 _MOST_CARS, _LEAST_CARS = 64, 3  # of a population
 _BEST_CARS = 6  # the others are spread evenly over the ranking
@@ -41,11 +40,12 @@ class Recording:
 
 def record(scene: Scene, label: str, generation: int | None = None, most_bytes: int = 0) -> Recording:
     """Play the scene to its end. Of a population, keep about as many cars as `most_bytes` holds."""
-    steps = -(-_STEPS_PER_FRAME // scene.steps_per_action) * scene.steps_per_action
+    steps = max(scene.steps_per_second // _FRAMES_PER_SECOND, 1)
+    steps = -(-steps // scene.steps_per_action) * scene.steps_per_action
     frames, steps = sampled(scene, lambda: scene.frame(_VIEW), steps, _MOST_FRAMES)
     series = [stages for stages in zip(*(frame.stages for frame in frames), strict=True) if stages[0].roster]
     stages = [_record_stage(stages, most_bytes // len(series)) for stages in series]
-    return Recording(label, generation, frames, stages, steps / STEPS_PER_SECOND, scene.prefers_following)
+    return Recording(label, generation, frames, stages, steps / scene.steps_per_second, scene.prefers_following)
 
 
 def _record_stage(frames: Sequence[Stage], most_bytes: int) -> RecordedStage:

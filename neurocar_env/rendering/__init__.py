@@ -1,1 +1,1 @@
-"""Drawing with pygame-ce. Nothing imports this package until a picture is asked for."""
+"""Drawing with pygame-ce. Nothing imports pygame until a picture is asked for."""

@@ -10,6 +10,7 @@ from neurocar_env.car import Car
 from neurocar_env.rendering.camera import Camera
 from neurocar_env.rendering.scenery import TILE, Scenery
 from neurocar_env.rendering.text import draw_plate, draw_text
+from neurocar_env.rendering.units import metres_text
 from neurocar_env.snapshot import Snapshot
 from neurocar_env.tracks.track import Track
 
@@ -21,6 +22,11 @@ _LEAST_BOX_PIXELS = 5
 _TILES_KEPT = 400  # 60 MB; a 4K screen shows 260
 _LEAST_CAR_PIXELS = 9
 _DETAIL_PIXELS = 24
+_MOST_LINES = 128  # more rays than this would merge into a sheet
+_THINNED_LINES = 19
+_MOST_FAN_CORNERS = 540
+_FAN_OPACITY = 70
+_BLIND_GAP = np.radians(10)  # a fan leaves out the ground between two rays that are farther apart
 
 # Outlines as complex numbers, for a car that reaches from -1 to 1 both ways and faces right.
 _BODY = np.array([1 + 0.55j, 0.8 + 1j, -0.88 + 1j, -1 + 0.7j, -1 - 0.7j, -0.88 - 1j, 0.8 - 1j, 1 - 0.55j])
@@ -97,7 +103,15 @@ class Renderer:
         self.draw_cars(surface, camera, now.car, rivals, _RIVAL, outline=_GLASS)
 
     def draw_rays(self, surface: pygame.Surface, camera: Camera, poses: np.ndarray, ends: np.ndarray) -> None:
-        """Draw rays from the cars to `ends`, which is (cars, rays, 2). A lone car's rays end in a dot."""
+        """Draw rays from the cars to `ends`, which is (cars, rays, 2). A lone car's rays end in a dot.
+
+        Very many rays are drawn as a translucent fan for a lone car, and thinned out for several.
+        """
+        if ends.shape[1] > _MOST_LINES:
+            if len(poses) == 1:
+                _draw_fan(surface, camera, poses[0], ends[0])
+                return
+            ends = ends[:, np.linspace(0, ends.shape[1] - 1, _THINNED_LINES).round().astype(int)]
         for origin, points in zip(
             camera.to_pixels(poses[:, :2]).tolist(), camera.to_pixels(ends).tolist(), strict=True
         ):
@@ -135,7 +149,27 @@ class Renderer:
             self.draw_map(surface, track, pose, CAR_COLOUR)
         draw_plate(surface, pygame.Rect(10, 10, 136, 56))
         draw_text(surface, f"{now.speed[car] * 3.6:.0f} km/h", 20, bold=True, topleft=(20, 13))
-        draw_text(surface, f"{now.seconds[car]:.1f} s   {now.distance[car]:.0f} m", 13, topleft=(20, 41))
+        draw_text(
+            surface, f"{now.seconds[car]:.1f} s   {metres_text(now.distance[car], now.car)}", 13, topleft=(20, 41)
+        )
+
+
+def _draw_fan(surface: pygame.Surface, camera: Camera, pose: np.ndarray, ends: np.ndarray) -> None:
+    """Tint the ground that a dense scan covers, and mark where its rays end."""
+    origin = camera.to_pixels(pose[:2]) @ [1, 1j]
+    rays = (camera.to_pixels(ends) @ [1, 1j] - origin)[:: -(-len(ends) // _MOST_FAN_CORNERS)]
+    bearings = np.angle(rays * np.exp(1j * pose[2]))
+    rays, gaps = rays[np.argsort(bearings)], np.diff(np.sort(bearings), append=bearings.min() + 2 * np.pi)
+    # Filling takes time for each row of pixels, also beyond the picture.
+    width, height = camera.size
+    reach = np.abs(np.array([0, width, 1j * height, width + 1j * height]) - origin).max()
+    outline = origin + np.insert(rays / np.maximum(np.abs(rays) / reach, 1), np.flatnonzero(gaps > _BLIND_GAP) + 1, 0)
+    layer = pygame.Surface(surface.get_size(), pygame.SRCALPHA)
+    area = pygame.draw.polygon(layer, (*_RAY, _FAN_OPACITY), outline.view(float).reshape(-1, 2).tolist())
+    surface.blit(layer, area, area)
+    points = (origin + rays).view(float).reshape(-1, 2)
+    for x, y in points[((points >= 1) & (points < camera.size)).all(axis=1)].tolist():
+        surface.fill(_HIT, (x - 1, y - 1, 3, 3))
 
 
 def _map_of(track: Track, height: int) -> tuple[pygame.Surface, Camera]:

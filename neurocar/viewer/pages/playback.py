@@ -10,7 +10,6 @@ from neurocar.scenes.scene import Scene, View
 from neurocar.viewer.pages.controls import Control, Item, grouped, stepper, switch, toggle
 from neurocar.viewer.pages.window import Page, Window
 from neurocar.viewer.painting.painter import Painter
-from neurocar_env import STEPS_PER_SECOND
 
 _FASTEST = 64
 _LONGEST_FRAME = 0.1  # s; after a slower frame, time is dropped, not made up
@@ -33,7 +32,7 @@ class Playback(Page, Generic[SceneT]):
     def update(self, seconds: float) -> None:
         """Advance the scene by the whole steps that are due."""
         if not self.paused:
-            due = self._steps_owed + min(seconds, _LONGEST_FRAME) * STEPS_PER_SECOND * self.speed
+            due = self._steps_owed + min(seconds, _LONGEST_FRAME) * self.scene.steps_per_second * self.speed
             steps, self._steps_owed = divmod(due, 1)
             self.scene.advance(int(steps))
 
