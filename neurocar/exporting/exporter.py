@@ -7,13 +7,15 @@ from neurocar.drivers import DriverLike, identified
 from neurocar.exporting.header import header_lines, wrapped
 from neurocar.exporting.lowering import lowered
 from neurocar.exporting.real_car import config_of, drive_for, why_no_drive
+from neurocar.exporting.to_c import c_file
+from neurocar.exporting.to_onnx import onnx_file
 from neurocar.exporting.to_python import python_file
 from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, replacing
 from neurocar_env.sim.car.controls import action_space
 from neurocar_env.sim.sensing.observation import describe
 
-_WRITERS = {".py": python_file}
+_SOURCE_WRITERS = {".c": c_file, ".py": python_file}
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def export(driver: DriverLike, output: PathLike) -> Export:
     """
     path = Path(output).expanduser()
     suffix = path.suffix.lower()
-    if suffix not in _WRITERS:
+    if suffix not in (".onnx", *_SOURCE_WRITERS):
         raise InputError(f"cannot export to {output}: its name should end in .onnx, .c or .py")
     found = identified(driver)
     if (champion := found.champion) is None:
@@ -64,7 +66,7 @@ def export(driver: DriverLike, output: PathLike) -> Export:
     header = header_lines(found, champion.about, program, config)
     if reason:
         header += ["", *wrapped(f"There is no drive() for a real car's scan: {reason}.")]
-    content = _WRITERS[suffix](program, header, drive)
+    content = onnx_file(program, header) if suffix == ".onnx" else _SOURCE_WRITERS[suffix](program, header, drive)
     with replacing(path) as draft:
         draft.write_bytes(content)
     return Export(path, program.observation.size, program.action.size, program.memory.size, not reason, reason)

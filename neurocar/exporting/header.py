@@ -10,6 +10,7 @@ from neurocar.exporting.program import Program
 from neurocar_env import Config
 from neurocar_env.sim.car.controls import LABELS
 from neurocar_env.sim.sensing.commands import MEAN_SECONDS
+from neurocar_env.sim.sensing.lookahead import _FULL_RADIUS, _NEARLY_STRAIGHT, STATIONS
 from neurocar_env.sim.sensing.observation import describe
 from neurocar_env.sim.sensing.sensors import _FULL_YAW_RATE, SENSORS
 from trainers.policies.champion import About
@@ -36,7 +37,7 @@ def header_lines(driver: Driver, about: About, program: Program, config: Config 
     if config:
         rate, repeat = config.steps_per_second, config.action_repeat
         lines += [f"steps_per_second: {rate}", f"action_repeat: {repeat}"]
-        lines.append(f"The network acts {rate / repeat:g} times a second. Each action holds for {repeat} of the steps.")
+        lines.append(f"So the network acts {rate / repeat:g} times a second.")
     if layout.memory:
         lines.append(f"It remembers {layout.memory} values from one action to the next. They start at 0.")
     lines += ["", f"Inputs ({program.observation.size}). Give them as listed: the normaliser is inside."]
@@ -91,9 +92,26 @@ def _sensor_units(name: str, config: Config) -> list[str]:
             f"{steering}, following the commands at {car.steering_rate:g} rad/s",
             f"{steering}, the expected steering averaged with a time constant of {MEAN_SECONDS:g} s",
         ],
+        "lookahead": [
+            "-1 at the road's right edge and 1 at its left",
+            "the sine of the angle to the centre line",
+            *_curvature_units("mean curvature", config),
+            *_curvature_units("mean absolute curvature", config),
+        ],
+        "rivals": [
+            "1 if there is such a car in range, else 0",
+            *2 * [f"m / {config.ray_range:g}"],
+            *2 * [f"its velocity less this car's, in {speed}"],
+        ],
     }.get(name, [f"as NeuroCar's {name} sensor gives it"])
     count = len(sensor.labels_for(config.rays))
     return [f"{units[row % len(units)]}, from {sensor.bounds[0]:g} to {sensor.bounds[1]:g}" for row in range(count)]
+
+
+def _curvature_units(what: str, config: Config) -> list[str]:
+    radius = _FULL_RADIUS * config.lookahead_scale
+    root = f"c / sqrt(|c| + {_NEARLY_STRAIGHT:g}), where c is {radius:.4g} m times the stretch's {what}"
+    return [root] * (len(STATIONS) - 1)
 
 
 def _outputs(about: About, layout: Layout, config: Config | None) -> list[str]:

@@ -1,13 +1,13 @@
 """Writing a program as one Python file that needs NumPy alone."""
 
 import textwrap
-from importlib.resources import files
 from typing import assert_never
 
 import numpy as np
 
 from neurocar.exporting import program as p
 from neurocar.exporting.real_car import Constant, Drive
+from neurocar.exporting.templates import template
 
 _WIDTH = 116  # characters
 _ACTION_TYPES = {"box": "float32", "discrete": "int64", "binary": "int8"}
@@ -42,7 +42,7 @@ def python_file(program: p.Program, header: list[str], drive: Drive | None) -> b
         f"ACTION_TYPE = np.{_ACTION_TYPES[layout.action]}",
         *([f"SENSORS = {drive.sensors}", *map(_definition, drive.constants)] if drive else ()),
         "\n",
-        _template("driver.py.txt") + (_template("drive.py.txt") if drive else ""),
+        template("driver.py") + (template("drive.py") if drive else ""),
         "",
         "def _network(observation, memory):",
         '    """Return the actions and the next memory. Each has a row for each row of the arguments."""',
@@ -53,10 +53,6 @@ def python_file(program: p.Program, header: list[str], drive: Drive | None) -> b
         "",
     ]
     return "\n".join(lines).encode("ascii")
-
-
-def _template(name: str) -> str:
-    return (files("neurocar.exporting") / "templates" / name).read_text(encoding="ascii")
 
 
 def _definition(constant: Constant) -> str:

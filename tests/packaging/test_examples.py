@@ -14,7 +14,7 @@ import subprocess
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import ROOT, command, fingerprint, neurocar, python
+from support import ROOT, command, fingerprint, neurocar, python, sized
 
 import neurocar_env  # noqa: F401  (registers the ids)
 import trainers
@@ -62,6 +62,12 @@ def test_the_reward_example_moves_the_car_left(tmp_path, monkeypatch):
     assert 1 < np.median(np.genfromtxt(tmp_path / "trace.csv", delimiter=",", names=True)["offset"]) < 3
 
 
+def test_following_the_gap_finishes_most_small_tracks(monkeypatch):
+    monkeypatch.chdir(EXAMPLES)
+    task = "--env", "NeuroCar-F1Tenth-v0", "--episodes", sized(1, 10, 100)
+    assert neurocar("eval", "follow_the_gap:policy", *task, "--json").json["success_rate"] >= 0.9
+
+
 def test_the_docs_show_the_reward_example_as_it_is():
     code = (EXAMPLES / "my_reward.py").read_text(encoding="utf-8").partition("\n\n")[2]
     assert code in (ROOT / "docs" / "own-task.md").read_text(encoding="utf-8")
@@ -96,6 +102,7 @@ def test_the_api_reference_lists_every_public_name(package):
         "neurocar.comparison.summary:Comparison",
         "neurocar.comparison.entries:Entry",
         "neurocar.drivers:Driver",
+        "neurocar.exporting.exporter:Export",
         "neurocar.media.filming:Film",
         "neurocar.viewer.windows:RaceResult",
         "neurocar.viewer.windows:DriveResult",

@@ -1,0 +1,47 @@
+"""Follow the gap, the classic F1TENTH driver: steer into the widest free part of the scan. It learns nothing.
+
+From this folder:
+
+    neurocar eval follow_the_gap:policy --env NeuroCar-F1Tenth-v0
+    neurocar video follow_the_gap:policy --env NeuroCar-F1Tenth-v0 -o gap.mp4
+"""
+
+import numpy as np
+
+# The environment's lidar and car.
+ANGLES = np.linspace(-2.35, 2.35, 1080)  # rad, from right to left
+RAY_RANGE = 30.0  # m
+MAX_STEERING = 0.4  # rad
+TOP_SPEED = 8.0  # m/s
+WHEELBASE = 0.33  # m
+
+AHEAD = np.abs(ANGLES) < np.pi / 2  # the beams in which a gap is looked for
+BUBBLE = 0.33  # m that the car's centre keeps from all that it sees
+HORIZON = 3.0  # m; all that is farther is equally free
+AIM = 1.0  # m to the point that the car steers for
+SIDEWAYS = 5.0  # m/s^2 in a bend
+BRAKING = 3.0  # m/s^2
+
+
+def policy(observation):
+    """Return the steering and the target speed, each from -1 to 1, for the scan and the speed."""
+    ranges, angles = observation[:-1][AHEAD] * RAY_RANGE, ANGLES[AHEAD]
+
+    # Put a bubble round each point of the scan. A direction is free up to the first bubble in its way.
+    directions = angles[::6]
+    off = angles[::2] - directions[:, None]
+    in_the_way = (np.abs(ranges[::2] * np.sin(off)) < BUBBLE) & (np.cos(off) > 0.3)
+    free = np.where(in_the_way, ranges[::2] * np.cos(off), RAY_RANGE).min(axis=1)
+
+    # A gap is a run of directions that are nearly as free as the freest. Head for the middle of the widest.
+    is_open = free >= 0.9 * min(free.max(), HORIZON)
+    starts, ends = np.flatnonzero(np.diff(is_open, prepend=False, append=False)).reshape(-1, 2).T
+    widest = (ends - starts).argmax()
+    heading = directions[starts[widest] : ends[widest]].mean()
+
+    curvature = 2 * np.sin(heading) / AIM
+    steering = np.arctan(curvature * WHEELBASE)
+    for_the_bend = np.sqrt(SIDEWAYS / max(abs(curvature), 0.01))
+    to_stop_in_time = np.sqrt(2 * BRAKING * free[len(free) // 2])
+    speed = min(for_the_bend, to_stop_in_time)
+    return np.clip([steering / MAX_STEERING, 2 * speed / TOP_SPEED - 1], -1, 1)
