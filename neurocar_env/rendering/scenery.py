@@ -101,6 +101,8 @@ def _joined(marks: list[Marks]) -> Marks:
 def _kerbs(track: Track, unit: float) -> Marks:
     tight = np.abs(track.curvature) > 1 / (_KERB_RADIUS * track.width)
     nodes = np.flatnonzero((np.convolve(tight, np.ones(7), "same") > 3)[: None if track.closed else -1])
+    if track.has_own_walls:  # they do not follow the road's edges
+        nodes = nodes[:0]
     colours = np.where((nodes // 2 % 2)[:, None], _RED, _WHITE)
     right, left = track.sides.T
     return _joined(

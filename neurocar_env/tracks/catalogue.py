@@ -31,7 +31,7 @@ BUILT_IN_NAMES = (*_LAYOUTS, *SERIES)
 _GENERATED = re.compile(rf"(?:{'|'.join(SERIES)})(?::\d{{1,15}})?")
 # A map is two files, so the content of one does not identify its road.
 _NAME_OTHER_FILES = (".yaml", ".yml", ".png", ".pgm")
-_MAY_BE_NONE = ("widths", "closed", "scale", "road_width", "default_width")
+_MAY_BE_NONE = ("widths", "closed", "scale", "road_width", "default_width", "outlines")
 TRACKS_KEPT = 400  # in the cache when nothing uses them; enough for the three splits of the default pool
 
 track_cache: WeakCache[Track] = WeakCache(TRACKS_KEPT)

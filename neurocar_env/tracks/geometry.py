@@ -3,6 +3,7 @@
 import numpy as np
 import shapely
 
+LONGEST_WALL = 40.0  # m; single-precision rays lose accuracy on longer ones
 _NODES_PER_WIDTH = 8  # points of the centre line in one road width of length
 _STRIP_NODES = 128  # at most, in one polygon of the surface
 
@@ -120,6 +121,23 @@ def turns(points: np.ndarray, closed: bool) -> tuple[np.ndarray, np.ndarray]:
     if not closed:
         angles[[0, -1]] = lengths[-1] = 0
     return angles, (lengths + np.roll(lengths, 1)) / 2
+
+
+def _ranges(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return every whole number from each start up to its end, and the index of the range that it is in."""
+    owners = np.repeat(np.arange(len(starts)), ends - starts)
+    return np.arange(len(owners)) + (ends - np.cumsum(ends - starts))[owners], owners
+
+
+def cells_inside(rings: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows and columns of the unit cells whose middles are in the polygon of these closed rings."""
+    (x0, y0), (x1, y1) = np.vstack([ring[:-1] for ring in rings]).T, np.vstack([ring[1:] for ring in rings]).T
+    rows, walls = _ranges(*(np.ceil(bound(y0, y1) - 0.5).astype(int) for bound in (np.minimum, np.maximum)))
+    crossings = x0[walls] + (rows + 0.5 - y0[walls]) * (x1 - x0)[walls] / (y1 - y0)[walls]
+    order = np.lexsort((crossings, rows))
+    firsts = np.ceil(crossings[order] - 0.5).astype(int)
+    columns, stretches = _ranges(firsts[::2], firsts[1::2])
+    return rows[order][::2][stretches], columns
 
 
 def road_surface(rows: np.ndarray, heading: np.ndarray, closed: bool, run_off: float) -> shapely.Polygon:

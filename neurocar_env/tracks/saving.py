@@ -10,7 +10,8 @@ from neurocar_base.files import decode
 
 FULL_SIZE = 1  # the road in metres, which other programs read as a plain table
 EXACT = 2  # the points and widths as they were given, with the track's other arguments as JSON in the stamp
-NEWEST = 3  # as EXACT, for a track whose arguments include `default_width`
+_FITTED = 3  # as EXACT, for a track whose arguments include `default_width`
+NEWEST = 4  # for a track with its own walls: the stamp holds `outlines`, alone beside a full-size road, or as in EXACT
 _STAMP = re.compile(r"neurocar-track format=(\d+) closed=(true|false)", re.IGNORECASE)
 _STAMP_WITHIN = 1000  # characters from the start
 
@@ -28,10 +29,12 @@ def is_stamped(content: bytes) -> bool:
 def stamped_text(
     points: np.ndarray, sides: np.ndarray | None, closed: bool, arguments: Mapping[str, object] | None = None
 ) -> str:
-    """Return a track file's text: of an exact format if the track's other `arguments` are given, or else full size."""
+    """Return a track file's text: exact if the track's other `arguments` include its scale, or else full size."""
     version, details, header = FULL_SIZE, "", "x_m,y_m,w_tr_right_m,w_tr_left_m"
     if arguments is not None:
-        version, details = NEWEST if "default_width" in arguments else EXACT, f" {json.dumps(arguments)}"
+        version = NEWEST if "outlines" in arguments else _FITTED if "default_width" in arguments else EXACT
+        details = f" {json.dumps(arguments)}"
+    if arguments is not None and "scale" in arguments:
         header = "x,y" if sides is None else "x,y,right_width,left_width"
     rows = (",".join(map(repr, row)) for row in (points if sides is None else np.hstack([points, sides])).tolist())
     stamp = f"# neurocar-track format={version} closed={str(closed).lower()}{details}"

@@ -1,6 +1,7 @@
 """`Track`: a road, as a centre line with a width on each side."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TypedDict, Unpack
 
@@ -12,7 +13,7 @@ from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, write_text
 from neurocar_base.text import printable
 from neurocar_env.car import Car
-from neurocar_env.tracks import fitting, geometry, saving
+from neurocar_env.tracks import fitting, geometry, own_walls, saving
 
 MAX_POINTS = 1_000_000
 MAX_COORDINATE = 1e12  # in a file's own unit
@@ -38,6 +39,7 @@ class TrackArguments(TypedDict, total=False):
     adapt: bool
     name: str
     lanes: tuple[float, ...]
+    outlines: Sequence[ArrayLike] | None
 
 
 class Track:
@@ -56,10 +58,14 @@ class Track:
         adapt: where stretches come close, narrow the default width and make the walls finer; and allow more time
             where corners are tight.
         lanes: for a straight road with traffic, the centre of each traffic lane as a share of the road's width.
+        outlines: the track's own walls, such as a map's, as (n, 2) rings in metres: the outer one, then the infield
+            and obstacles. The centre line is led round the obstacles. They hold at true scale only: with another
+            `scale` or a `road_width`, as without them, the walls are the road's edges.
 
     Attributes:
         length: in metres, along the centre line.
         closed, scale: as given or guessed.
+        has_own_walls: whether its walls are the given `outlines`.
         notes: a sentence for each guess, with the option that changes it.
     """
 
@@ -77,6 +83,7 @@ class Track:
         adapt: bool = True,
         name: str = "track",
         lanes: tuple[float, ...] = (),
+        outlines: Sequence[ArrayLike] | None = None,
     ) -> None:
         self.name = printable(name)
         self.lanes = tuple(map(float, lanes))
@@ -91,6 +98,12 @@ class Track:
         self._point_count = len(given)
         if self.closed and len(given) < 3:
             raise InputError(f"{name}: too few points: a loop needs 3 different ones, and has {len(given)}")
+        self._own_rings = () if outlines is None else own_walls.checked_rings(outlines, self.name)
+        if self._own_rings and scale is None:
+            scale = 1.0
+        if scale != 1 or road_width is not None:
+            self._own_rings = ()
+        self.has_own_walls = bool(self._own_rings)
         size = fitting.CarSize.of(car)
         self.scale = fitting.model_scale(given, sides, self.closed, size) if scale is None else float(scale)
         if scale is None and self.scale != 1:
@@ -121,6 +134,8 @@ class Track:
         line = fitting.keep_off_the_edges(*full_size, self.closed)
         self._rows = _read_only(geometry.smooth_line(*line, self.closed))
         self.length = float(geometry.arc_lengths(self._rows, self.closed)[-1])
+        if self.has_own_walls:
+            self.surface = own_walls.free_space(self._own_rings, self.centerline, self.origin, self.width, self.name)
 
     def _full_size(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the points and their right and left widths, in metres."""
@@ -134,6 +149,9 @@ class Track:
             if self.adapt and not self.lanes:
                 self._check_size(points, sides)
                 points, sides = fitting.kept_apart(points, self._default_width, self.closed)
+        if self.has_own_walls:
+            self._check_size(points, sides)
+            points, sides = own_walls.round_obstacles(points, sides, self.closed, self._own_rings[1:])
         if self._given["start"]:
             points, sides = np.hsplit(geometry.starting_at(np.hstack([points, sides]), self._given["start"]), 2)
         return points, sides
@@ -198,12 +216,14 @@ class Track:
 
     @cached_property
     def surface(self) -> shapely.Polygon:
-        """The road as a polygon, with its run-off."""
+        """The road as a polygon, with its run-off; or all the free space between the track's own walls."""
         return geometry.road_surface(self._rows, self.headings, self.closed, self.run_off)
 
     @cached_property
     def outlines(self) -> list[np.ndarray]:
         """The walls as rings, outer one first, with the road on their left and first corners repeated."""
+        if self.has_own_walls:
+            return [shapely.get_coordinates(ring) for ring in shapely.get_rings(self.surface)]
         from neurocar_env.tracks.walls import simplified  # Numba is slow to import
 
         # Only drawing needs the surface again, so a pool does not keep it.
@@ -230,6 +250,8 @@ class Track:
     def arguments(self) -> TrackArguments:
         """The arguments that build this track again. The widths are None, or have shape (n, 2)."""
         shape: TrackArguments = {"points": self._given_points, "widths": self._given_sides}
+        if self.has_own_walls:
+            shape["outlines"] = self._own_rings
         return self._given | shape | {"name": self.name, "lanes": self.lanes}
 
     def replace(self, **changes: Unpack[TrackArguments]) -> "Track":
@@ -244,6 +266,7 @@ class Track:
         return self.replace(
             points=self._given_points * [1, -1],
             widths=None if sides is None else sides[:, ::-1],
+            outlines=[ring * [1, -1] for ring in self._own_rings] or None,
             lanes=tuple(-centre for centre in self.lanes),
             name=f"{self.name} (mirrored)",
         )
@@ -266,22 +289,28 @@ class Track:
         """Return plain data that the `track` option accepts in place of this track."""
         numbers = {"points": self._given_points, "widths": self._given_sides, **self._given}
         plain = {key: np.asarray(value).tolist() for key, value in numbers.items()}
-        return {**plain, "name": self.name, "lanes": list(self.lanes)}
+        return {**plain, "name": self.name, "lanes": list(self.lanes)} | self._plain_outlines()
+
+    def _plain_outlines(self) -> dict[str, object]:
+        """Return the argument `outlines` as plain data, or nothing if the track has no walls of its own."""
+        return {"outlines": [ring.tolist() for ring in self._own_rings]} if self.has_own_walls else {}
 
     def save(self, path: PathLike) -> None:
         """Write a CSV file, in metres, that loads as the same road for any car."""
-        write_text(path, saving.stamped_text(*self._full_size(), self.closed))
+        write_text(path, saving.stamped_text(*self._full_size(), self.closed, self._plain_outlines() or None))
 
     def exact_text(self) -> str:
         """Return the text of a CSV file that loads as this very track, and takes options as its source would."""
         details = {key: value for key, value in self._given.items() if key != "closed"}
         ordered = {"scale": None, "road_width": None, "lanes": self.lanes, "name": self.name} | details
+        ordered |= self._plain_outlines()
         return saving.stamped_text(self._given_points, self._given_sides, self.closed, ordered)
 
     @cached_property
     def digest(self) -> bytes:
         """A hash that is equal for equal roads, whatever their names and however they were given."""
-        return hashlib.sha256(self._rows.tobytes() + repr((self.closed, self.lanes)).encode()).digest()
+        walls = self.walls.tobytes() if self.has_own_walls else b""
+        return hashlib.sha256(self._rows.tobytes() + repr((self.closed, self.lanes)).encode() + walls).digest()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Track) and self.digest == other.digest
@@ -299,7 +328,10 @@ class Track:
 def content_key(arguments: TrackArguments) -> bytes:
     """Return a hash that is equal for equal arguments of `Track`. It is far cheaper than building one."""
     points, sides = checked_points(arguments["points"], arguments.get("widths"), arguments.get("name", "track"))
-    others = sorted(item for item in arguments.items() if item[0] not in ("points", "widths"))
+    others = sorted(item for item in arguments.items() if item[0] not in ("points", "widths", "outlines"))
+    if (outlines := arguments.get("outlines")) is not None:
+        rings = own_walls.checked_rings(outlines, arguments.get("name", "track"))
+        others.append(("outlines", [hashlib.sha256(ring.tobytes()).digest() for ring in rings]))
     numbers = points if sides is None else np.hstack([points, sides])
     return hashlib.sha256(numbers.tobytes() + repr((numbers.shape, others)).encode()).digest()
 

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from neurocar_base.simd.kernels import compiled
-
-_LONGEST_WALL = 40.0  # m; single-precision rays lose accuracy on longer ones
+from neurocar_env.tracks.geometry import LONGEST_WALL
 
 
 def simplified(ring: np.ndarray, tolerance: float) -> np.ndarray:
@@ -35,7 +34,7 @@ def _longest_chords(ring: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.
                 x, y = ring[between, 0] - ring[start, 0], ring[between, 1] - ring[start, 1]
                 aside, along = (dx * y - dy * x) / length, (dx * x + dy * y) / length
                 left, right = max(left, aside, along - length, -along), min(right, aside)
-            if end > start + 1 and (max(left, -right) > tolerance or length > _LONGEST_WALL):
+            if end > start + 1 and (max(left, -right) > tolerance or length > LONGEST_WALL):
                 break
             kept[count + 1], bulges[count] = end, left + right
         count += 1

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from neurocar_env.tracks.geometry import cells_inside
 from neurocar_env.tracks.track import Track
 
 TILE_BITS = 5
@@ -39,13 +40,15 @@ class Ground(NamedTuple):
 
 def estimated_bytes(track: Track, cell: float) -> float:
     """Return the most memory that `paint_ground` will need for this track."""
+    if track.has_own_walls:
+        return track.surface.area / cell**2 + track.surface.length / cell * TILE
     return track.length / cell * (track.widths.max() / cell + 2 * TILE)
 
 
 def paint_ground(track: Track, cell: float) -> Ground:
     """Paint a track's ground in cells with sides of `cell` metres. A cell is road if its middle is between walls."""
     rings = [(ring - track.origin) / cell for ring in track.outlines]
-    layers = (EDGE, _beside_walls(rings)), (ROAD, _between_walls(rings))
+    layers = (EDGE, _beside_walls(rings)), (ROAD, cells_inside(rings))
     all_keys = [(rows >> TILE_BITS) * KEY_ROW + (columns >> TILE_BITS) for _, (rows, columns) in layers]
     keys = np.unique(np.concatenate([one[np.diff(one, prepend=one[0] - 1) != 0] for one in all_keys]))
     tile_rows = (keys + KEY_ROW // 2) // KEY_ROW
@@ -54,23 +57,6 @@ def paint_ground(track: Track, cell: float) -> Ground:
     for (paint, (rows, columns)), own_keys in zip(layers, all_keys, strict=True):
         tiles[2 + np.searchsorted(keys, own_keys), rows % TILE, columns % TILE] = paint
     return Ground(keys, tiles)
-
-
-def _ranges(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return every whole number from each start up to its end, and the index of the range that it is in."""
-    owners = np.repeat(np.arange(len(starts)), ends - starts)
-    return np.arange(len(owners)) + (ends - np.cumsum(ends - starts))[owners], owners
-
-
-def _between_walls(rings: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows and columns of road cells. Along a row, every other stretch between two walls is road."""
-    (x0, y0), (x1, y1) = np.vstack([ring[:-1] for ring in rings]).T, np.vstack([ring[1:] for ring in rings]).T
-    rows, walls = _ranges(*(np.ceil(bound(y0, y1) - 0.5).astype(int) for bound in (np.minimum, np.maximum)))
-    crossings = x0[walls] + (rows + 0.5 - y0[walls]) * (x1 - x0)[walls] / (y1 - y0)[walls]
-    order = np.lexsort((crossings, rows))
-    firsts = np.ceil(crossings[order] - 0.5).astype(int)
-    columns, stretches = _ranges(firsts[::2], firsts[1::2])
-    return rows[order][::2][stretches], columns
 
 
 def _beside_walls(rings: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ _SLICES = 64
 _SLICE = 2 * math.pi / _SLICES  # rad
 _EDGES = np.column_stack([np.cos(np.arange(_SLICES + 1) * _SLICE), np.sin(np.arange(_SLICES + 1) * _SLICE)])
 _BEARING_ERROR = 0.005 / _SLICE  # slices
-_LONGEST_CHAIN = 24  # walls to either side that may join to block a slice
+_LONGEST_CHAIN = 64  # walls to either side that may join to block a slice
 _MARGIN = 0.05  # m; far above the error of a single-precision ray
 
 

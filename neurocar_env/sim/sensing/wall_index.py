@@ -18,13 +18,15 @@ from neurocar_env.sim.lookup import TILE
 from neurocar_env.sim.memory import Road
 from neurocar_env.sim.sensing.hidden_walls import unhidden, with_lead_ins
 from neurocar_env.sim.sensing.sectors import SECTORS, View, sectors_with
+from neurocar_env.tracks.geometry import cells_inside
 from neurocar_env.tracks.track import Track
 
 _RUN = WIDTH // 2 - 1  # walls
 _ROAD = Road.pointer
 _CELL_WIDTHS = 0.4  # a cell's side, in road widths. It decides where runs begin, and so the last bit of a ray
+_OWN_WALLS_CELL_WIDTHS = 0.25  # a map's walls are many and short, and a smaller cell sees fewer of them
 _CROWD = 1000  # walls in sight of the average tile; with fewer, lists are short enough with the hidden ones in
-_CROWD_ALL_ROUND = 100  # the same for a sweep, whose lists hold the walls in every direction
+_CROWD_ALL_ROUND = 100  # the same for a sweep, whose lists hold the walls in every direction, and for a map
 _FIRST_LOOK = 24  # road widths
 _LIST_SLOTS = 8191  # in the table that finds equal lists; a clash only stores a list twice
 
@@ -50,7 +52,7 @@ def list_at(road: Road, cell: int, sector: int) -> Ints32:
 
 def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: float) -> dict[str, float | np.ndarray]:
     """Return the wall fields of a `Road`. Tile 0 and cell 0 are empty, and stand for all land off the road."""
-    size = _CELL_WIDTHS * track.width
+    size = (_OWN_WALLS_CELL_WIDTHS if track.has_own_walls else _CELL_WIDTHS) * track.width
     cell_radius = size / math.sqrt(2) + 0.01
     corner, shape, cells = _cells_on_road(track, size, car_radius)
     tile_keys, tile_of_cell = np.unique((cells // TILE) @ [1, shape[0]], return_inverse=True)
@@ -70,15 +72,19 @@ def index_walls(track: Track, fan_spread: float, ray_range: float, car_radius: f
     centres = corner + (cells + 0.5) * size
     tree = shapely.STRtree(shapely.linestrings(track.walls.reshape(-1, 2, 2)))
     sample = squares[:: len(squares) // 64 + 1]
-    crowd = _CROWD if fan_spread < math.pi else _CROWD_ALL_ROUND
+    crowd = _CROWD if fan_spread < math.pi and not track.has_own_walls else _CROWD_ALL_ROUND
     if len(real) > crowd and len(_walls_near(tree, sample, sight)[0]) > crowd * len(sample):
         looks = _looks(_FIRST_LOOK * track.width + car_radius, sight)
-        first, last, candidates = _unhidden_walls(tree, squares, tile_of_cell, centres, corners, real, view, looks)
+        links = _links(real, len(corners))
+        walls = _unhidden_walls(tree, squares, tile_of_cell, centres, corners, real, links, view, looks)
+        if not track.has_own_walls:  # along a jagged wall the lead-ins would go on for ever
+            keys = with_lead_ins(centres, *walls, corners, links, view, _RUN)
+            walls = _grouped(keys, len(corners), np.arange(len(centres)))
     else:
         tile, wall = _walls_near(tree, squares, sight)
-        first, last, candidates = _grouped(tile * len(corners) + real[wall], len(corners), tile_of_cell)
+        walls = _grouped(tile * len(corners) + real[wall], len(corners), tile_of_cell)
 
-    list_starts, runs = _list_runs(centres, first, last, candidates, corners, view)
+    list_starts, runs = _list_runs(centres, *walls, corners, view)
     wall_x, wall_y = np.ascontiguousarray((corners - track.origin).T, np.float32)
     return {
         "origin_x": track.origin[0],
@@ -113,6 +119,14 @@ def _looks(shortest: float, sight: float) -> list[float]:
     return [sight] if 1.5 * shortest > sight else [shortest, *_looks(2 * shortest, sight)]
 
 
+def _links(real: np.ndarray, count: int) -> np.ndarray:
+    """Return the corner before and the corner after each of the `real` corners, among `count`."""
+    links = np.zeros((count, 2), np.int64)
+    for ring in np.split(real, np.flatnonzero(np.diff(real) > 1) + 1):
+        links[ring] = np.column_stack([np.roll(ring, 1), np.roll(ring, -1)])
+    return links
+
+
 def _unhidden_walls(
     tree: shapely.STRtree,
     squares: np.ndarray,
@@ -120,13 +134,11 @@ def _unhidden_walls(
     centres: np.ndarray,
     corners: np.ndarray,
     real: np.ndarray,
+    links: np.ndarray,
     view: View,
     looks: list[float],
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each cell's walls, as `_grouped` does. Only cells that see past one distance try the next."""
-    links = np.zeros((len(corners), 2), np.int64)
-    for ring in np.split(real, np.flatnonzero(np.diff(real) > 1) + 1):
-        links[ring] = np.column_stack([np.roll(ring, 1), np.roll(ring, -1)])
     middles = (corners[real] + corners[real + 1]) @ [0.5, 0.5j]
     _, cell_radius, car_radius, _ = view
     base, touch = len(corners), cell_radius + car_radius
@@ -141,9 +153,7 @@ def _unhidden_walls(
         found, settled = unhidden(centres[waiting], *near, corners, links, cell_radius, touch, look, look == looks[-1])
         keys.append(waiting[found // base] * base + found % base)
         waiting = waiting[~settled]
-    cells = np.arange(len(centres))
-    visible = _grouped(np.concatenate(keys), base, cells)
-    return _grouped(with_lead_ins(centres, *visible, corners, links, view, _RUN), base, cells)
+    return _grouped(np.concatenate(keys), base, np.arange(len(centres)))
 
 
 def _cells_on_road(track: Track, size: float, car_radius: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -159,6 +169,9 @@ def _cells_on_road(track: Track, size: float, car_radius: float) -> tuple[np.nda
     spread = int(max(track.sides.max(), car_radius) / size + 1.5)
     steps = np.arange(-spread, spread + 1)
     keys = np.unique(np.unique(keys[:, None] + steps)[:, None] + steps * columns)
+    if track.has_own_walls:  # a side room may be far from both the line and the walls
+        inner_rows, inner_columns = cells_inside([(ring - corner) / size for ring in track.outlines])
+        keys = np.union1d(keys, inner_rows * columns + inner_columns)
     cells = np.column_stack([keys % columns, keys // columns])[(keys >= 0) & (keys < columns * shape[1] * TILE)]
     within_reach = surface.buffer(1.1 * reach, quad_segs=3)
     return corner, shape, cells[shapely.contains_xy(within_reach, corner + (cells + 0.5) * size)]

@@ -13,8 +13,20 @@ from neurocar_env.tracks import fitting
 from neurocar_env.tracks.importing.files.readers import read_shape
 from neurocar_env.tracks.importing.line.degrees import to_metres
 from neurocar_env.tracks.importing.line.logs import cleaned
-from neurocar_env.tracks.importing.shapes import Edges, Line, Picture, Shape, TrackFile
+from neurocar_env.tracks.importing.shapes import (
+    NO_BAYS,
+    NO_OBSTACLES,
+    NO_SIDE_ROOMS,
+    Edges,
+    Line,
+    Picture,
+    Shape,
+    TrackFile,
+)
 from neurocar_env.tracks.track import ENLARGED, Track, TrackArguments
+
+_KEPT_BY_OWN_WALLS = (NO_BAYS, NO_OBSTACLES, NO_SIDE_ROOMS)
+_OWN_WALLS = "its walls are the map's own, with any side rooms and obstacles; track_width gives a plain road"
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,12 @@ def read_track(
                 notes += (f"it has no scale, so a unit is taken as {scale:g} m; track_scale changes that",)
             elif scale not in (None, 1):
                 notes += (ENLARGED.format(scale),)
+        is_true_to_scale = arguments["scale"] == 1 and arguments.get("road_width") is None
+        if isinstance(source, Picture) and source.free is not None and is_true_to_scale:
+            from neurocar_env.tracks.importing.picture.map_walls import map_outlines  # SciPy is slow to import
+
+            arguments["outlines"] = map_outlines(source, line.points)
+            notes = (*(note for note in notes if not note.startswith(_KEPT_BY_OWN_WALLS)), _OWN_WALLS)
         track = Track(**arguments, car=car)
     track.notes = (*notes, *track.notes)
     return Reading(track, source)

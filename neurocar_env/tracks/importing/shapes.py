@@ -12,6 +12,11 @@ MAX_FILE_MB = 64
 # The unit of coordinates. Metres may be those of a scale model, and a drawing has no size at all.
 Unit: TypeAlias = Literal["metres", "degrees", "drawing"]
 
+# Notes on what a plain road leaves out, and a map's own walls keep.
+NO_OBSTACLES = "obstacles on the road are left out"
+NO_SIDE_ROOMS = "side rooms and dead ends are left out"
+NO_BAYS = "parts of an edge that face no other, such as bays and dead ends, are left out"
+
 
 @dataclass(frozen=True)
 class TrackFile:
@@ -62,3 +67,4 @@ class Picture(Shape):
     pixel_size: float = 1.0  # in `unit`
     corner: tuple[float, float] = (0.0, 0.0)  # where the bottom left corner is
     free: np.ndarray | None = None  # for an occupancy map, a mask of the pixels that can be driven on
+    dark: np.ndarray | None = None  # and of those that are nearer to occupied than to free

@@ -10,7 +10,7 @@ from neurocar_env.tracks.geometry import arc_lengths, blur, end_gap, headings, r
 from neurocar_env.tracks.importing.edges import centre_line
 from neurocar_env.tracks.importing.edges.driving_order import in_driving_order
 from neurocar_env.tracks.importing.edges.pairing import corridors, sections_in_order
-from neurocar_env.tracks.importing.shapes import Edges, Line
+from neurocar_env.tracks.importing.shapes import NO_BAYS, Edges, Line
 from neurocar_env.tracks.track import checked_points
 
 MAX_WIDTHS_LONG = 20_000  # an edge's length over the road's width
@@ -60,7 +60,7 @@ def line_between(edges: Edges) -> Line:
         start = rows[np.hypot(*(ends[0] - first[0]).T).argmin(), :2]
     forwards = None if edges.direction is None else edges.direction == "order" or first_on_left
     rows, chosen = in_driving_order(rows, closed, forwards, start)
-    passed = ("parts of an edge that face no other, such as bays and dead ends, are left out",) if left_out else ()
+    passed = (NO_BAYS,) if left_out else ()
     notes = edges.notes + passed + chosen
     return Line(kind=edges.kind, unit=edges.unit, closed=closed, notes=notes, points=rows[:, :2], widths=rows[:, 2:])
 

@@ -18,6 +18,7 @@ MAX_PIXELS = 40_000_000
 MAX_YAML_KB = 64
 _IMAGE_FORMATS = ("PNG", "JPEG", "BMP", "PPM")  # Pillow's PPM includes PGM
 _DEFAULTS = {"origin": [0, 0, 0], "negate": 0, "free_thresh": 0.196, "occupied_thresh": 0.65}
+_LIGHTEST_WALL = 128  # the grey up to which f1tenth_gym takes a pixel as occupied
 _UNKNOWN = 205  # the grey in which ROS saves space that it has not seen
 
 
@@ -41,12 +42,14 @@ def read_map(file: TrackFile) -> Picture:
         raise InputError("the map's origin must be [x, y, yaw]")
     x, y, *yaw = (_number(value, "origin") for value in origin)
     pixels = _decoded(read_bytes(_image_path(file.path, str(fields["image"])), MAX_FILE_MB))
+    free, dark = _free_and_dark(pixels, fields)
     return Picture(
         kind="an occupancy map",
         pixels=pixels,
         pixel_size=resolution,
         corner=(x, y),
-        free=_free(pixels, fields),
+        free=free,
+        dark=dark,
         notes=("the yaw of its origin is left out, which turns the road and keeps its shape",) if any(yaw) else (),
     )
 
@@ -119,16 +122,19 @@ def _image_path(described_in: Path, name: str) -> Path:
     raise InputError(f"the map's image {name!r} is not there; put it beside the YAML file")
 
 
-def _free(pixels: np.ndarray, fields: dict[str, Any]) -> np.ndarray:
+def _free_and_dark(pixels: np.ndarray, fields: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the masks that `Picture` has for a map."""
     negate, free, occupied = (_number(fields[name], name) for name in ("negate", "free_thresh", "occupied_thresh"))
     if not 0 <= free <= occupied <= 1:
         raise InputError("the map's thresholds must keep to 0 <= free_thresh <= occupied_thresh <= 1")
     greys = np.arange(3 * 255 + 1) / 3
     if fields.get("mode") == "raw":
-        is_free = greys / 100 < free
+        is_free, is_dark = greys / 100 < free, greys >= 50
     else:
         is_free = (greys if negate else 255 - greys) / 255 <= free
+        is_dark = (255 - greys if negate else greys) <= _LIGHTEST_WALL
         # ROS 2 saves a free_thresh of 0.25, under which its own grey for unknown space would be free.
         is_free[3 * _UNKNOWN] = False
     sums = pixels[..., 0].astype(np.uint16) + pixels[..., 1] + pixels[..., 2]
-    return is_free[sums] & (pixels[..., 3] >= 128)
+    is_opaque = pixels[..., 3] >= 128
+    return is_free[sums] & is_opaque, (is_dark & ~is_free)[sums] | ~is_opaque

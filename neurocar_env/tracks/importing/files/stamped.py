@@ -28,15 +28,19 @@ def read_text(file: TrackFile) -> Shape:
     if not isinstance(line, Line):
         raise InputError(f"{mismatch}: it holds {line.kind}")
     try:
-        exact = _arguments(details) if version >= saving.EXACT else TrackArguments(scale=1.0)
+        exact = _arguments(details, version) if version >= saving.EXACT else TrackArguments(scale=1.0)
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise InputError(f"{mismatch}: {error}") from None
     return replace(line, kind="a saved track", closed=stamp[2].lower() == "true", exact=exact)
 
 
-def _arguments(text: str) -> TrackArguments:
+def _arguments(text: str, version: int) -> TrackArguments:
     details = json.loads(text)
+    outlines = list(details["outlines"]) if version == saving.NEWEST else None
+    if outlines is not None and len(details) == 1:
+        return TrackArguments(scale=1.0, outlines=outlines)
     return TrackArguments(
+        outlines=outlines,
         scale=float(details["scale"]),
         road_width=None if details["road_width"] is None else float(details["road_width"]),
         default_width=float(details.get("default_width", DEFAULT_WIDTH)),

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
+CONTOUR_LEVEL = 0.51  # just above a half, so that a wall of pixels that touch only at their corners holds
 _MOST_REGIONS, _MOST_HOLES = 6, 300  # the largest ones
 _LEAST_SPAN = 0.2  # of the largest region's
 _SMALLEST = 16  # pixels in a region, or points round a hole: smaller ones are specks
@@ -67,8 +68,7 @@ def large_regions(mask: np.ndarray) -> list[shapely.Polygon]:
 
 def _polygon(region: np.ndarray, left: int, top: int) -> shapely.Polygon | None:
     """Return a region's outline, or None for noise or texture, which is nearly all edge."""
-    # Just above a half, a wall of pixels that touch only at their corners holds.
-    lines = contourpy.contour_generator(z=np.pad(region, 1), line_type="Separate").lines(0.51)
+    lines = contourpy.contour_generator(z=np.pad(region, 1), line_type="Separate").lines(CONTOUR_LEVEL)
     longest = sorted((np.asarray(line) for line in lines), key=len, reverse=True)[:_MOST_HOLES]
     if sum(len(line) for line in longest if len(line) > _SMALLEST) > _MOST_EDGE * max(region.shape):
         return None

@@ -1,9 +1,11 @@
 """Finds the one loop of road in a map or a painting."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import shapely
+from scipy import ndimage
 
 from neurocar_base.errors import InputError
 from neurocar_env.tracks.importing.picture.colours import layers
@@ -15,10 +17,11 @@ from neurocar_env.tracks.importing.picture.regions import (
     ring_over_start_line,
     span,
 )
-from neurocar_env.tracks.importing.shapes import Edges, Picture
+from neurocar_env.tracks.importing.shapes import NO_OBSTACLES, NO_SIDE_ROOMS, Edges, Picture
 
 _RIVAL = 0.4  # a loop with this share of the largest one's area might be the road too
 _WALL_GAP = 0.25  # of the road's width: a gap in a scanned wall, which is no way through
+_DOOR_RADII = (2, 4, 8, 12, 18)  # pixels: half the widths of the gaps in an outer wall that are shut, in turn
 _LINE_TO_ROAD = 3  # a road between drawn edges is at least this many times as wide as they are
 _HAIRLINE = 150  # widths of length: a longer ring may be a drawn edge and no road
 _DEAD_END = 3.0  # usual widths from the infield, beyond which the outer edge is in a side room
@@ -36,12 +39,10 @@ def edges_of_picture(picture: Picture) -> Edges:
         )
     notes = picture.notes
     if ring.obstacles and picture.free is not None:
-        notes += (
-            f"obstacles on the road are left out ({ring.obstacles}); joining one to a wall in the image keeps it",
-        )
+        notes += (f"{NO_OBSTACLES} ({ring.obstacles}); joining one to a wall in the image keeps it",)
     gaps = ring.gaps
     if gaps.max() > _DEAD_END * np.median(gaps):
-        notes += ("side rooms and dead ends are left out",)
+        notes += (NO_SIDE_ROOMS,)
     outer, inner = (
         shapely.get_coordinates(edge.exterior.segmentize(max(ring.width / 4, 1)))[:-1] * picture.pixel_size
         + picture.corner
@@ -52,14 +53,26 @@ def edges_of_picture(picture: Picture) -> Edges:
 
 
 def _free_ring(free: np.ndarray) -> Ring:
-    rings = [ring for region in large_regions(free) if (ring := ring_of(_with_walls_mended(region)))]
-    rings = _without_frames(rings, free.shape)
-    if not rings:
-        raise InputError(
-            "no loop of road was found: looked for free space that runs right round an infield, inside a closed wall; "
-            "check the map's negate and free_thresh, and close any gap in its walls"
-        )
-    return _only(rings)
+    for mask in _with_doors_shut(free):
+        rings = [ring for region in large_regions(mask) if (ring := ring_of(_with_walls_mended(region)))]
+        if rings := _without_frames(rings, free.shape):
+            return _only(rings)
+    raise InputError(
+        "no loop of road was found: looked for free space that runs right round an infield, inside a closed wall; "
+        "check the map's negate and free_thresh, and close any gap in its walls"
+    )
+
+
+def _with_doors_shut(free: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield the free space, and then with ever wider gaps shut, through which the road may leak into open space."""
+    yield free
+    clearance = ndimage.distance_transform_cdt(free)
+    for radius in _DOOR_RADII:
+        rooms, count = ndimage.label(clearance > radius)
+        if count > 1:
+            nearest = ndimage.distance_transform_cdt(rooms == 0, return_distances=False, return_indices=True)
+            rooms = rooms[tuple(nearest)] * free
+            yield free & (rooms == ndimage.maximum_filter(rooms, 3))
 
 
 def _with_walls_mended(region: shapely.Polygon) -> shapely.Polygon:
