@@ -117,7 +117,7 @@ class ComparisonFolder:
 
     def _read_record(self, file: Path) -> None:
         with self._reading(file):
-            record = upgraded_record(_read_json(file) or {})
+            record = upgraded_record(_read_json(file) or {}, self.plan)
             self._check_task(record["task"])
             self.revisions = {name: list(revisions) for name, revisions in record["revisions"].items()}
             self.drivers = {name: Entry(**entry) for name, entry in record["drivers"].items()}

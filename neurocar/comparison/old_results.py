@@ -29,17 +29,17 @@ _STALE = " (on earlier test scenarios)"
 def method_of(results: list[State]) -> Method:
     """Return the method by which a folder with these results is carried on."""
     if any(result["format"] == 1 for result in results):
-        return Method(seeds=5, seconds=20.0, is_tuned=False)
-    return Method()
+        return Method(seeds=5, seconds=20.0, is_tuned=False, has_former_defaults=True)
+    return Method(has_former_defaults=any(result["format"] == 2 for result in results))
 
 
-def upgraded_record(stored: State) -> State:
+def upgraded_record(stored: State, plan: Plan) -> State:
     """Return the content of a comparison.json of any format, as the present format has it."""
     if stored["format"] == FORMAT_VERSION:
         return stored
     note = _STALE if has_other_episodes(stored["task"]) else ""
     return {
-        "task": without_code(stored["task"]),
+        "task": upgraded_facts(without_code(stored["task"]), plan.shared.env, plan.shared.groups),
         "probes": {},
         "revisions": {name: [code, None] for name, (_, code) in stored["recipes"].items()},
         "drivers": {name: {**entry, "algo": name + note} for name, entry in stored["drivers"].items()},

@@ -10,6 +10,7 @@ from neurocar.experiments import Experiment
 from neurocar_env import Driving
 from trainers import EnvDescription, TrainConfig, Training, find_algorithm, load_champion
 from trainers.environments.for_run import RunEnvs
+from trainers.environments.old_options import former_defaults
 from trainers.run.provenance import Provenance, fact, provenance
 from trainers.settings.config import BUDGETS
 from trainers.settings.layers import Layer, Source
@@ -32,6 +33,7 @@ class Method(NamedTuple):
     seeds: int = 10
     seconds: float = 5.0
     is_tuned: bool = True
+    has_former_defaults: bool = False  # whether the environment keeps the defaults of formats 1 and 2
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,10 @@ class Plan:
         beside = [find_algorithm(name) for name in algos]
         layers = list(_EQUAL_VALIDATION if method.is_tuned and algos else ())
         shared = replace(experiment, algo="ga").config(beside, more=layers)
+        if method.has_former_defaults:
+            defaults = former_defaults(shared.env.id, shared.env.options).items()
+            layers.append(Layer(Source.COMMAND_DEFAULT, {f"env.{key}": it for key, it in defaults}, "a comparison"))
+            shared = replace(experiment, algo="ga").config(beside, more=layers)
         if issubclass(shared.env.core_type, Driving) and not shared.env.factory:
             layers.append(_RANDOM_STARTS)
             shared = replace(experiment, algo="ga").config(beside, more=layers)
