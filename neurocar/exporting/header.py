@@ -29,7 +29,7 @@ def header_lines(driver: Driver, about: About, program: Program, config: Config 
     lines = ["A driver that was exported by NeuroCar. It runs without NeuroCar.", ""]
     track = config.track if config and isinstance(config.track, str | os.PathLike) else None
     facts = {"driver": driver.name, "run": about.get("run"), "algorithm": about.get("algo"), "environment": env.id}
-    facts |= {"track": track and str(track), "made by": env.factory}
+    facts |= {"track": str(track or ""), "made by": env.factory}
     lines += [f"{name}: {_quoted(value)}" for name, value in facts.items() if value]
     lines += [f"wrapper: {_quoted(name)}" for name in env.wrappers]
     if env.wrappers or env.factory:
@@ -69,7 +69,7 @@ def _inputs(about: About, program: Program, config: Config | None) -> list[str]:
         labels = [f"input {number + 1}" for number in range(count)]
     rows = enumerate(zip(labels, units, strict=True), pixels)
     lines += [f"  {index}: {_quoted(label)}: {unit}" for index, (label, unit) in rows]
-    if config:
+    if config and {"distance", "proximity", "hit"} & {*config.observe}:
         lines.append("Rays start at the car's centre. Angles are counter-clockwise from ahead, so left is positive.")
     return lines
 
