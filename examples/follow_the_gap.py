@@ -15,7 +15,12 @@ MAX_STEERING = 0.4  # rad
 TOP_SPEED = 8.0  # m/s
 WHEELBASE = 0.33  # m
 
-AHEAD = np.abs(ANGLES) < np.pi / 2  # the beams in which a gap is looked for
+BEAMS = np.flatnonzero(np.abs(ANGLES) < np.pi / 2)[::2]  # every second one of those that look ahead
+DIRECTIONS = ANGLES[BEAMS][::3]  # in which a gap is looked for
+# How far a metre of each beam goes along each direction, and aside from it.
+ALONG, ASIDE = np.cos(ANGLES[BEAMS] - DIRECTIONS[:, None]), np.abs(np.sin(ANGLES[BEAMS] - DIRECTIONS[:, None]))
+
+LEAST_ALONG = 0.3  # a wall beside the car is not in its way
 BUBBLE = 0.33  # m that the car's centre keeps from all that it sees
 HORIZON = 3.0  # m; all that is farther is equally free
 AIM = 1.0  # m to the point that the car steers for
@@ -25,19 +30,17 @@ BRAKING = 3.0  # m/s^2
 
 def policy(observation):
     """Return the steering and the target speed, each from -1 to 1, for the scan and the speed."""
-    ranges, angles = observation[:-1][AHEAD] * RAY_RANGE, ANGLES[AHEAD]
+    ranges = observation[BEAMS] * RAY_RANGE
 
     # Put a bubble round each point of the scan. A direction is free up to the first bubble in its way.
-    directions = angles[::6]
-    off = angles[::2] - directions[:, None]
-    in_the_way = (np.abs(ranges[::2] * np.sin(off)) < BUBBLE) & (np.cos(off) > 0.3)
-    free = np.where(in_the_way, ranges[::2] * np.cos(off), RAY_RANGE).min(axis=1)
+    in_the_way = (ranges * ASIDE < BUBBLE) & (ALONG > LEAST_ALONG)
+    free = np.where(in_the_way, ranges * ALONG, RAY_RANGE).min(axis=1)
 
     # A gap is a run of directions that are nearly as free as the freest. Head for the middle of the widest.
     is_open = free >= 0.9 * min(free.max(), HORIZON)
     starts, ends = np.flatnonzero(np.diff(is_open, prepend=False, append=False)).reshape(-1, 2).T
     widest = (ends - starts).argmax()
-    heading = directions[starts[widest] : ends[widest]].mean()
+    heading = DIRECTIONS[starts[widest] : ends[widest]].mean()
 
     curvature = 2 * np.sin(heading) / AIM
     steering = np.arctan(curvature * WHEELBASE)
