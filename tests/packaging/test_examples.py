@@ -64,8 +64,7 @@ def test_the_reward_example_moves_the_car_left(tmp_path, monkeypatch):
 
 def test_following_the_gap_finishes_most_small_tracks(monkeypatch):
     monkeypatch.chdir(EXAMPLES)
-    tracks = sized(1, 10, 100)
-    task = "--env", "NeuroCar-F1Tenth-v0", "--episodes", tracks, "--set", f"env.pool_size={tracks}"
+    task = "--env", "NeuroCar-F1Tenth-v0", "--episodes", sized(1, 10, 100)
     assert neurocar("eval", "follow_the_gap:policy", *task, "--json").json["success_rate"] >= 0.9
 
 
