@@ -19,8 +19,9 @@ _NODE_GAP = 0.1
 _LARGEST_OBSTACLE = 4.0  # across; a larger ring is the infield
 _OVERLAP = 0.02  # by which an obstacle must reach into the road to count
 _RUN_UP_NODES = 4  # before and after an obstacle, at which the road is already narrow: half a car's length or more
-_LEAST_WAY = 0.25  # beside an obstacle
-_BERTH, _EDGE_BERTH = 0.49, 0.25  # shares of the way that the line keeps on each side: at an obstacle, and elsewhere
+_LEAST_WAY = 0.3  # beside an obstacle
+_SWERVE_NODES = 6  # before and after a narrow part, over which the way must stay open
+_BERTH, _EDGE_BERTH = 0.45, 0.25  # shares of the way that the line keeps on each side: at an obstacle, and elsewhere
 _SMOOTHINGS, _SMOOTHING_NODES = 40, 2.0  # together they spread a swerve over about two widths each way
 
 
@@ -90,10 +91,14 @@ def round_obstacles(
     berth = np.where(is_narrowed, _BERTH, _EDGE_BERTH) * (left - right)
     aside = np.zeros(len(line))
     for _ in range(_SMOOTHINGS):
-        aside = np.clip(aside, right + berth, left - berth)
-        aside = geometry.blur(aside[:, None], closed, _SMOOTHING_NODES)[:, 0]
-    aside = np.clip(aside, right + _EDGE_BERTH * (left - right), left - _EDGE_BERTH * (left - right))
+        aside = np.clip(geometry.blur(aside[:, None], closed, _SMOOTHING_NODES)[:, 0], right + berth, left - berth)
     return line + aside[:, None] * normals, np.column_stack([aside - right, left - aside])
+
+
+def _nodes_near(nodes: np.ndarray, reach: int, count: int, closed: bool) -> np.ndarray:
+    """Return the nodes within `reach` of any of these, on a line of `count` nodes."""
+    near = np.unique(nodes[:, None] + np.arange(-reach, reach + 1))
+    return near % count if closed else near.clip(0, count - 1)
 
 
 def _narrowed(
@@ -108,9 +113,9 @@ def _narrowed(
         on_road = (offsets > edges[nodes, 0] + _OVERLAP * width) & (offsets < edges[nodes, 1] - _OVERLAP * width)
         if not on_road.any():
             continue
-        near = (nodes[on_road, None] + np.arange(-_RUN_UP_NODES, _RUN_UP_NODES + 1)).ravel()
-        near = near % len(line) if closed else near.clip(0, len(line) - 1)
-        way_right, way_left = offsets.min() - edges[near, 0].max(), edges[near, 1].min() - offsets.max()
+        near = _nodes_near(nodes[on_road], _RUN_UP_NODES, len(line), closed)
+        swerve = _nodes_near(near, _SWERVE_NODES, len(line), closed)
+        way_right, way_left = offsets.min() - edges[swerve, 0].max(), edges[swerve, 1].min() - offsets.max()
         if way_right > max(way_left, _LEAST_WAY * width):
             edges[near, 1] = np.minimum(edges[near, 1], offsets.min())
         elif way_left > _LEAST_WAY * width:

@@ -103,6 +103,14 @@ def test_unknown_space_is_a_wall_but_for_specks_and_the_soft_rim_of_a_wall(tmp_p
     assert not shapely.contains_xy(surface, [place(200, 279.5), place(220, 320.5)]).any()
 
 
+def test_dark_specks_are_walls_and_leave_the_road_wide_enough(tmp_path):
+    greys = hall()
+    greys[np.random.default_rng(0).random(greys.shape) < 0.0005] = 0
+    road = gym.make(F1TENTH, track=mapped(tmp_path, greys)).unwrapped.track
+    rows, columns = np.nonzero(greys == 0)
+    assert not shapely.contains_xy(road.surface, place(0.5, 0.5) + PIXEL * np.column_stack([columns, rows])).any()
+
+
 def test_every_copy_keeps_the_walls(tmp_path, track):
     (tmp_path / "exact.csv").write_text(track.exact_text())
     track.save(tmp_path / "saved.csv")
