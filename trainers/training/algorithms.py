@@ -32,7 +32,7 @@ def _described(kind: type) -> Algorithm:
     if issubclass(kind, DeclaresAlgorithm):
         return kind.algorithm()
     if not issubclass(kind, Optimiser):
-        return Algorithm(learner=functools.partial(AgentLearner, kind), unused=EVOLUTION_ONLY)
+        return Algorithm(learner=functools.partial(AgentLearner, cast(type[Agent], kind)), unused=EVOLUTION_ONLY)
     return Algorithm(
         learner=functools.partial(Evolution, kind),
         table=kind.table,
