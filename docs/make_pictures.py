@@ -80,7 +80,7 @@ def environments():
         with gym.make(env_id, render_mode="rgb_array", observe="pixels") as env:
             env.reset(seed=2)
             driver = neurocar_env.RuleBasedDriver(env)
-            for _ in range({"circuit": 480, "random": 560, "race": 100}.get(name, 200)):
+            for _ in range({"circuit": 480, "random": 560, "race": 100, "f1tenth": 100}.get(name, 200)):
                 seen[name] = env.step(driver())[0]
             save_small(env.render(), f"{name}.png")
     views = [np.pad(seen[name], [(1, 1), (1, 1), (0, 0)]) for name in ("random", "highway", "race")]

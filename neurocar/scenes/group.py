@@ -42,6 +42,7 @@ class GroupDisplay:
         self._is_frozen = np.zeros(len(group.members), bool)
         self._labels = labels_of(group.env)
         self._probes: dict[int, NetworkProbe] = {}  # by row
+        self._names: dict[int, tuple[str, colours.Colour]] = {}  # by row
         self._marks = RoadMarks()
         first_rows = np.sort(np.unique(group.members, return_index=True)[1])
         self._resting = first_rows[~group.wanted[first_rows]]
@@ -52,7 +53,7 @@ class GroupDisplay:
         self._rays = kept_rays(len(self.config.rays))  # in a roster
         self._ray_angles = tuple(self.config.rays[ray] for ray in self._rays)
 
-    def update(self, group: GroupView) -> None:
+    def update(self, group: GroupView, keeps_marks: bool) -> None:
         """Take in the steps since the last update.
 
         A car drives on when a vector wrapper ends its episode, and starts again if its environment resets itself.
@@ -64,7 +65,8 @@ class GroupDisplay:
         self._is_frozen |= drove_on | started_again
         self.now = rewind_cars(now, self._is_frozen, self.now) if self._is_frozen.any() else now
         self.group = group
-        self._marks.update(self.now, self.shown[np.argsort(-self.now.distance[self.shown])[:_MOST_SKIDDING]])
+        if keeps_marks:
+            self._marks.update(self.now, self.shown[np.argsort(-self.now.distance[self.shown])[:_MOST_SKIDDING]])
 
     @property
     def running(self) -> np.ndarray:
@@ -147,6 +149,12 @@ class GroupDisplay:
         poses = np.column_stack([places.real, places.imag, np.full(len(rows), heading + np.pi / 2)])
         return (Cars(car, self.group.members[rows], poses, self._colours[rows], colours.ELITE),)
 
+    def _name_and_colour(self, row: int) -> tuple[str, colours.Colour]:
+        if row not in self._names:
+            number = self._population.ids[self.group.members[row]] + 1
+            self._names[row] = f"Car {number}", tuple(self._colours[row].tolist())
+        return self._names[row]
+
     def _probe(self, row: int) -> NetworkProbe:
         if row not in self._probes:
             network = self._population.networks.take([int(self.group.members[row])])
@@ -169,7 +177,8 @@ class GroupDisplay:
         rows = self.shown[: min(_MOST_IN_ROSTER, _MOST_ROSTER_VALUES // inputs + 1)]
         if players > 1:  # whole races, of which only the best car's is listed
             rows = np.arange(self._race_of(rows[-1])[-1] + 1)
-        now, running, ray_ends = select_cars(self.now, rows), self.running[rows], self._cars.ray_ends(rows, self._rays)
+        now = self.now if len(rows) == len(group.members) else select_cars(self.now, rows)
+        running, ray_ends = self.running[rows], self._cars.ray_ends(rows, self._rays)
         observations = group.observations[rows] if has_inputs else None
         memories = group.memories[rows]
         ranking = np.argsort(-group.returns[rows], kind="stable")
@@ -178,11 +187,11 @@ class GroupDisplay:
 
         def report(car: int) -> CarReport:
             row = int(rows[car])
-            name = f"Car {self._population.ids[group.members[row]] + 1}"
+            name, colour = self._name_and_colour(row)
             first_opponent = players - 1 - row % players  # a car's rivals begin with the one after it
             return CarReport(
                 name=name,
-                colour=tuple(self._colours[row].tolist()),
+                colour=colour,
                 pose=now.pose[car],
                 speed=now.speed[car],
                 ending="" if running[car] else words.ending(now, car, now.crashed[car]),

@@ -32,7 +32,7 @@ class NetworkProbe:
     def look(self, observation: np.ndarray, title: str, memory: np.ndarray | None = None) -> Network:
         """Return the value of each node and the resulting controls. The champion's own memory does not change."""
         action, values = self._champion.peek(observation, memory)
-        action, values = np.ravel(action), values[self._nodes]
+        action, values = np.asarray(action).ravel(), values[self._nodes]
         layout = self._champion.layout
         if layout.action == "discrete":
             controls = np.arange(len(layout.outputs)) + layout.low[0] == action
@@ -61,6 +61,9 @@ def _thinned(wiring: Wiring) -> tuple[Wiring, np.ndarray]:
         name = f"{len(ring.nodes):,} {ring.name}" if ring in dense else ring.name
         return Ring(name, renumbered[ring.nodes[kept]], ring.bearings[kept], ring.share)
 
+    labels = list(wiring.input_labels)
+    for node in np.concatenate([ring.nodes for ring in dense]):
+        labels[node] = _RAY_LABEL.sub(lambda ray: f"{ray[1]} {round(float(ray[2]))}\N{DEGREE SIGN}", labels[node])
     return replace(
         wiring,
         places=wiring.places[nodes],
@@ -69,7 +72,7 @@ def _thinned(wiring: Wiring) -> tuple[Wiring, np.ndarray]:
         targets=edges // count,
         weights=np.bincount(merged, wiring.weights),
         rings=tuple(map(thinned, wiring.rings)),
-        input_labels=tuple(wiring.input_labels[node] for node in nodes[nodes < len(wiring.input_labels)]),
+        input_labels=tuple(labels[node] for node in nodes[nodes < len(labels)]),
     ), nodes
 
 

@@ -85,7 +85,7 @@ class PopulationScene(Scene):
             return
         self.generation = generation
         for display, group in zip(self._displays, generation.groups, strict=True):
-            display.update(group)
+            display.update(group, self.keeps_marks)
             laps = display.now.lap_time[display.now.lap_time > 0]
             self._best_lap = min(self._best_lap, laps.min(initial=math.inf))
 

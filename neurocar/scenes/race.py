@@ -40,7 +40,8 @@ class RaceScene(Scene):
         """Let this many simulation steps of the race pass."""
         for _ in range(steps):
             self.race.step()
-        self._marks.update(join_snapshots(self.race.snapshots), np.arange(len(self.race.racers)))
+        if self.keeps_marks:
+            self._marks.update(join_snapshots(self.race.snapshots), np.arange(len(self.race.racers)))
 
     def restart(self) -> None:
         """Put everyone back at the start."""

@@ -55,9 +55,11 @@ class Scene(ABC):
         prefers_following: whether the track is too long to show whole.
         steps_per_second: the steps of `advance` in a simulated second.
         steps_per_action: the cars move only once in this many steps.
+        keeps_marks: whether `advance` collects trails and skid marks.
     """
 
     steps_per_action = 1
+    keeps_marks = True
 
     def __init__(self, track: Track, car: Car, steps_per_second: int) -> None:
         self.steps_per_second = steps_per_second

@@ -42,6 +42,7 @@ def record(scene: Scene, label: str, generation: int | None = None, most_bytes: 
     """Play the scene to its end. Of a population, keep about as many cars as `most_bytes` holds."""
     steps = max(scene.steps_per_second // _FRAMES_PER_SECOND, 1)
     steps = -(-steps // scene.steps_per_action) * scene.steps_per_action
+    scene.keeps_marks = False  # the page draws trails from the poses
     frames, steps = sampled(scene, lambda: scene.frame(_VIEW), steps, _MOST_FRAMES)
     series = [stages for stages in zip(*(frame.stages for frame in frames), strict=True) if stages[0].roster]
     stages = [_record_stage(stages, most_bytes // len(series)) for stages in series]

@@ -141,12 +141,12 @@ def test_a_roster_reports_the_cars_as_they_were_in_its_frame(tmp_path):
         scene = PopulationScene(training)
         scene.advance(10)
         scene.chosen = 4
-        early = scene.frame(View(rosters=True))
+        early, drawn = scene.frame(View(rosters=True)), scene.frame(View())
         scene.advance(10**4)
         last = scene.frame(View(rosters=True)).stages[0].roster
         returns = training.generation().groups[0].returns
     report = early.stages[0].roster.report(4)
-    assert (report.pose == poses_in(early)[4]).all() and (report.network.values == early.network.values).all()
+    assert (report.pose == poses_in(drawn)[4]).all() and (report.network.values == early.network.values).all()
     assert (report.rays.ends == early.stages[0].rays[0].ends).all() and not report.ending
     assert (np.diff(returns[last.ranking]) <= 0).all() and "rank 1 of 10" in last.biography(last.ranking[0])
     assert {last.report(car).ending.split()[0] for car in last.ranking} == {"crashed", "covered"}
