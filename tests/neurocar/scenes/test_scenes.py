@@ -147,7 +147,7 @@ def test_a_roster_reports_the_cars_as_they_were_in_its_frame(tmp_path):
         returns = training.generation().groups[0].returns
     report = early.stages[0].roster.report(4)
     assert (report.pose == poses_in(drawn)[4]).all() and (report.network.values == early.network.values).all()
-    assert (report.rays.ends == early.stages[0].rays[0].ends).all() and not report.ending
+    assert (report.rays.ends == drawn.stages[0].rays[0].ends).all() and not report.ending
     assert (np.diff(returns[last.ranking]) <= 0).all() and "rank 1 of 10" in last.biography(last.ranking[0])
     assert {last.report(car).ending.split()[0] for car in last.ranking} == {"crashed", "covered"}
 
