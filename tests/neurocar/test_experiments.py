@@ -165,3 +165,11 @@ def test_clearing_a_table_that_a_run_never_had_is_no_change():
     heavy = neurocar.train(settings={"env.car.mass": 1500}, **TINY)
     with pytest.raises(trainers.InputError, match=r"env\.car cannot change"):
         neurocar.train(resume=heavy.out, settings={"env.car": {}}, generations=2)
+
+
+def test_an_option_that_is_none_is_a_fact_of_the_run():
+    run = neurocar.train(**TINY)
+    file = run.out / "config.toml"
+    file.write_text(file.read_text().replace("[env]\n", '[env]\nlaps = "none"\n'))
+    with pytest.raises(trainers.InputError, match=r"env\.laps was not set, and is now null"):
+        neurocar.train(resume=run.out, generations=2)

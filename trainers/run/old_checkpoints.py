@@ -96,7 +96,8 @@ def upgraded_facts(facts: Provenance, env: EnvDescription, groups: Sequence[Opti
     defaults = former_defaults(env.id, env.options)
     for group in groups:
         defaults |= former_defaults(env.id, env.options, group)
-    upgraded = dict(facts)
+    # That format left out the options that were None.
+    upgraded = {f"env.{key}": fact(None) for key, value in env.options.items() if value is None} | facts
     for options, *former_groups in former_spellings([env.options, *groups], defaults):
         for key, value in env.options.items():
             if facts.get(f"env.{key}") == (fact(options[key]) if key in options else None) and value is not None:

@@ -29,7 +29,8 @@ def provenance(config: TrainConfig, envs: RunEnvs, algorithm: Algorithm) -> Prov
     facts["groups"] = groups
     table = {**(envs.env.defaults if env.id else {}), **env.table, "id": env.id and short_id(env.id)}
     facts |= {f"env.{key}": value for key, value in table.items()}
-    return {key: fact(value) for key, value in facts.items() if value is not None}
+    given = {f"env.{key}" for key in env.options}  # these count even if they are None, which need not be their default
+    return {key: fact(value) for key, value in facts.items() if value is not None or key in given}
 
 
 def fact(value: object) -> str:
