@@ -7,7 +7,7 @@ from commands import commands, viewer
 from growth import growth
 from learning import first_lap, first_lap_widely, own_policy, ray, throughput
 from peers import peers
-from stepping import adapter, loading, options, racing, sizes, worlds
+from stepping import adapter, lidar, loading, options, racing, sizes, worlds
 
 SECTIONS = {
     part.__name__: part
@@ -16,6 +16,7 @@ SECTIONS = {
         worlds,
         options,
         racing,
+        lidar,
         loading,
         growth,
         adapter,

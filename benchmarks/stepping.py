@@ -23,7 +23,7 @@ from timing import (
 import neurocar_env
 import trainers
 
-FIGURE8 = "NeuroCar-Figure8-v0"
+FIGURE8, F1TENTH = "NeuroCar-Figure8-v0", "NeuroCar-F1Tenth-v0"
 
 
 def sizes(_tracks):
@@ -42,7 +42,7 @@ def sizes(_tracks):
 
 def worlds(tracks):
     base, single = driving(4096), driving(None)
-    variants = {env_id: {"env_id": env_id} for env_id in neurocar_env.IDS if env_id != FIGURE8}
+    variants = {env_id: {"env_id": env_id} for env_id in neurocar_env.IDS if env_id not in (FIGURE8, F1TENTH)}
     variants |= {path.stem: {"track": path} for path in tracks}
     variants |= {
         "45 rays": {"rays": np.arange(45) * 8 - 176},
@@ -96,6 +96,18 @@ def racing(_tracks):
         "three opponents each": {"opponents": 3},
     }.items():
         rate_row(f"{name}, 4,096 cars", driving(4096, **given), base, "cars alone")
+
+
+def lidar(tracks):
+    """1,080 beams on `NeuroCar-F1Tenth-v0`: on its generated tracks, and on each ROS map that is given."""
+    for track in ["small", *(path for path in tracks if path.suffix == ".yaml")]:
+        name, given = getattr(track, "stem", track), {"track": track}
+        for cars in (256, 4096):
+            rates = rates_of(driving(cars, F1TENTH, **given), cartpole(4096), repeats=7)
+            ratio = f"{spread(rates[0] / rates[1], 'x', '.4f')} CartPole"
+            row(f"1,080 beams on `{name}`, {cars:,} cars", millions(rates[0]), ratio)
+        pendulum = at_random(gym.make("Pendulum-v1"), 500)
+        rate_row(f"1,080 beams on `{name}`, `gym.make`", driving(None, F1TENTH, **given), pendulum, "Pendulum")
 
 
 def loading(tracks):

@@ -10,9 +10,9 @@ from neurocar.exporting.program import Program
 from neurocar_env import Config
 from neurocar_env.sim.car.controls import LABELS
 from neurocar_env.sim.sensing.commands import MEAN_SECONDS
-from neurocar_env.sim.sensing.lookahead import _FULL_RADIUS, _NEARLY_STRAIGHT, STATIONS
+from neurocar_env.sim.sensing.lookahead import FULL_RADIUS, NEARLY_STRAIGHT, STATIONS
 from neurocar_env.sim.sensing.observation import describe
-from neurocar_env.sim.sensing.sensors import _FULL_YAW_RATE, SENSORS
+from neurocar_env.sim.sensing.sensors import FULL_YAW_RATE, SENSORS
 from trainers.policies.champion import About
 from trainers.policies.layout import UNBOUNDED, Layout
 
@@ -85,7 +85,7 @@ def _sensor_units(name: str, config: Config) -> list[str]:
         "speed": [speed],
         "velocity": [speed],
         "steering": [steering],
-        "yaw_rate": [f"rad/s / {_FULL_YAW_RATE:g}"],
+        "yaw_rate": [f"rad/s / {FULL_YAW_RATE:g}"],
         "commands": [
             f"the last command, in {steering}",
             f"the last command, as {pedal}",
@@ -109,8 +109,8 @@ def _sensor_units(name: str, config: Config) -> list[str]:
 
 
 def _curvature_units(what: str, config: Config) -> list[str]:
-    radius = _FULL_RADIUS * config.lookahead_scale
-    root = f"c / sqrt(|c| + {_NEARLY_STRAIGHT:g}), where c is {radius:.4g} m times the stretch's {what}"
+    radius = FULL_RADIUS * config.lookahead_scale
+    root = f"c / sqrt(|c| + {NEARLY_STRAIGHT:g}), where c is {radius:.4g} m times the stretch's {what}"
     return [root] * (len(STATIONS) - 1)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from neurocar.exporting import program as p
 from neurocar.exporting.program import Program, Vector
 from neurocar_base.errors import InputError
-from trainers.policies.kernel import _MEMORY_RATE
+from trainers.policies.kernel import MEMORY_RATE
 from trainers.policies.kinds.convolutional import Convolutional
 from trainers.policies.kinds.dense import Dense
 from trainers.policies.kinds.graphs import Graphs
@@ -71,7 +71,7 @@ def lowered(network: Networks) -> Program:
         first_hidden, sums = _dense_layers(steps, network, steps.join(inputs, memory))
         if memory.size:
             next_memory = steps.arithmetic(
-                first_hidden, ("subtract", memory), ("multiply", _MEMORY_RATE), ("add", memory)
+                first_hidden, ("subtract", memory), ("multiply", MEMORY_RATE), ("add", memory)
             )
     else:
         sums = _graph_layers(steps, network.graph(0), layout, inputs)

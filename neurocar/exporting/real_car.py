@@ -7,7 +7,7 @@ import numpy as np
 
 from neurocar_env import IDS, Config
 from neurocar_env.sim.car.chassis import substeps_for
-from neurocar_env.sim.car.dynamics import _GAIN_FROM_REST, _SLOW_DOWN_GAIN, _SPEED_UP_GAIN
+from neurocar_env.sim.car.dynamics import GAIN_FROM_REST, SLOW_DOWN_GAIN, SPEED_UP_GAIN
 from neurocar_env.sim.sensing.commands import MEAN_SECONDS
 from trainers import EnvDescription
 from trainers.environments.sources import short_id
@@ -75,8 +75,7 @@ def drive_for(config: Config) -> Drive:
     car, seconds = config.car, 1 / config.steps_per_second
     per_substep = substeps_for(car, config.car_ranges, seconds, config.contact == "solid") / seconds
     up, down, from_rest = (
-        car.mass * min(gain, per_substep)
-        for gain in (_SPEED_UP_GAIN, _SLOW_DOWN_GAIN, _SPEED_UP_GAIN * _GAIN_FROM_REST)
+        car.mass * min(gain, per_substep) for gain in (SPEED_UP_GAIN, SLOW_DOWN_GAIN, SPEED_UP_GAIN * GAIN_FROM_REST)
     )
     steering, pedal = np.array(_CONTROLS[config.actions], float).T.tolist()
     sets_speed = config.actions == "speed"

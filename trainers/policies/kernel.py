@@ -14,7 +14,7 @@ _TANH, _RELU, _SIGMOID, _THRESHOLD = (ACTIVATIONS.index(name) for name in ("tanh
 ACTION_KINDS = ("box", "discrete", "binary")
 _DISCRETE, _BINARY = map(ACTION_KINDS.index, ("discrete", "binary"))
 # Memory fades over about a second. Fed back whole, the last values make mutants chaotic, and laps slower.
-_MEMORY_RATE = np.float32(1 / 32)
+MEMORY_RATE = np.float32(1 / 32)
 _SCRATCH = MAX_NEURONS * WIDTH
 
 
@@ -117,7 +117,7 @@ def _copy_rows(source: Floats32, target: Floats32, count: int) -> None:
 def _remember(hidden: Floats32, memory: Floats32, count: int) -> None:
     for row in range(count):
         old = load(memory, row * WIDTH)
-        store(memory, row * WIDTH, old + (load(hidden, row * WIDTH) - old) * _MEMORY_RATE, WIDTH)
+        store(memory, row * WIDTH, old + (load(hidden, row * WIDTH) - old) * MEMORY_RATE, WIDTH)
 
 
 @inlined

@@ -12,7 +12,7 @@ SLIP_SPEED = 5.0
 _FASTEST_SPIN = 15.0  # rad/s; a small, strong car at full lock could otherwise spin up without end
 _REVERSE_SHARE = 0.4  # of the drive force
 # The speed controller of f1tenth_gym: acceleration for each m/s of the gap to the target, in 1/s.
-_SPEED_UP_GAIN, _SLOW_DOWN_GAIN, _GAIN_FROM_REST = 4.755, 19.02, 0.2
+SPEED_UP_GAIN, SLOW_DOWN_GAIN, GAIN_FROM_REST = 4.755, 19.02, 0.2
 
 # Taylor series, exact to rounding within a radian. Library calls would not be vectorised.
 _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8, -1, -1))
@@ -70,7 +70,7 @@ def throttle_toward(chassis: Chassis, builds: Builds, cars: Cars, target: Lanes)
     """Return the throttle with which the speed controller closes the gap to `target`, a share of the top speed."""
     speed = speed_of(cars)
     gap = target * chassis.top_speed - speed
-    gain = where(gap > 0.0, _SPEED_UP_GAIN, _SLOW_DOWN_GAIN) * where(speed > 0.0, 1.0, _GAIN_FROM_REST)
+    gain = where(gap > 0.0, SPEED_UP_GAIN, SLOW_DOWN_GAIN) * where(speed > 0.0, 1.0, GAIN_FROM_REST)
     force = gap * minimum(gain * builds.mass, builds.mass_a_substep) + builds.drag * speed * speed
     return clip(force / where(force > 0.0, builds.drive_force, maximum(builds.brake_force, 1e-30)), -1.0, 1.0)
 

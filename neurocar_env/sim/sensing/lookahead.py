@@ -12,8 +12,8 @@ from neurocar_env.sim.task.position import node_index, relative_to
 # It describes the stretch between each two of these distances along the centre line, in metres for a full-size car.
 STATIONS = (0.0, 6.0, 14.0, 25.0, 40.0, 62.0, 95.0)
 _STRETCHES = len(STATIONS) - 1
-_FULL_RADIUS = 10.0  # m: a bend this tight reads 1
-_NEARLY_STRAIGHT = 0.01  # of that curvature; below it readings are linear, so that noise is not magnified
+FULL_RADIUS = 10.0  # m: a bend this tight reads 1
+NEARLY_STRAIGHT = 0.01  # of that curvature; below it readings are linear, so that noise is not magnified
 
 
 def lookahead_labels(scale: float) -> list[str]:
@@ -43,11 +43,11 @@ def look_ahead(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Fl
         before, nodes_a_station = road.turning[index], batch.lookahead_scale * road.nodes_per_metre
         for stretch in range(_STRETCHES):
             after = road.turning[index + int(STATIONS[stretch + 1] * nodes_a_station + 0.5)]
-            per_radian = _FULL_RADIUS / (STATIONS[stretch + 1] - STATIONS[stretch])
+            per_radian = FULL_RADIUS / (STATIONS[stretch + 1] - STATIONS[stretch])
             rows[lane + (2 + stretch) * WIDTH] = (after.net - before.net) * per_radian
             rows[lane + (2 + _STRETCHES + stretch) * WIDTH] = (after.total - before.total) * per_radian
             before = after
     # The root of a curvature is proportional to 1 / the speed that it allows, so fast bends stay visible.
     for index in range(2, 2 + 2 * _STRETCHES):
         curvature = load(rows, index * WIDTH)
-        store(rows, index * WIDTH, clip(curvature / sqrt(abs(curvature) + _NEARLY_STRAIGHT), -1.0, 1.0), WIDTH)
+        store(rows, index * WIDTH, clip(curvature / sqrt(abs(curvature) + NEARLY_STRAIGHT), -1.0, 1.0), WIDTH)

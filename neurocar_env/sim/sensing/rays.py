@@ -139,6 +139,8 @@ def scan(batch: Batch, cars: Cars, first: int, lanes: int, fans: int, squares: A
         fan = batch.fans[index]
         # With all look-ups done first, their delays overlap, and no car's rays wait for the car before.
         store(sectors, 0, sector_of(*rotate(cars.cos, cars.sin, fan.cos, fan.sin)), WIDTH)
+        if batch.sweeps:  # only contacts matter then
+            store(sectors, 0, splat(np.int32(0)), WIDTH)
         for lane in each_lane(lanes):
             road = road_at(squares, lane)
             start = list_at(road, cell_at(squares, lane)[0], sectors[lane])[0]

@@ -8,6 +8,7 @@ from neurocar_base.simd.kernels import called, inlined
 from neurocar_base.simd.lanes import Lanes, where
 
 SECTORS = 8
+SWEPT = 1  # a sweep needs no directions: this sector lists its walls all round, and the others only those within reach
 
 
 @inlined
@@ -37,6 +38,8 @@ def sectors_with(corners: np.ndarray, wall: int, x: float, y: float, view: View)
         return (1 << SECTORS) - 1
     if ax * ey - ay * ex < -cell_radius * math.sqrt(ex * ex + ey * ey):  # it faces away: the road is on its left
         return 0
+    if fan_half >= math.pi:
+        return 1 << SWEPT
     # The bearings of the wall from anywhere in the cell, against each sector's fan of rays.
     half_span = math.atan2(ax * ey - ay * ex, ax * (ax + ex) + ay * (ay + ey)) / 2
     bearing = math.atan2(ay, ax) + half_span

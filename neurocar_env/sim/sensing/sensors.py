@@ -21,7 +21,7 @@ from neurocar_env.sim.sensing.lookahead import look_ahead, lookahead_labels
 
 SensorCode: TypeAlias = Callable[[Batch, Cars, int, Floats32, Floats32], None]
 
-_FULL_YAW_RATE = 2.0  # rad/s
+FULL_YAW_RATE = 2.0  # rad/s
 RIVALS_SENSED = 3
 RIVAL_VALUES = ("near", "ahead", "left", "speed", "side speed")
 
@@ -103,7 +103,7 @@ def _steering(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Flo
 
 @sensor("yaw_rate", ["yaw rate"], bounds=(-1, 1))
 def _yaw_rate(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
-    _write_share(rows, 0, cars.yaw_rate, _FULL_YAW_RATE)
+    _write_share(rows, 0, cars.yaw_rate, FULL_YAW_RATE)
 
 
 @sensor("commands", ["last steering", "last pedal", "expected steering", "mean steering"], bounds=(-1, 1))

@@ -28,6 +28,7 @@ from neurocar_env.sim.memory import BATCH_POINTER, Sweep
 from neurocar_env.sim.sensing.boxes import BOX_LIST, list_boxes, listed_corners
 from neurocar_env.sim.sensing.chains import FRAME_FLOATS, Corners, segments, wall_corners, write_frames
 from neurocar_env.sim.sensing.fans import MAX_RAYS
+from neurocar_env.sim.sensing.sectors import SWEPT
 from neurocar_env.sim.sensing.wall_index import cell_at, list_at, road_at
 
 MOST_FANNED_RAYS = 360  # more are swept
@@ -111,7 +112,7 @@ def sweep_kernel(address: int, pack: int, lanes: int, nearness_address: int) -> 
         road, own = road_at(squares, lane), advanced(found, lane * _STRIDE)
         for block in range(sweep.blocks):
             store(own, block * WIDTH, splat(_SINGLE), WIDTH)
-        start = list_at(road, cell_at(squares, lane)[0], 0)[0]  # for a sweep, every sector lists the walls all round
+        start = list_at(road, cell_at(squares, lane)[0], SWEPT)[0]
         for run in range(start + 1, road.runs[start], 2):
             _sweep_chains(sweep, wall_corners(road, run, frames, lane), bearings, walls, own)
         count = list_boxes(batch, pack, lane, boxes)

@@ -135,8 +135,12 @@ def test_the_header_gives_the_units_and_the_python_needs_numpy_alone(tmp_path):
     champion.save(tmp_path / "mine.npz")
     said = support.neurocar("export", tmp_path / "mine.npz", "-o", tmp_path / "it.py", "--json")
     assert said.json == {
-        "path": str(tmp_path / "it.py"), "inputs": 6, "outputs": 2, "memory": 0,
-        "has_drive": True, "why_no_drive": None,
+        "path": str(tmp_path / "it.py"),
+        "inputs": 6,
+        "outputs": 2,
+        "memory": 0,
+        "has_drive": True,
+        "why_no_drive": None,
     }
     text = (tmp_path / "it.py").read_text(encoding="ascii")
     for fact in ("action_repeat: 3", '1: "ray -45 deg": range / 25 m', '5: "speed": m/s / 20', "times 0.55 is the"):
