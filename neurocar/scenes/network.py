@@ -1,5 +1,6 @@
 """Lays out a champion's network for drawing, and reads the values of its nodes."""
 
+import functools
 import itertools
 import re
 from dataclasses import replace
@@ -17,6 +18,7 @@ _MOST_RAYS = 128  # of a denser scan, only `_THINNED_RAYS` are kept
 _THINNED_RAYS = 91
 
 
+@functools.cache
 def kept_rays(count: int) -> np.ndarray:
     """Return the numbers of the rays that stand for a scan of this many, in a network's picture and on a page."""
     return np.linspace(0, count - 1, count if count <= _MOST_RAYS else _THINNED_RAYS).round().astype(int)

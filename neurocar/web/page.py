@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from neurocar.scenes.frames import CarReport, Charts, Network, Rays
-from neurocar.web.recording import RecordedStage, Recording
+from neurocar.scenes.frames import Charts, Wiring
+from neurocar.web.recording import RecordedCar, RecordedStage, Recording
 from neurocar_env import Track
 from trainers import lineage_image
 
@@ -72,7 +72,7 @@ def _figures_data(figures: Sequence[dict[str, str]]) -> list[object]:
     return [(label, _timeline(frame.get(label) for frame in figures)) for label in labels]
 
 
-def _motion_data(poses: np.ndarray, speeds: Sequence[float], track: Track) -> str:
+def _motion_data(poses: np.ndarray, speeds: np.ndarray, track: Track) -> str:
     corner, side = _box_of(track)
     shares = np.column_stack(
         [(poses[:, :2] - corner) / side, poses[:, 2] / math.tau % 1, np.divide(speeds, _FULL_SPEED)]
@@ -83,19 +83,17 @@ def _motion_data(poses: np.ndarray, speeds: Sequence[float], track: Track) -> st
 def _others_data(poses: np.ndarray, track: Track) -> list[str]:
     """Pack poses of shape (frames, cars, 3). A car's motion ends where it leaves the road, and its poses are NaN."""
     paths = (path[np.isfinite(path[:, 0])] for path in poses.swapaxes(0, 1))
-    return [_motion_data(path, [0] * len(path), track) for path in paths if len(path)]
+    return [_motion_data(path, np.zeros(len(path)), track) for path in paths if len(path)]
 
 
-def _rays_data(rays: list[Rays]) -> dict[str, object]:
-    ends, poses = np.vstack([frame.ends for frame in rays]), np.vstack([frame.poses for frame in rays])
-    lengths = np.linalg.norm(ends - poses[:, None, :2], axis=-1)
+def _rays_data(car: RecordedCar, angles: tuple[float, ...]) -> dict[str, object]:
+    lengths = np.linalg.norm(car.ray_ends - car.poses[:, None, :2], axis=-1)
     reach = max(float(lengths.max()), 1e-6)
     # Roots keep the near walls exact, where a long ray's byte would be too coarse for a model car.
-    return {"angles": rays[0].angles, "reach": reach, "roots": _packed(255 * np.sqrt(lengths / reach), "u1")}
+    return {"angles": angles, "reach": reach, "roots": _packed(255 * np.sqrt(lengths / reach), "u1")}
 
 
-def _network_data(networks: list[Network], shared: _Shared) -> dict[str, object]:
-    wiring = networks[0].wiring
+def _network_data(wiring: Wiring, values: np.ndarray, shared: _Shared) -> dict[str, object]:
     layout = {
         "places": wiring.places.round(3).tolist(),
         "columnSizes": wiring.column_sizes.tolist(),
@@ -107,24 +105,23 @@ def _network_data(networks: list[Network], shared: _Shared) -> dict[str, object]
         "layout": shared.layouts.setdefault(json.dumps(layout), len(shared.layouts)),
         "ends": _packed(np.column_stack([wiring.sources[edges], wiring.targets[edges]]), "<u2"),
         "weights": _packed(127 * wiring.weights[edges] / max(np.abs(wiring.weights).max(initial=0), 1e-9), "i1"),
-        "values": _packed(127 * np.clip([network.values for network in networks], -1, 1), "i1"),
+        "values": _packed(127 * values.clip(-1, 1), "i1"),
     }
 
 
-def _car_data(reports: list[CarReport], biography: str, track: Track, shared: _Shared) -> dict[str, object]:
-    last = reports[-1]
-    rays, networks = [it.rays for it in reports if it.rays], [it.network for it in reports if it.network]
+def _car_data(car: RecordedCar, biography: str, track: Track, shared: _Shared) -> dict[str, object]:
+    last = car.last
     return {
         "name": last.name,
         "colour": "#{:02x}{:02x}{:02x}".format(*last.colour),
         "biography": biography,
         "ending": last.ending,
-        "figures": _figures_data([report.figures for report in reports]),
-        "motion": _motion_data(np.array([it.pose for it in reports]), [it.speed for it in reports], track),
-        "opponents": _others_data(np.array([report.opponents for report in reports]), track),
+        "figures": _figures_data(car.figures),
+        "motion": _motion_data(car.poses, car.speeds, track),
+        "opponents": _others_data(car.opponents, track),
         "boxes": last.obstacles.round(3).tolist(),
-        "rays": _rays_data(rays) if rays else None,
-        "network": _network_data(networks, shared) if networks else None,
+        "rays": _rays_data(car, last.rays.angles) if last.rays else None,
+        "network": _network_data(last.network.wiring, car.values, shared) if last.network else None,
     }
 
 

@@ -18,12 +18,41 @@ _VIEW = View(rays="off", wrecks=False, panels=False, rosters=True)
 
 
 @dataclass(frozen=True)
+class RecordedCar:
+    """One car's reports until its episode ends, with a row of each array for each frame.
+
+    Keeping the reports themselves would cost a fifth more time, all of it in the garbage collector.
+    """
+
+    last: CarReport
+    poses: np.ndarray
+    speeds: np.ndarray
+    opponents: np.ndarray
+    ray_ends: np.ndarray  # empty if it has no rays
+    values: np.ndarray  # of its network's nodes; empty if it has no network
+    figures: list[dict[str, str]]  # empty if it has none of its own
+
+    @classmethod
+    def of(cls, reports: Sequence[CarReport]) -> "RecordedCar":
+        """Gather the reports of one car, the earliest first."""
+        return cls(
+            last=reports[-1],
+            poses=np.array([it.pose for it in reports]),
+            speeds=np.array([it.speed for it in reports]),
+            opponents=np.array([it.opponents for it in reports]),
+            ray_ends=np.array([it.rays.ends[0] for it in reports if it.rays]),
+            values=np.array([it.network.values for it in reports if it.network]),
+            figures=[it.figures for it in reports if it.figures],
+        )
+
+
+@dataclass(frozen=True)
 class RecordedStage:
     """One stage in every frame, and the cars that are kept of it."""
 
     frames: Sequence[Stage]
     roster: Roster  # of the last frame
-    cars: dict[int, list[CarReport]]  # by number, the best first: each one's reports until its episode ends
+    cars: dict[int, RecordedCar]  # by number, the best first
 
 
 @dataclass(frozen=True)
@@ -52,13 +81,13 @@ def record(scene: Scene, label: str, generation: int | None = None, most_bytes: 
 def _record_stage(frames: Sequence[Stage], most_bytes: int) -> RecordedStage:
     rosters = [stage.roster for stage in frames if stage.roster]
     last = rosters[-1]
-    kept: dict[int, list[CarReport]] = {}
+    kept: dict[int, RecordedCar] = {}
     for number in _most_telling(last.ranking) if last.sample_of else last.ranking:
         reports = list(_reports_of(number, rosters))
         most_bytes -= len(reports) * _bytes_of(reports[0])
         if last.sample_of and most_bytes < 0 and len(kept) >= _LEAST_CARS:
             break
-        kept[number] = reports
+        kept[number] = RecordedCar.of(reports)
     return RecordedStage(frames, last, {number: kept[number] for number in last.ranking if number in kept})
 
 
