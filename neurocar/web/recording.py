@@ -1,7 +1,9 @@
 """Plays a scene to its end, and rearranges its frames into a time series for each car and each text."""
 
+import contextlib
+import gc
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,10 +21,7 @@ _VIEW = View(rays="off", wrecks=False, panels=False, rosters=True)
 
 @dataclass(frozen=True)
 class RecordedCar:
-    """One car's reports until its episode ends, with a row of each array for each frame.
-
-    Keeping the reports themselves would cost a fifth more time, all of it in the garbage collector.
-    """
+    """One car's reports until its episode ends, with a row of each array for each frame."""
 
     last: CarReport
     poses: np.ndarray
@@ -67,6 +66,19 @@ class Recording:
     follows: bool  # whether the track is too long to show whole
 
 
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Frames are many, stay alive and form no cycles, so a search for garbage among them only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def record(scene: Scene, label: str, generation: int | None = None, most_bytes: int = 0) -> Recording:
     """Play the scene to its end. Of a population, keep about as many cars as `most_bytes` holds."""
     steps = max(scene.steps_per_second // _FRAMES_PER_SECOND, 1)

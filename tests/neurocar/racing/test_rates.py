@@ -45,7 +45,7 @@ def test_a_shared_road_refuses_another_rate_and_tells_of_another_car():
 
 
 def test_a_rule_based_ghost_takes_a_small_hosts_car():
-    host = neurocar.load_driver("rule-based", env=F1TENTH, settings={"env.pool_size": 1})
+    host = neurocar.load_driver("rule-based", env=F1TENTH, settings={"env.track": "small:1"})
     config = Race([host, neurocar.load_driver("rule-based")]).racers[1].env.unwrapped.config
     assert (config.car.length, config.steps_per_second) == (0.58, 25)
 
@@ -60,7 +60,7 @@ def test_a_video_and_a_page_last_as_long_as_the_episode(tmp_path):
 
 
 def test_the_keys_drive_and_reverse_a_car_that_takes_speeds():
-    scene = DriveScene(EnvDescription(F1TENTH, {"pool_size": 1}))
+    scene = DriveScene(EnvDescription(F1TENTH, {"track": "small:1"}))
     start = scene.race.poses[0]
     for buttons, way in ((Buttons(gas=True), 1), (Buttons(brake=True), -1)):
         scene.restart()
@@ -70,7 +70,7 @@ def test_the_keys_drive_and_reverse_a_car_that_takes_speeds():
 
 
 def test_a_dense_scan_tints_the_road_ahead_and_not_behind():
-    with gym.make(F1TENTH, pool_size=1, render_mode="rgb_array") as env:
+    with gym.make(F1TENTH, track="small:1", render_mode="rgb_array") as env:
         env.reset(seed=0)
         frame, heading = env.render().astype(int), env.unwrapped.snapshot().pose[0, 2]
     ahead, behind = (
@@ -80,7 +80,7 @@ def test_a_dense_scan_tints_the_road_ahead_and_not_behind():
 
 
 def test_a_thinned_network_keeps_the_sum_of_its_weights(tmp_path):
-    with Experiment(env=F1TENTH, settings={"env.pool_size": 1}, population=4).open(tmp_path) as training:
+    with Experiment(env=F1TENTH, settings={"env.track": "small:1"}, population=4).open(tmp_path) as training:
         scene = PopulationScene(training)
         scene.chosen = 0
         network = scene.frame(View()).network
