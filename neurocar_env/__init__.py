@@ -36,9 +36,19 @@ __getattr__, __dir__, __all__ = lazy_exports(__file__)
 # Each id, and the track that it stands for.
 IDS = {f"NeuroCar-{name}-v0": name.lower() for name in ("Figure8", "Oval", "Circuit", "Random", "Highway")}
 IDS["NeuroCar-Race-v0"] = "circuit"
+IDS["NeuroCar-Race-v1"] = "random"
 IDS["NeuroCar-F1Tenth-v0"] = "small"
 _OTHER_OPTIONS: dict[str, dict[str, object]] = {
     "NeuroCar-Race-v0": {"opponents": 3, "reward": "race", "observe": ["distance", "speed", "rivals"]},
+    "NeuroCar-Race-v1": {
+        "opponents": 3,
+        "reward": "race",
+        "observe": ["distance", "speed", "rivals"],
+        "laps": 2,
+        "opponent_pace": 0.9,
+        "slipstream": 0.6,
+        "grid_variation": 1.0,
+    },
     "NeuroCar-F1Tenth-v0": {
         "car": "f1tenth",
         "steps_per_second": 25,

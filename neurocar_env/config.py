@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self, cast
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from neurocar_base.settings import NotNegative, OrNone, Positive, Settings, suggestion
+from neurocar_base.settings import NotNegative, OrNone, Positive, Settings, Share, suggestion
 from neurocar_base.simd.lanes import WIDTH
 from neurocar_env.car import VARIABLE, Car
 from neurocar_env.clock import STEPS_PER_SECOND
@@ -112,6 +112,9 @@ class Config(Settings):
     car_ranges: dict[str, Annotated[tuple[float, float], BeforeValidator(_as_sequence)]] = {}  # noqa: RUF012
     cars: int = Field(default=1, ge=1, le=WIDTH)  # learners in each world
     opponents: int = Field(default=0, ge=0, lt=WIDTH)
+    opponent_pace: Share = 0.0  # from careful, on lines of their own, to quick, on the racing line
+    slipstream: Share = 0.0  # of its drag that a car loses right behind another
+    grid_variation: Share = 0.0  # how far the seed moves cars from their places on the grid
     reverse_gear: OrNone[bool] = None  # default: only with buttons
     contact: Literal["crash", "solid"] = "crash"
     traffic: float = Field(default=1.0, ge=0, le=MOST_DENSITY)

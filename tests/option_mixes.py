@@ -79,6 +79,11 @@ def draw_options(rng):
     options["cars"] = pick([1, 1, 1, 2, 3, 4, int(rng.integers(5, 17)), 16])
     room = 16 - options["cars"]
     draw("opponents", min(room, 1), min(room, 3), int(rng.integers(room + 1)))
+    if options["cars"] + options.get("opponents", 0) > 1:
+        draw("grid_variation", 0.5, 1)
+        draw("slipstream", 0.7)
+    if options.get("opponents"):
+        draw("opponent_pace", 0.5, 1)
     draw("contact", "solid", chance=0.2)
     draw("car", *CARS)
     draw("car_ranges", {name: RANGES[name] for name in some(list(RANGES))})
@@ -86,6 +91,8 @@ def draw_options(rng):
     if rng.random() < 0.12 and track in built_in:
         options = {name: options[name] for name in options.keys() - {"car_ranges", "track_width", "traffic"}}
         options |= {"track": "small:1", "car": "f1tenth"}
+    if options.get("car") in ("f1tenth", CARS[-1]):  # they have no drag
+        options.pop("slipstream", None)
     draw("steps_per_second", 20, 25, 50)
     if str(track) not in FILES:
         draw("obstacles", 1, 3)

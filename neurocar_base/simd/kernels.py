@@ -13,13 +13,26 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from neurocar_base.simd.flow import each_lane
-from neurocar_base.simd.lanes import ALL_LANES, WIDTH, Lanes, exchange, fma, load, load_halves, maximum, minimum, store
+from neurocar_base.simd.lanes import (
+    ALL_LANES,
+    WIDTH,
+    Lanes,
+    exchange,
+    fma,
+    load,
+    load_halves,
+    maximum,
+    minimum,
+    sqrt,
+    store,
+)
 from neurocar_base.simd.structs import Addresses, advanced, on_stack, pointer_at
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 DOUBLES = types.CPointer(types.float64)
 FLOATS = types.CPointer(types.float32)
+_ARCTANGENT = tuple((-1) ** k / (2 * k + 1) for k in range(10, -1, -1))
 _TILE_ITEMS = WIDTH * WIDTH
 _OPTIONS = {"error_model": "numpy"}
 _CALLEE_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
@@ -111,6 +124,14 @@ def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
     for index in range(2, len(coefficients)):
         total = fma(total, x, coefficients[index])
     return total
+
+
+@inlined
+def arctangent(x: Lanes) -> Lanes:
+    """Return the arctangent, exact to rounding. Halving the angle thrice brings it within reach of a short series."""
+    for _ in range(3):
+        x = x / (1.0 + sqrt(fma(x, x, 1.0)))
+    return 8.0 * x * polynomial(x * x, _ARCTANGENT)
 
 
 @inlined

@@ -277,14 +277,29 @@ def store(_typing: Any, pointer: Any, index: Any, values: Any, count: Any) -> An
 
 
 @intrinsic
+def integer_bits(_typing: Any, values: Any) -> Any:
+    """Return doubles whose bits are these whole numbers, from 0 up to 2^52, as int64."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.bitcast(_as_integers(builder, args[0]), args[0].type)
+
+    return values(values), emit
+
+
+def _as_integers(builder: Any, values: Any) -> Any:
+    """Emit whole doubles as int64. Only AVX-512 has an instruction for it."""
+    integers = ir.VectorType(ir.IntType(64), WIDTH)
+    shift = values.type([2.0**52] * WIDTH)  # adding it puts the number in the lowest bits
+    return builder.xor(builder.bitcast(builder.fadd(values, shift), integers), builder.bitcast(shift, integers))
+
+
+@intrinsic
 def store_whole(_typing: Any, pointer: Any, index: Any, values: Any) -> Any:
-    """Write doubles that are whole numbers, from 0 up to 2^52, as int64. Only AVX-512 has an instruction for it."""
+    """Write doubles that are whole numbers, from 0 up to 2^52, as int64."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        integers = ir.VectorType(ir.IntType(64), WIDTH)
-        shift = args[2].type([2.0**52] * WIDTH)  # adding it puts the number in the lowest bits
-        whole = builder.xor(builder.bitcast(builder.fadd(args[2], shift), integers), builder.bitcast(shift, integers))
-        builder.store(whole, builder.bitcast(builder.gep(args[0], [args[1]]), integers.as_pointer()), align=1)
+        whole = _as_integers(builder, args[2])
+        builder.store(whole, builder.bitcast(builder.gep(args[0], [args[1]]), whole.type.as_pointer()), align=1)
 
     return types.void(pointer, types.int64, values), emit
 

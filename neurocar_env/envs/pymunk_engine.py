@@ -6,11 +6,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from neurocar_base.protocols import Info, Observation
+from neurocar_base.simd.lanes import WIDTH
 from neurocar_base.simd.structs import aligned_zeros
 from neurocar_base.simd.threads import run_here
-from neurocar_env.envs.pymunk_space import SCENERY, PymunkSpace
+from neurocar_env.envs.pymunk_space import A_WALL, PymunkSpace
 from neurocar_env.sim.entry_points import INVALID_ACTION, begin_action, follow_pymunk
-from neurocar_env.sim.memory import OBSERVE, RUNNING
+from neurocar_env.sim.memory import CAR, NOTHING, OBSERVE, OBSTACLE, RUNNING, WALL
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS, REWARD_ROW, TERMINATED_ROW, TRUNCATED_ROW, fill_info
 from neurocar_env.sim.simulation import Simulation
 
@@ -32,17 +33,21 @@ class PymunkEngine:
         observations = np.zeros((sim.size, len(sim.labels)), np.float32)
         numbers = aligned_zeros(NUMBER_ROWS * sim.size, float).reshape(NUMBER_ROWS, sim.size)
         flags = np.zeros((FLAG_ROWS, sim.size), bool)
-        sim.batch.set(observations=observations, numbers=numbers, flags=flags)
+        self._touched = np.zeros(WIDTH)  # what each lane has touched; with solid contact, during the last action
+        hits = np.zeros(WIDTH) if self._is_solid else self._touched
+        sim.batch.set(observations=observations, numbers=numbers, flags=flags, hits=hits, steps_before=np.zeros(WIDTH))
         # A memoryview reads and writes single numbers several times faster than an array does.
         self._fields = tuple(sim.cars[name][0].data for name in _SHARED_FIELDS)
         self._columns: list[Any] = [
-            (observations[car], numbers[:, car].data, flags[:, car].data) for car in range(sim.count)
+            (observations[car], *(table[:, car].data for table in (numbers, flags, numbers.view(np.int64))))
+            for car in range(sim.count)
         ]
 
     def place_bodies(self) -> None:
         """Put pymunk's bodies where the simulation's state says that the cars are."""
         self._space = self._space_for(self._sim.tracks[int(self._sim.cars["track"][0, 0])])
         self._space.place(self._sim)
+        self._touched.fill(NOTHING)
         self._bodies = list(enumerate(self._space.bodies))  # those on the road, each with its lane
         self._lanes_on_road = 2 ** len(self._bodies) - 1
 
@@ -53,6 +58,7 @@ class PymunkEngine:
     def observe(self) -> None:
         """Begin the episode that is due, if any, and write the results of a step that takes no time."""
         self._sim.batch.set(job=OBSERVE)
+        self._touched.fill(NOTHING)
         run_here(self._sim.kernel, self._sim.address, 1)
 
     def step(self, actions: np.ndarray) -> bool:
@@ -62,24 +68,29 @@ class PymunkEngine:
         moving = begin_action(sim.address, actions)
         if moving == INVALID_ACTION:
             return False
+        if self._is_solid:
+            self._touched.fill(NOTHING)
         while moving:
             if moving != self._lanes_on_road:
                 self._keep_on_road(moving)
             for lane, body in self._bodies:
                 body.force, body.torque = (force_x[lane], force_y[lane]), torque[lane]
             space.advance(sim.substep)
-            hit = self._take_contacts() if space.contacts else 0
+            if space.contacts:
+                self._take_contacts()
             for lane, body in self._bodies:
                 x[lane], y[lane] = body.position
                 vx[lane], vy[lane] = body.velocity
                 heading[lane], yaw_rate[lane] = body.angle, body.angular_velocity
-            moving = follow_pymunk(sim.address, sim.kernel, moving, hit)
+            moving = follow_pymunk(sim.address, sim.kernel, moving)
         return True
 
     def results(self, car: int) -> Step:
         """Return what the last `step` or `observe` gave this learner, as `gymnasium.Env.step` does."""
-        observation, numbers, flags = self._columns[car]
-        info = fill_info({}, numbers, flags, self._sim.extra_rows, int)
+        observation, numbers, flags, integers = self._columns[car]
+        info = fill_info({}, numbers, flags, integers, self._sim.extra_rows)
+        if self._is_solid:
+            info["contact"] = int(self._touched[car])
         return observation.copy(), numbers[REWARD_ROW], flags[TERMINATED_ROW], flags[TRUNCATED_ROW], info
 
     def close(self) -> None:
@@ -94,17 +105,15 @@ class PymunkEngine:
         self._bodies = [(lane, body) for lane, body in self._bodies if lanes >> lane & 1]
         self._lanes_on_road = lanes
 
-    def _take_contacts(self) -> int:
-        """Pass pymunk's contacts on to the kernel, and return the lanes that crashed into a wall or traffic."""
-        sim, contacts, hit = self._sim, set(self._space.contacts), 0
-        self._space.contacts.clear()
+    def _take_contacts(self) -> None:
+        """Note what each car has touched. Unless contact is solid, the kernel then ends its episode."""
+        for one, other in self._space.contacts:
+            if other >= 0:
+                self._touched[one] = self._touched[other] = CAR
+            elif self._touched[one] in (NOTHING, WALL):
+                self._touched[one] = WALL if other == A_WALL else OBSTACLE
         if self._is_solid:
-            for lane in {lane for contact in contacts for lane in contact} - {SCENERY}:
-                self._space.hold_within_walls(lane, (sim.cars["x"][0, lane], sim.cars["y"][0, lane]))
-            return 0
-        for one, other in contacts:
-            if other == SCENERY:
-                hit |= 1 << one
-            elif sim.race:
-                sim.race.touching[min(one, other)] |= 1 << max(one, other)
-        return hit
+            cars = self._sim.cars
+            for lane in {lane for contact in self._space.contacts for lane in contact if lane >= 0}:
+                self._space.hold_within_walls(lane, (cars["x"][0, lane], cars["y"][0, lane]))
+        self._space.contacts.clear()

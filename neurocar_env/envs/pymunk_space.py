@@ -11,7 +11,7 @@ from neurocar_env.tracks.footprints import rectangles
 from neurocar_env.tracks.track import Track
 
 _MOTION = ("x", "y", "heading", "vx", "vy", "yaw_rate")
-SCENERY = -1  # what a wall, traffic or an obstacle is called in a contact
+A_WALL, AN_OBSTACLE = -1, -2  # in a contact, in place of a lane; traffic is an obstacle
 
 _CAR = 1  # collision type
 _WALLS = pymunk.ShapeFilter(categories=1)
@@ -26,7 +26,7 @@ class PymunkSpace:
 
     Attributes:
         advance: moves everything by so many seconds.
-        contacts: the pairs that have touched since the list was last cleared: a car's lane, and a lane or SCENERY.
+        contacts: the pairs that have touched since the list was last cleared: a car's lane, and what it touched.
     """
 
     def __init__(self, track: Track, car: Car, count: int = 1, solid: bool = False) -> None:
@@ -105,4 +105,4 @@ def _note_contact(
 ) -> None:
     contacts, numbers = data
     car, other = arbiter.shapes
-    contacts.append((numbers[car], numbers.get(other, SCENERY)))
+    contacts.append((numbers[car], numbers.get(other, A_WALL if isinstance(other, pymunk.Segment) else AN_OBSTACLE)))

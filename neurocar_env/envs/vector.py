@@ -1,7 +1,6 @@
 """The environment of `gym.make_vec`: any number of cars, stepped by one compiled call."""
 
 import math
-import operator
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -26,7 +25,6 @@ from neurocar_env.sim.results import (
     NUMBER_ROWS,
     PASSED_ROW,
     REWARD_ROW,
-    STEPS_ROW,
     TERMINATED_ROW,
     TRUNCATED_ROW,
     fill_info,
@@ -34,7 +32,7 @@ from neurocar_env.sim.results import (
 from neurocar_env.sim.simulation import Simulation
 from neurocar_env.sim.starts import START_OPTIONS, read_starts
 
-_as_integers = operator.methodcaller("astype", np.int64)
+_INT64 = np.dtype(np.int64)
 _BOOL = np.dtype(bool)
 _RAYS_A_THREAD = 1250  # less work than this does not repay waking a thread
 
@@ -120,7 +118,7 @@ class DrivingVectorEnv(Driving, VectorEnv):
         self._in_one_call = shares < 2
         self._everyone = np.ones(sim.count, bool)
         self._everyone.flags.writeable = False
-        keys = fill_info({}, np.zeros((NUMBER_ROWS, 0)), np.zeros((FLAG_ROWS, 0)), sim.extra_rows, _as_integers)
+        keys = fill_info({}, np.zeros((NUMBER_ROWS, 0)), np.zeros((FLAG_ROWS, 0)), range(NUMBER_ROWS), sim.extra_rows)
         # Each key with its mask. Copying a dict is quicker than building one.
         self._blank_info: Info = {name: self._everyone for key in keys for name in (key, f"_{key}")}
 
@@ -214,11 +212,11 @@ class DrivingVectorEnv(Driving, VectorEnv):
         if self._has_other_cars:
             observations = observations[sim.learners]
             numbers, flags = numbers.take(sim.learners, axis=1), flags.take(sim.learners, axis=1)  # type: ignore[arg-type]
-        info = fill_info(self._blank_info.copy(), numbers, flags, sim.extra_rows, _as_integers)
+        info = fill_info(self._blank_info.copy(), numbers, flags, numbers.view(_INT64), sim.extra_rows)
         if self._pixels:
             pictures = self._pixels.pictures()
             if self.config.cars > 1:  # a car that waits for the end of its race sees zeros
-                pictures[(sim.field("out_early") > 0) & (numbers[STEPS_ROW] == 0)] = 0
+                pictures[(sim.field("out_early") > 0) & (info[STEPS_KEY] == 0)] = 0
             observations = with_pixels(pictures, observations)
         return observations, numbers[REWARD_ROW], flags[TERMINATED_ROW], flags[TRUNCATED_ROW], info
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import call_kernel, called, per_step
-from neurocar_base.simd.lanes import WIDTH, load, splat, store
+from neurocar_base.simd.lanes import WIDTH, integer_bits, load, splat, store
 from neurocar_base.simd.structs import data_of, lane_of, pointer_at
 from neurocar_env.sim.car.controls import read_actions
 from neurocar_env.sim.memory import BATCH_POINTER, FOLLOW_STEP, FOLLOW_SUBSTEP, OBSERVE, Batch
@@ -56,14 +56,14 @@ def begin_action(address: int, actions: np.ndarray) -> int:
     if not read_actions(batch, data_of(actions), actions.size):
         return INVALID_ACTION
     batch.acting, batch.substeps_left = running_lanes(batch, 0), batch.substeps * batch.action_repeat
-    for row in (REWARD_ROW, STEPS_ROW):
-        store(batch.numbers, row * batch.count, splat(0.0), batch.count)
+    store(batch.numbers, REWARD_ROW * batch.count, splat(0.0), batch.count)
+    store(batch.steps_before, 0, batch.cars.steps, WIDTH)
     return _prepare_substep(batch, batch.acting)
 
 
 @per_step
-def follow_pymunk(address: int, kernel: int, moved: int, hit: int) -> int:
-    """Take in a substep in which pymunk `moved` some lanes, of which some `hit` a wall or traffic.
+def follow_pymunk(address: int, kernel: int, moved: int) -> int:
+    """Take in a substep in which pymunk `moved` some lanes.
 
     Returns the lanes to move next, or 0 once the action is over and its results are written.
     """
@@ -71,7 +71,7 @@ def follow_pymunk(address: int, kernel: int, moved: int, hit: int) -> int:
     for lane in each_lane(moved):
         car = lane_of(batch.cars, lane)
         car.cos, car.sin = math.cos(car.heading), math.sin(car.heading)
-    batch.hit, moving = hit, 0
+    moving = 0
     while not moving:  # if every car has touched something, the step closes with no more moves
         batch.substeps_left -= 1
         batch.job = FOLLOW_SUBSTEP if batch.substeps_left % batch.substeps else FOLLOW_STEP
@@ -88,8 +88,8 @@ def follow_pymunk(address: int, kernel: int, moved: int, hit: int) -> int:
 def _run_and_add_up(batch: Batch, address: int, kernel: int) -> None:
     """Run the kernel, which reports one simulation step, and add the earlier rewards and steps of the same action."""
     numbers, rewards, steps = batch.numbers, REWARD_ROW * batch.count, STEPS_ROW * batch.count
-    earlier_rewards, earlier_steps = load(numbers, rewards), load(numbers, steps)
+    earlier_rewards = load(numbers, rewards)
     call_kernel(kernel, address, 0, 1)
     if batch.job == FOLLOW_STEP and batch.action_repeat > 1:
         store(numbers, rewards, earlier_rewards + load(numbers, rewards), batch.count)
-        store(numbers, steps, earlier_steps + load(numbers, steps), batch.count)
+        store(numbers, steps, integer_bits(batch.cars.steps - load(batch.steps_before, 0)), batch.count)

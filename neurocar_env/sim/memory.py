@@ -5,6 +5,9 @@ from neurocar_base.simd.structs import Bytes, Floats32, Floats64, Ints32, PerLan
 # Cars.outcome. UNUSED pads the last pack; a PENDING car starts a new episode in the next call.
 UNUSED, PENDING, RUNNING, FINISHED, CRASHED, STALLED, TIMED_OUT, CUT_SHORT = map(float, range(-2, 6))
 
+# Cars.contact, and info["contact"].
+NOTHING, WALL, CAR, OBSTACLE = map(float, range(4))  # traffic counts as an obstacle
+
 # Batch.job: what one call of the step kernel does.
 OBSERVE = 0  # start the pending cars, and observe; no time passes
 DRIVE = 1  # the batch engine: carry out a whole action
@@ -67,7 +70,7 @@ class Cars(Struct):
     vy: PerLane
     yaw_rate: PerLane  # rad/s
     steering: PerLane  # rad
-    contact: PerLane  # 1 once the car has touched something
+    contact: PerLane  # what the car has crashed into
     track: PerLane  # index into Batch.tracks
     track_x: PerLane  # m: that track's origin
     track_y: PerLane
@@ -199,6 +202,8 @@ class GridPlace(Struct):
     sin: float
     arc: float
     distance: float  # m along the race: negative behind the start line
+    aside: float  # m left of the centre line
+    slack: float  # m that it may be moved along its heading
 
 
 class Spot(Struct):
@@ -213,13 +218,25 @@ class Spot(Struct):
     sin: float
 
 
+class Guide(Struct):
+    """What opponents go by at one node of a centre line: eight doubles, which is one cache line."""
+
+    x: float  # of the smoothed centre line
+    y: float
+    speed: float  # m/s of a careful driver there
+    racing_offset: float  # m to the left of it
+    racing_speed: float  # m/s of a careful driver on the racing line
+    room_right: float  # m beside a car on the centre line
+    room_left: float
+    unused: float
+
+
 class Course(Struct):
     """The tables that races need for one track."""
 
     grids: GridPlace  # a place for each car of a world, pole first, for each start line
     grid_count: int
-    line: Floats64  # x and y of a smoothed centre line, node by node
-    speeds: Floats64  # m/s of a careful driver
+    guide: Guide  # node by node
 
 
 class Racers(Struct):
@@ -227,10 +244,8 @@ class Racers(Struct):
 
     position: PerLane  # 1 leads its world
     head_start: PerLane  # m added to its distance for ranking, where the caller chose the poses
+    last_distance: PerLane  # m along the race after its last step without a crash
     out_early: PerLane  # 1 if its episode ended while it had to wait for its world
-    offset: PerLane  # m left of the centre line
-    settled_offset: PerLane  # where it was about a second ago
-    recent_speed: PerLane  # m/s that it would have, had it braked no more than gently
     line: PerLane  # of an opponent: -1, 0 or 1, from right to left
     pace: PerLane  # of an opponent: the share of its grip that it uses
 
@@ -240,16 +255,20 @@ class Racing(Struct):
 
     cars: int  # the learners in a world
     worlds: Ints32  # for each lane, a bit for each lane of its world
-    first_lanes: int  # a bit for the first lane of each world, and one just past the pack
+    neighbours: Ints32  # for each shift from -15 to 15, the lanes that have one of their own world there
+    steered: int  # the lanes that the rule-based opponents drive
     ends_together: int  # a learner that is out waits, with no flag set, until its world has no other
     grip: float  # m/s^2 that every car has
+    opponent_pace: float
+    slipstream: float
+    grid_variation: float
     courses: Course  # one for each track
     racers: Racers  # one for each pack
-    touching: Ints32  # from pymunk: for each lane, a bit for each later lane that it touches
     ranks_each_step: int  # the reward needs positions within a repeated action too
     # The addresses of the kernels; see racing/stages.py.
     place_on_grid: int
     steer: int
+    shelter: int
     collide: int
     rank: int
     sense: int
@@ -282,7 +301,8 @@ class Batch(Struct):
     # The action that pymunk is carrying out. A lane is a bit.
     substeps_left: int
     acting: int  # the lanes that were running when it began
-    hit: int  # the lanes that touched a wall or traffic in the last substep
+    steps_before: Floats64  # of each lane, when it began
+    hits: Floats64  # what each lane crashed into
     # The race.
     laps: float  # infinite for a race against the clock
     lasting_succeeds: int  # to reach the time limit is a success

@@ -85,6 +85,7 @@ def _join_worlds(sim: Simulation, worlds: np.ndarray) -> None:
         room_behind = np.diff(in_order, prepend=in_order[:, -1:] - lengths[:, None])
         last = in_order[np.arange(len(arcs)), room_behind.argmax(axis=1)]
         places = arcs + (arcs < last[:, None]) * (lengths * closed)[:, None]
+        sim.race.racers["last_distance"][lanes] = sim.cars["best"][lanes]
         sim.race.racers["head_start"][lanes] = places - sim.cars["best"][lanes]
 
 

@@ -7,13 +7,14 @@ import numpy as np
 
 from neurocar_base.simd.flow import each_lane
 from neurocar_base.simd.kernels import call_kernel, inlined, range_kernel
-from neurocar_base.simd.lanes import WIDTH, Lanes, bits, mask_of, splat, where
+from neurocar_base.simd.lanes import WIDTH, Lanes, bits, load, mask_of, splat, where
 from neurocar_base.simd.structs import (
     CACHE_LINE,
     Addresses,
     Floats32,
     address_of,
     advanced,
+    lane_of,
     on_stack,
     pointer_at,
     prefetch,
@@ -26,7 +27,7 @@ from neurocar_env.sim.memory import BATCH_POINTER, DRIVE, FOLLOW_STEP, FOLLOW_SU
 from neurocar_env.sim.racing import stages as race
 from neurocar_env.sim.results import report
 from neurocar_env.sim.sensing.commands import note_commands
-from neurocar_env.sim.sensing.contact import touches
+from neurocar_env.sim.sensing.contact import touched_by
 from neurocar_env.sim.sensing.fans import MAX_RAYS
 from neurocar_env.sim.sensing.observation import keep_last_observations, observe, repeat_last_observations
 from neurocar_env.sim.sensing.rays import scan
@@ -132,7 +133,8 @@ def find_forces(batch: Batch, pack: int, moving: int, substep: int) -> Forces:
     if batch.speed_lanes:
         holding = throttle_toward(batch.chassis, builds, batch.cars[pack], throttle)
         throttle = where(mask_of(batch.speed_lanes), holding, throttle)
-    return tyre_forces(batch.chassis, builds, batch.cars[pack], mask_of(moving), steer, throttle, batch.substep)
+    forces = tyre_forces(batch.chassis, builds, batch.cars[pack], mask_of(moving), steer, throttle, batch.substep)
+    return race.add_slipstream(batch, pack, forces)
 
 
 @inlined
@@ -170,13 +172,15 @@ def _locate(batch: Batch, pack: int, moving: int, squares: Addresses) -> None:
 
 @inlined
 def _find_contacts(batch: Batch, pack: int, moving: int, near_scenery: int, squares: Addresses) -> None:
-    """Mark the cars that touch a wall, traffic, an obstacle or another car. pymunk finds its own contacts."""
-    cars, hit = batch.cars[pack], batch.hit & moving
-    for lane in each_lane(near_scenery & moving if batch.job == DRIVE else 0):
-        hit |= touches(batch, cars, pack * WIDTH, lane, squares) << lane
-    if hit:
-        cars.contact = where(mask_of(hit), 1.0, cars.contact)
-    if batch.obstacle_count and batch.job == DRIVE:
+    """Mark what the cars touch: another car before an obstacle, and that before a wall. pymunk finds its own."""
+    cars = batch.cars[pack]
+    if batch.job != DRIVE:
+        if moving:
+            cars.contact = where(mask_of(moving), load(batch.hits, 0), cars.contact)
+        return
+    for lane in each_lane(near_scenery & moving):
+        lane_of(cars, lane).contact = touched_by(batch, cars, pack * WIDTH, lane, squares)
+    if batch.obstacle_count:
         call_kernel(batch.hit_obstacles, address_of(batch), pack, moving)
     race.collide(batch, pack, moving)
 

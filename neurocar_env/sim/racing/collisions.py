@@ -1,66 +1,47 @@
-"""Contact between the cars of one world."""
+"""What the cars of one world do to each other: contact, and the slipstream."""
 
 import math
-from typing import Any
 
-import numpy as np
+from neurocar_base.simd.kernels import DOUBLES, clip, range_kernel
+from neurocar_base.simd.lanes import WIDTH, bits, mask_of, maximum, splat, store, where
+from neurocar_base.simd.structs import pointer_at
+from neurocar_env.sim.memory import BATCH_POINTER, CAR
+from neurocar_env.sim.racing.worlds import lanes_with_neighbour, on_the_road, seen_from, shifted_bits, shifted_cars
 
-from neurocar_base.simd.flow import each_lane
-from neurocar_base.simd.kernels import gather_records, inlined, range_kernel
-from neurocar_base.simd.lanes import WIDTH, mask_of, maximum, where
-from neurocar_base.simd.structs import lane_of, on_stack, pointer_at
-from neurocar_env.sim.car.dynamics import speed_of
-from neurocar_env.sim.lookup import find_nodes, lookup_of
-from neurocar_env.sim.memory import BATCH_POINTER, DRIVE, Batch, Cars
-from neurocar_env.sim.racing.blame import blamed
-from neurocar_env.sim.racing.worlds import rivals_within, seen_from
-from neurocar_env.sim.sensing.chains import box_corners
-from neurocar_env.sim.sensing.contact import overlaps
-from neurocar_env.sim.task.position import Nodes, relative_to
-
-_SETTLING_SECONDS = 1.0
-_GENTLE_BRAKING = 2.0  # m/s^2
-
-
-@inlined
-def _note_habits(batch: Batch, pack: int, moving: int) -> None:
-    """Record each car's recent line and speed, by which blame is judged."""
-    cars, racers, addresses = batch.cars[pack], batch.race.racers[pack], on_stack(np.int64(0), WIDTH)
-    find_nodes(lookup_of(batch, pack), cars, addresses)
-    nodes: Any = Nodes(*gather_records(addresses))
-    _, offset = relative_to(nodes, cars)
-    moved, speed = mask_of(moving), speed_of(cars)
-    is_new = ~moved & (cars.steps == 0.0) & ~(cars.contact > 0)
-    settled = racers.settled_offset + (offset - racers.settled_offset) * (batch.substep / _SETTLING_SECONDS)
-    recent = maximum(racers.recent_speed - _GENTLE_BRAKING * batch.substep, speed)
-    racers.offset = where(moved | is_new, offset, racers.offset)
-    racers.settled_offset = where(moved, settled, where(is_new, offset, racers.settled_offset))
-    racers.recent_speed = where(moved, recent, where(is_new, speed, racers.recent_speed))
-
-
-@inlined
-def _touched_by(batch: Batch, cars: Cars, lane: int, among: int) -> int:
-    half_length, half_width = batch.chassis.half_length, batch.chassis.half_width
-    touched = 0
-    for other in each_lane(among & rivals_within(batch, cars, lane, 2 * math.sqrt(half_length**2 + half_width**2))):
-        box = (*seen_from(lane_of(cars, lane), lane_of(cars, other)), half_length, half_width)
-        corners = box_corners(box, box, np.float64(0))
-        touched |= (overlaps(corners, half_length, half_width) != 0) << other
-    return touched
+_WAKE_LENGTH = 12.0  # car lengths behind a car, at which its slipstream has faded
+_WAKE_WIDTH = 2.0  # car widths to either side, likewise
 
 
 @range_kernel
 def collide_kernel(address: int, pack: int, moving: int) -> None:
-    """After a substep of the `moving` lanes, mark as crashed the cars that are to blame for a contact."""
+    """Mark both of each two `moving` cars that touch as crashed, by the test of separating axes."""
     batch = pointer_at(BATCH_POINTER, address)
-    cars, out = batch.cars[pack], 0
-    _note_habits(batch, pack, moving)
-    for lane in each_lane(moving):
-        later = moving >> (lane + 1) << (lane + 1)
-        if batch.job == DRIVE:
-            touched = _touched_by(batch, cars, lane, later)
-        else:
-            touched, batch.race.touching[lane] = batch.race.touching[lane], 0
-        for other in each_lane(touched & later):
-            out |= blamed(batch, pack, lane, other, moving)
-    cars.contact = where(mask_of(out), 1.0, cars.contact)
+    cars, length, width, out = batch.cars[pack], batch.chassis.half_length, batch.chassis.half_width, 0
+    reach = 2 * math.sqrt(length**2 + width**2)
+    for shift in range(1, batch.world_size):
+        ahead, left, cos, sin = seen_from(cars, shifted_cars(cars, shift))
+        near = moving & shifted_bits(moving, shift) & lanes_with_neighbour(batch, shift)
+        near &= bits(maximum(abs(ahead), abs(left)) <= reach)
+        if near:
+            lengthways = maximum(abs(ahead), abs(ahead * cos + left * sin))
+            sideways = maximum(abs(left), abs(left * cos - ahead * sin))
+            touching = near & bits(lengthways <= length + length * abs(cos) + width * abs(sin))
+            touching &= bits(sideways <= width + length * abs(sin) + width * abs(cos))
+            out |= touching | touching << shift
+    if out:
+        cars.contact = where(mask_of(out), CAR, cars.contact)
+
+
+@range_kernel
+def shelter_kernel(address: int, pack: int, shares_address: int) -> None:
+    """Write the share of its drag that each car loses in the slipstream of the cars ahead."""
+    batch = pointer_at(BATCH_POINTER, address)
+    cars, chassis, shelter = batch.cars[pack], batch.chassis, splat(0.0)
+    per_length, per_width = 1 / (2 * _WAKE_LENGTH * chassis.half_length), 1 / (2 * _WAKE_WIDTH * chassis.half_width)
+    for shift in range(1 - batch.world_size, batch.world_size):
+        lanes = lanes_with_neighbour(batch, shift) & shifted_bits(on_the_road(cars), shift)
+        if lanes:
+            ahead, left, cos, _ = seen_from(shifted_cars(cars, shift), cars)
+            depth = clip(1.0 + ahead * per_length, 0.0, 1.0) * maximum(1.0 - abs(left) * per_width, 0.0) * cos
+            shelter = where(mask_of(lanes) & (ahead < -2 * chassis.half_length), maximum(shelter, depth), shelter)
+    store(pointer_at(DOUBLES, shares_address), 0, shelter * batch.race.slipstream, WIDTH)

@@ -4,9 +4,11 @@ The work is done by separate kernels, called by address, so that solo environmen
 """
 
 from neurocar_base.simd.kernels import call_kernel, inlined
-from neurocar_base.simd.lanes import ALL_LANES
-from neurocar_base.simd.structs import address_of
-from neurocar_env.sim.memory import Batch
+from neurocar_base.simd.lanes import ALL_LANES, WIDTH, load, where
+from neurocar_base.simd.structs import address_of, on_stack
+from neurocar_env.sim.car.chassis import builds_of
+from neurocar_env.sim.car.dynamics import Forces, speed_of
+from neurocar_env.sim.memory import NOTHING, Batch
 from neurocar_env.sim.racing.worlds import lanes_of_worlds
 
 
@@ -25,8 +27,8 @@ def held_back(batch: Batch, running: int) -> int:
 @inlined
 def steer_opponents(batch: Batch, pack: int, moving: int) -> None:
     """Set the controls of the opponents among the `moving` lanes."""
-    if batch.world_size > 1 and moving & ~batch.learner_lanes:
-        call_kernel(batch.race.steer, address_of(batch), pack, moving & ~batch.learner_lanes)
+    if batch.world_size > 1 and moving & batch.race.steered:
+        call_kernel(batch.race.steer, address_of(batch), pack, moving & batch.race.steered)
 
 
 @inlined
@@ -38,16 +40,30 @@ def place_on_grid(batch: Batch, pack: int, starting: int) -> None:
 
 @inlined
 def collide(batch: Batch, pack: int, moving: int) -> None:
-    """Mark as crashed the cars that are to blame for touching another."""
+    """Mark as crashed the cars that touch each other."""
     if batch.world_size > 1:
         call_kernel(batch.race.collide, address_of(batch), pack, moving)
 
 
 @inlined
+def add_slipstream(batch: Batch, pack: int, forces: Forces) -> Forces:
+    """Return the forces, with the drag that a slipstream saves given back. It never takes a car past top speed."""
+    if not (batch.world_size > 1 and batch.race.slipstream):
+        return forces
+    cars, shares, speed = batch.cars[pack], on_stack(0.0, WIDTH), speed_of(batch.cars[pack])
+    call_kernel(batch.race.shelter, address_of(batch), pack, address_of(shares))
+    saved = where(speed < batch.chassis.top_speed, load(shares, 0) * builds_of(batch, pack * WIDTH).drag * speed, 0.0)
+    return forces[0] + saved * cars.vx, forces[1] + saved * cars.vy, forces[2]
+
+
+@inlined
 def rank_where_ended(batch: Batch, pack: int, ended: int) -> None:
-    """Update the positions in each world where a car has just ended, since its reward may depend on them."""
-    if batch.world_size > 1 and ended:
-        call_kernel(batch.race.rank, address_of(batch), pack, lanes_of_worlds(batch, ended))
+    """Note how far each car is after a step. Rank each world where one has ended, as its reward may depend on that."""
+    if batch.world_size > 1:
+        cars, racers = batch.cars[pack], batch.race.racers[pack]
+        racers.last_distance = where(cars.contact == NOTHING, cars.arc - cars.start_arc, racers.last_distance)
+        if ended:
+            call_kernel(batch.race.rank, address_of(batch), pack, lanes_of_worlds(batch, ended))
 
 
 @inlined

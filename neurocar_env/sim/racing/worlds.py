@@ -1,13 +1,17 @@
 """Which lanes of a pack share a world. A world has consecutive lanes: its learners, and then its opponents."""
 
+from typing import Any
+
 import numpy as np
 
 from neurocar_base.errors import InputError
 from neurocar_base.simd.kernels import inlined
 from neurocar_base.simd.lanes import WIDTH, bits, count_bits, fma
-from neurocar_base.simd.structs import lane_of
+from neurocar_base.simd.structs import address_of, lane_of, pointer_at
 from neurocar_env.config import Config
 from neurocar_env.sim.memory import RUNNING, TIMED_OUT, Batch, Cars, Spot
+
+_CARS, _DOUBLE_BYTES = Cars.pointer, 8
 
 
 def world_indices(config: Config, count: int) -> np.ndarray:
@@ -46,6 +50,24 @@ def on_the_road(cars: Cars) -> int:
 
 
 @inlined
+def lanes_with_neighbour(batch: Batch, shift: int) -> int:
+    """Return the lanes that have a car of their own world `shift` lanes up, or down if it is negative."""
+    return batch.race.neighbours[shift + WIDTH - 1]
+
+
+@inlined
+def shifted_bits(lanes: int, shift: int) -> int:
+    """Return the lanes that have one of `lanes` so many lanes up."""
+    return (lanes << WIDTH) >> (WIDTH + shift)
+
+
+@inlined
+def shifted_cars(cars: Cars, shift: int) -> Cars:
+    """Return a pack in which each lane holds the car `shift` lanes up. Never read its first field, `outcome`."""
+    return pointer_at(_CARS, address_of(cars) + _DOUBLE_BYTES * shift)
+
+
+@inlined
 def rivals_within(batch: Batch, cars: Cars, lane: int, metres: float) -> int:
     """Return the other lanes of this lane's world whose centres are within `metres` of its own."""
     car = lane_of(cars, lane)
@@ -54,15 +76,8 @@ def rivals_within(batch: Batch, cars: Cars, lane: int, metres: float) -> int:
 
 
 @inlined
-def seen_from(car: Cars, other: Cars | Spot) -> tuple[float, float, float, float]:
+def seen_from(car: Cars, other: Cars | Spot) -> tuple[Any, Any, Any, Any]:
     """Return the other car in `car`'s frame: metres ahead and to the left, and its heading's cosine and sine."""
     dx, dy = other.x - car.x, other.y - car.y
     ahead, left = dx * car.cos + dy * car.sin, dy * car.cos - dx * car.sin
     return ahead, left, other.cos * car.cos + other.sin * car.sin, other.sin * car.cos - other.cos * car.sin
-
-
-@inlined
-def lead_of(batch: Batch, other: Cars | Spot, car: Cars) -> float:
-    """Return the metres by which the other car is ahead along the road, whichever lap each is on."""
-    road, lead = batch.tracks[int(car.track)], other.arc - car.arc
-    return lead - road.length * round(lead / road.length) if road.closed else lead

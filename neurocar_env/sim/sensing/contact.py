@@ -5,7 +5,7 @@ import numpy as np
 from neurocar_base.simd.kernels import called, inlined
 from neurocar_base.simd.lanes import WIDTH, Lanes, bits, fma, maximum, neighbours, splat
 from neurocar_base.simd.structs import Addresses, lane_of, on_stack
-from neurocar_env.sim.memory import Batch, Cars
+from neurocar_env.sim.memory import NOTHING, OBSTACLE, WALL, Batch, Cars
 from neurocar_env.sim.sensing.chains import FRAME_FLOATS, Corners, segments, traffic_corners, wall_corners, write_frames
 from neurocar_env.sim.sensing.wall_index import cell_at, list_at, road_at
 from neurocar_env.sim.task.traffic import ROW_RANGES, find_rows
@@ -36,8 +36,8 @@ def overlaps(corners: Corners, half_length: float, half_width: float) -> int:
 
 
 @called
-def touches(batch: Batch, cars: Cars, first: int, lane: int, squares: Addresses) -> bool:
-    """Return whether one car touches a wall or traffic, in double precision as pymunk has it."""
+def touched_by(batch: Batch, cars: Cars, first: int, lane: int, squares: Addresses) -> float:
+    """Return what one car touches of walls and traffic, in double precision as pymunk has it."""
     road = road_at(squares, lane)
     half_length, half_width = batch.chassis.half_length, batch.chassis.half_width
     frames, rows = on_stack(_DOUBLE, FRAME_FLOATS), on_stack(np.int64(0), ROW_RANGES)
@@ -50,5 +50,6 @@ def touches(batch: Batch, cars: Cars, first: int, lane: int, squares: Addresses)
         find_rows(batch, cars, splat(0.0), splat(0.0), rows)
         for row in range(rows[lane], min(rows[WIDTH + lane], road.traffic_rows)):
             corners = traffic_corners(batch, first + lane, row, lane_of(cars, lane), _DOUBLE)
-            touching |= overlaps(corners, half_length, half_width)
-    return touching != 0
+            if overlaps(corners, half_length, half_width):
+                return OBSTACLE
+    return WALL if touching else NOTHING

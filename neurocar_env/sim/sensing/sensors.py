@@ -116,10 +116,11 @@ def _commands(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Flo
 
 @sensor("rivals", [f"rival {rank + 1} {value}" for rank in range(RIVALS_SENSED) for value in RIVAL_VALUES], (-1, 1))
 def _rivals(batch: Batch, cars: Cars, live: int, nearness: Floats32, rows: Floats32) -> None:
-    for row in range(RIVALS_SENSED * len(RIVAL_VALUES)):
-        store(rows, row * WIDTH, splat(np.float32(0)), WIDTH)
     if batch.world_size > 1:
         call_kernel(batch.race.sense, address_of(batch), first_of(batch, cars) // WIDTH, live, address_of(rows))
+        return
+    for row in range(RIVALS_SENSED * len(RIVAL_VALUES)):
+        store(rows, row * WIDTH, splat(np.float32(0)), WIDTH)
 
 
 sensor("lookahead", lookahead_labels(1.0), bounds=(-1, 1))(look_ahead)

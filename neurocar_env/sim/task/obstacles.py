@@ -10,7 +10,7 @@ from neurocar_base.simd.kernels import inlined, range_kernel
 from neurocar_base.simd.lanes import WIDTH, mask_of, where
 from neurocar_base.simd.structs import Records, lane_of, pointer_at
 from neurocar_env.config import Config
-from neurocar_env.sim.memory import BATCH_POINTER, Batch, Cars, Spot
+from neurocar_env.sim.memory import BATCH_POINTER, OBSTACLE, Batch, Cars, Spot
 from neurocar_env.sim.racing.grid import GRID_GAP
 from neurocar_env.sim.racing.worlds import seen_from
 from neurocar_env.sim.sensing.boxes import obstacle_of
@@ -89,4 +89,4 @@ def hit_kernel(address: int, pack: int, moving: int) -> None:
             if abs(spot.x - car.x) < reach and abs(spot.y - car.y) < reach:
                 box = (*seen_from(car, spot), chassis.half_box, chassis.half_box)
                 hit |= (overlaps(box_corners(box, box, 0.0), chassis.half_length, chassis.half_width) != 0) << lane
-    cars.contact = where(mask_of(hit), 1.0, cars.contact)
+    cars.contact = where(mask_of(hit), OBSTACLE, cars.contact)

@@ -4,6 +4,7 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 from scipy.linalg import solveh_banded
 
 from neurocar_env.car import Car
@@ -13,7 +14,7 @@ from neurocar_env.tracks.reference.point_mass import Limits, limits_of, run_line
 from neurocar_env.tracks.track import Track
 
 _STRIDE = 2  # points of the centre line for each point of the optimised line
-_STRAIGHTENING_STEPS, _STEPS = 12, 1200  # of the descent on bending, and then on time
+_STRAIGHTENING_STEPS, _STEPS, _FEW_STEPS = 12, 1200, 30  # of the descent on bending, and then on time
 _CONTACT_ROUNDS = 12  # at most, to settle which points touch an edge in one step
 _SMOOTHING = (12.0, 3.0)  # points over which the first and the last step are smoothed
 _STEP_SIZE = (60.0, 0.1)  # of the first and the last step
@@ -63,14 +64,32 @@ def _time_and_gradient(points: np.ndarray, limits: Limits) -> tuple[float, np.nd
 
 @functools.lru_cache(maxsize=256)
 def _optimised(track: Track, car: Car) -> Lap:
+    line = _fastest_line(track, car, 1.0, _STEPS)[0]
+    return lap_along(np.column_stack([line.real, line.imag]), car, closed=False)
+
+
+def racing_offsets(track: Track, car: Car, share: float) -> np.ndarray:
+    """Return the reference line's offset from each point of the centre line, if it keeps to a share of the room.
+
+    The search is short, so that a pool of tracks is soon ready.
+    """
+    offsets = _fastest_line(track, car, share, _FEW_STEPS)[1]
+    places = np.linspace(0, track.length, len(offsets))
+    return CubicSpline(places, offsets)(np.arange(len(track.centerline)) * track.spacing)
+
+
+def _fastest_line(track: Track, car: Car, share: float, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the line as complex points, and its offsets from the centre line."""
     columns = [track.centerline, track.sides, left_normals(track.headings), track.curvature[:, None]]
     rows = resample(np.hstack(columns), track.closed, _STRIDE * track.spacing)
     rows = np.vstack([rows, rows[:1]]) if track.closed else rows
     centre, normals, bend = rows[:, :2] @ [1, 1j], rows[:, 4:6] @ [1, 1j], rows[:, 6]
-    room = np.maximum(rows[:, 2:4] - car.width / 2, 0)
+    room = share * np.maximum(rows[:, 2:4] - car.width / 2, 0)
     inside = _MOST_OF_RADIUS / np.maximum(np.column_stack([-bend, bend]), 1e-9)
     low, high = (np.minimum(room, inside) * [-1, 1]).T
     low[:2] = high[:2] = 0  # the car starts on the centre line, and along it
+    if steps < _STEPS and track.closed:  # it drives on into another lap
+        low[-2:] = high[-2:] = 0
     limits = limits_of(car)
 
     def placed(offsets: np.ndarray) -> np.ndarray:
@@ -87,14 +106,13 @@ def _optimised(track: Track, car: Car) -> Lap:
         offsets = _smooth_step(offsets, sideways(bending), 1.0, 1e-5, low, high)
     # The time has kinks wherever another limit takes over the speed, so take many shrinking steps downhill.
     momentum = np.zeros(len(rows))
-    for reach, rate in zip(np.geomspace(*_SMOOTHING, _STEPS), np.geomspace(*_STEP_SIZE, _STEPS), strict=True):
+    for reach, rate in zip(np.geomspace(*_SMOOTHING, steps), np.geomspace(*_STEP_SIZE, steps), strict=True):
         seconds, gradient, _ = _time_and_gradient(placed(offsets), limits)
         if seconds < least:
             best, least = offsets, seconds
         momentum += _NEW_GRADIENT_SHARE * (sideways(gradient) - momentum)
         offsets = _smooth_step(offsets, rate * gap * momentum, reach**4, 1.0, low, high)
-    line = placed(best)
-    return lap_along(np.column_stack([line.real, line.imag]), car, closed=False)
+    return placed(best), np.clip(best, low, high)
 
 
 def _smooth_step(

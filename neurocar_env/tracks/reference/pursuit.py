@@ -1,4 +1,4 @@
-"""Pure pursuit, as the rule-based drivers use it. The two control laws take arrays, and compile for numbers."""
+"""Pure pursuit, as the rule-based drivers use it."""
 
 from typing import Any
 
@@ -14,8 +14,8 @@ _AIM_SECONDS = 0.4  # of a full-size car
 PEDAL_SECONDS = 0.15  # it holds the speed that is planned this far ahead
 BOX_AHEAD, BOX_BEHIND = 4.5, 0.8  # car lengths before and after an obstacle in which it holds the line past it
 _BRAKE_SHARE = 0.7  # of its braking that it plans with
-_GAIN = 0.7  # throttle for each m/s below the wanted speed
-_HARDEST_BRAKING = -0.75  # leaves some grip for steering
+PEDAL_GAIN = 0.7  # throttle for each m/s below the wanted speed
+HARDEST_BRAKING = -0.75  # leaves some grip for steering
 
 
 def aim_seconds(car: Car) -> float:
@@ -23,9 +23,11 @@ def aim_seconds(car: Car) -> float:
     return _AIM_SECONDS * car.scale**0.5
 
 
-def plan_line(track: Track, car: Car, pace: float, has_brake: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Return a smoothed centre line, and the speed that the bends allow at each of its points."""
-    line = blur(track.centerline, track.closed, 2.0)
+def plan_line(
+    track: Track, car: Car, pace: float, has_brake: bool, aside: np.ndarray | float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the centre line, moved `aside` and smoothed, and the speed that the bends allow at each of its points."""
+    line = blur(track.centerline + aside, track.closed, 2.0)
     angles, lengths = turns(line, track.closed)
     grip, _, brake, drag, most_speed = limits_of(car, pace)
     limits = grip, 1e3, _BRAKE_SHARE * brake if has_brake else 0.0, drag, most_speed
@@ -43,7 +45,7 @@ def throttle_for(wanted: Any, speed: Any, top_speed: float) -> Any:
 
     `top_speed` is infinite for a car with no drag.
     """
-    return np.minimum(np.maximum(_GAIN * (wanted - speed) + (speed / top_speed) ** 2, _HARDEST_BRAKING), 1.0)
+    return np.minimum(np.maximum(PEDAL_GAIN * (wanted - speed) + (speed / top_speed) ** 2, HARDEST_BRAKING), 1.0)
 
 
 def speed_near_box(metres_to_go: Any, car_length: float, grip: float) -> Any:

@@ -53,7 +53,7 @@ def test_pettingzoos_checkers_have_no_complaint(options):
         {"cars": 16, "track": "oval", "car": {"width": 1.2, "top_speed": 50}},
     ],
 )
-def test_the_engines_agree_on_motion_blame_and_ending(options):
+def test_the_engines_agree_on_motion_contact_and_ending(options):
     options = {"time_limit": 12, **options}
     size, races, struck = options["cars"], sized(4, 16, 250), 0
     batch, single = parked(FIGURE8, races * size, **options), parallel_env(**options)
@@ -92,7 +92,7 @@ def test_rays_the_sensor_and_contacts_match_the_geometry(seed, size):
         outlines = car_outlines(poses, now.car)
         touching = shapely.intersects(outlines[:, None], outlines) & was & was[:, None] & ~np.eye(size, dtype=bool)
         off_road = was & ~shapely.contains_properly(road, outlines)
-        assert not (touching & running & running[:, None]).any() and not (off_road & running).any()
+        assert not (touching.any(axis=1) & running).any() and not (off_road & running).any()
         assert not (was & crashed & ~off_road & ~touching.any(axis=1)).any()
         was = running
         for car in np.flatnonzero(running)[: 3 * (step % 30 == 0)]:
@@ -107,49 +107,6 @@ def test_rays_the_sensor_and_contacts_match_the_geometry(seed, size):
             assert (sensed[:, 1] + 1j * sensed[:, 2])[sensed[:, 0] > 0] == pytest.approx(nearest, abs=1e-5)
 
 
-def staged(poses, speeds, *drivers):
-    """Who is out after five seconds on a wide straight. A driver lookup the time to an action."""
-    env = parked(FIGURE8, len(poses), cars=len(poses), track=STRAIGHT, stall_steps=None)
-    env.reset(seed=0, options={"pose": poses, "speed": speeds})
-    for step in range(150):
-        info = env.step([driver(step / 30) for driver in drivers])[4]
-        if info["crashed"].any():
-            break
-    return info["crashed"].tolist()
-
-
-def hold(speed):
-    return lambda _: [0, (speed / 39) ** 2]
-
-
-def change_lane(speed, side):
-    return lambda time: [side * 0.07 * np.sin(2 * np.pi * time / 1.6) * (time < 1.6), (speed / 39) ** 2]
-
-
-@pytest.mark.parametrize(
-    ("poses", "speeds", "drivers", "out"),
-    [
-        pytest.param([[100, 0, 0], [130, 0, 0]], [30, 15], [hold(30), hold(15)], [True, False], id="ramming"),
-        pytest.param([[100, 0, 0], [130, 0.5, 1]], [20, 0], [hold(20), hold(0)], [True, False], id="a standing car"),
-        pytest.param([[100, 0, 0], [160, 0, np.pi]], [20, 20], [hold(20)] * 2, [True, True], id="head on"),
-        pytest.param([[100, 0, 0], [108, 0, 0]], [30, 30], [hold(30), lambda _: [0, -1]], [True, True], id="braking"),
-        *(
-            pytest.param(
-                [[100, 0, 0], [100 + lead, 3 * side, 0]], [25, 25], [hold(25), change_lane(25, -side)], [False, True]
-            )
-            for lead in (-3, 0, 3)
-            for side in (-1, 1)
-        ),
-        pytest.param(
-            [[100, 0, 0], [124, 3.2, 0]], [32, 20], [hold(32), change_lane(20, -1)], [True, True], id="cut in"
-        ),
-    ],
-)
-def test_whoever_causes_a_crash_is_out(poses, speeds, drivers, out):
-    assert staged(poses, speeds, *drivers) == out
-    assert staged(poses[::-1], speeds[::-1], *drivers[::-1]) == out[::-1]
-
-
 def test_opponents_are_quick_and_run_into_nobody():
     alone = run_batch(parked(FIGURE8, 1, track="circuit"))[1]["lap_time"][0]
     env = parked(RACE, 60)
@@ -157,7 +114,9 @@ def test_opponents_are_quick_and_run_into_nobody():
     driver, lines = RuleBasedDriver(env, pace=0.5), []
     while (now := env.unwrapped.snapshot(with_opponents=True)).running[::4].any():
         env.step(driver())
-        lines.append(env.unwrapped._sim.race.racers["offset"][0, 1:4].copy())
+        centre = shapely.LinearRing(now.tracks[0].centerline)
+        inside = shapely.contains_xy(shapely.Polygon(centre), now.pose[1:4, :2])
+        lines.append(np.where(inside, 1, -1) * shapely.distance(centre, shapely.points(now.pose[1:4, :2])))
     opponents = np.arange(240) % 4 > 0
     assert now.finished.all() and now.seconds[opponents].max() < alone and (now.position[::4] == 4).all()
     assert np.diff(np.sort(np.mean(lines, axis=0))).min() > 0.7
