@@ -56,6 +56,7 @@ _MOST_ASIDE = 1.2  # car widths from where it is to where it aims; more would be
 _DAMPING = 1.5  # it steers against turning faster than it means to, or it would weave after each change of line
 _MUCH_SLOWER = 0.6  # of the speed that it wants
 _OFF_THE_LINE = 2.5  # car widths from the racing line, at which it has slowed to the centre line's speed
+_LIFT_FROM = 0.72  # of its grip, used sideways
 _PADDED, _SCRATCH = 3 * WIDTH, 4 * WIDTH
 
 Guides = namedtuple("Guides", Guide.dtype.names)  # type: ignore[misc, arg-type]  # one a lane
@@ -229,6 +230,9 @@ def steer_kernel(address: int, pack: int, lanes: int) -> None:
     angle = angle + _DAMPING * (angle - cars.yaw_rate * chassis.wheelbase / maximum(speed, 1.0))
     against_drag = speed / (math.inf if chassis.full_drive_speed else chassis.top_speed)
     throttle = clip(PEDAL_GAIN * (safe - speed) + against_drag * against_drag, HARDEST_BRAKING, 1.0)
+    if batch.race.opponent_pace:  # near the limit of grip, full throttle would run it wide
+        used = speed * cars.yaw_rate / batch.race.grip
+        throttle = minimum(throttle, clip(1.0 - batch.race.opponent_pace * (abs(used) - _LIFT_FROM) * 4.0, 0.2, 1.0))
     _set_controls(batch, pack, lanes, angle / builds_of(batch, pack * WIDTH).max_steering, throttle)
 
 

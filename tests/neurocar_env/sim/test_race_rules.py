@@ -42,7 +42,7 @@ def test_no_brake_or_swerve_gains_by_a_touch(reward, gap):
     ("options", "poses", "kind"),
     [
         ({"traffic": 0}, [[50, 0, 1.2], [300, 0, 0]], 1),
-        ({"traffic": 0}, [[50, 0, 0], [80, 0, np.pi]], 2),
+        ({"traffic": 0}, [[50, 0, 0], [60, 0, np.pi]], 2),
         ({}, [[50, 0, 0], [30, 0, 0]], 3),
         ({"traffic": 0, "obstacles": 30}, [[20, 0, 0], [8, 0, 0]], 3),
     ],

@@ -72,8 +72,9 @@ def test_a_repeated_action_earns_the_lead_reward_of_its_steps_on_both_engines(ca
     options = {"cars": 4, "track": STRAIGHT, "reward": "lead", "car": car, "time_limit": 8}
     held, plain = parked(FIGURE8, 4, action_repeat=6, **options), parked(FIGURE8, 4, **options)
     race = parallel_env(action_repeat=6, **options)
-    start = held.reset(seed=1)[1]["position"]
-    plain.reset(seed=1), race.reset(seed=1)
+    side_by_side = {"pose": [[20 + 3 * car, 2.6 * car - 3.9, 0] for car in range(4)]}
+    start = held.reset(seed=1, options=side_by_side)[1]["position"]
+    plain.reset(seed=1, options=side_by_side), race.reset(seed=1, options=side_by_side)
     actions = np.column_stack([np.zeros(4), start / 4])
     while race.agents:
         _, rewards, _, _, info = held.step(actions)
