@@ -3,7 +3,7 @@
 import contextlib
 import csv
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,7 @@ def evaluate(
     track: TrackLike | None = None,
     wrapper: Wrappers | None = None,
     settings: Options | None = None,
+    against: "DriverLike | Sequence[DriverLike] | None" = None,
     episodes: int | None = None,
     trace: PathLike | None = None,
 ) -> Score:

@@ -1,11 +1,11 @@
 """`neurocar.train`: a whole run, its plots, and the test of its champion."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from neurocar.drivers import identified
+from neurocar.drivers import DriverLike, identified
 from neurocar.experiments import Experiment, TrackLike, Wrappers, success_word
 from neurocar.scoring import Score, score
 from neurocar_base.errors import InputError
@@ -51,6 +51,7 @@ def train(
     max_steps: int | None = None,
     max_seconds: float | None = None,
     start_from: PathLike | None = None,
+    against: "DriverLike | Sequence[DriverLike] | None" = None,
     out: PathLike | None = None,
     resume: PathLike | None = None,
     workers: int | None = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-_PRESETS = "figure8, checkpoints, highway, mirror, racer, generalist, overtaker, rival, f1tenth, or a TOML file."
+_PRESETS = "figure8, checkpoints, highway, mirror, racer, generalist, overtaker, rival, evolved-rival, f1tenth, or a TOML file."
 
 Env = Annotated[str | None, Option(metavar="ID", help="A Gymnasium id. module:ID imports the module first.")]
 Preset = Annotated[str | None, Option(metavar="NAME|FILE", help=_PRESETS)]
@@ -28,6 +28,9 @@ MaxSeconds = Annotated[float | None, Option(help="Stop after this much training 
 Out = Annotated[Path | None, Option(metavar="DIR", help="The folder to write. [default: a new one under runs/]")]
 Resume = Annotated[Path | None, Option(metavar="DIR", help="Carry on the run in this folder.")]
 StartFrom = Annotated[str | None, Option(metavar="RUN", help="Breed the first generation from this champion.")]
+Against = Annotated[
+    list[str] | None, Option(metavar="DRIVER", help="Race this frozen driver, with its own sensors. Repeatable.")
+]
 Workers = Annotated[int | None, Option(help="Share the work between this many Ray workers.")]
 RayAddress = Annotated[str | None, Option(metavar="ADDRESS", help="Join this Ray cluster.")]
 TrustedAlgo = Annotated[str | None, Option(metavar="module:Class", help="Trust the optimiser of the run.")]
