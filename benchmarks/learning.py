@@ -19,6 +19,7 @@ import trainers
 from trainers.evolution.operators import first_weights
 
 FIGURE8, SEEDS = "NeuroCar-Figure8-v0", range(10)
+RACE = "NeuroCar-Race-v0"
 GIVE_UP = 60  # s
 
 
@@ -26,7 +27,7 @@ class Unchanged(gym.vector.VectorWrapper):
     """Any wrapper makes a run step through Python."""
 
 
-def training_round(**settings):
+def training_round(env=FIGURE8, **settings):
     """By the clock on the wall, so writing the run folder counts. Each round has a seed of its own."""
     seeds = itertools.count()
 
@@ -35,7 +36,7 @@ def training_round(**settings):
             own = {**settings, "seed": next(seeds)}
             workers = own.pop("workers", None)
             cluster = workers and stack.enter_context(trainers.Cluster(workers))
-            training = stack.enter_context(trainers.Training(FIGURE8, out=folder, settings=own, cluster=cluster))
+            training = stack.enter_context(trainers.Training(env, out=folder, settings=own, cluster=cluster))
             start = time.perf_counter()
             while not training.done:
                 training.advance()
@@ -60,6 +61,10 @@ def throughput(_tracks):
         one_round = training_round(algo=algo, population=cars, generations=generations)
         name = f"{algo.upper()}, {cars:,} cars, {generations} generations"
         rate_row(name, one_round, peer, "CartPole", repeats=5 if cars <= 4096 else 3)
+    for name, cars, opponents in [("self-play in fours", 4, 0), ("against three opponents", 1, 3)]:
+        race = {"env.cars": cars, "env.opponents": opponents}  # only the steps that learners drive count
+        one_round = training_round(RACE, algo="ga", population=1024, generations=40, **race)
+        rate_row(f"GA, 1,024 cars, {name}", one_round, peer, "CartPole", repeats=5)
     wrapped = training_round(generations=100, **{"env.wrappers": [f"{__name__}:Unchanged"]})
     rate_row("GA, 256 cars, under a vector wrapper", wrapped, peer, "CartPole", repeats=3)
     for cars in (128, 256):

@@ -9,6 +9,9 @@ class Pack(Struct):
     The `range_kernel` at `step` is called with `(context, starting, 0)`. The lanes whose bits are set in `starting`
     ignore their actions, and give the first observation of `reset(seed=seeds[lane])`. Other lanes take a step, unless
     their episode has ended or never began: what they give then is ignored.
+
+    Where several players share a game, they have consecutive lanes, and lanes that make no whole game stay unused.
+    A game's lanes start together, once all their episodes have ended. Each reports its own ending when it comes.
     """
 
     step: int

@@ -127,8 +127,8 @@ class DrivingVectorEnv(Driving, VectorEnv):
         return self._count_scenarios()
 
     def compiled_step(self) -> DrivingPack | None:
-        """Return sixteen more cars with these options, for a trainer's compiled code; None with pixels or races."""
-        return None if self._pixels or self._sim.race else DrivingPack(self._sim.config, self._sim.max_steps)
+        """Return a new pack of learners with these options, for a trainer's compiled code; None with pixels."""
+        return None if self._pixels else DrivingPack(self._sim.config, self._sim.max_steps)
 
     def portable_options(self) -> Options:
         """Return what `Driving.portable_options` does, with `max_episode_steps` if it was given."""

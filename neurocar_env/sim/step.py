@@ -61,9 +61,10 @@ def step_kernel(address: int, first_pack: int, last_pack: int) -> None:
         if parked:
             repeat_last_observations(batch, pack)
         if observing:
+            learners = observing & batch.learner_lanes  # opponents need no sensors
             if batch.finish_rays:
-                call_kernel(batch.finish_rays, address, pack, observing & batch.learner_lanes, address_of(nearness))
-            observe(batch, cars, pack * WIDTH, observing, nearness)
+                call_kernel(batch.finish_rays, address, pack, learners, address_of(nearness))
+            observe(batch, cars, pack * WIDTH, learners, nearness)
             keep_last_observations(batch, pack, running & ~still_running, waiting)
         report(batch, cars, pack * WIDTH, reward, steps_before, waiting)
 

@@ -67,19 +67,22 @@ class CompiledRollout:
         self._first_success_seconds = np.inf
         self._make_room(len(task.seeds))
         rows = np.flatnonzero(task.wanted)
-        self._rows[: len(rows)] = rows
+        games = rows[:: task.players]
+        self._rows[: len(games)] = games
         self._seeds[:] = task.seeds
         self._totals.fill(0)
         self._counters.fill(0)
         self.going = self._count = len(rows)
         self.env_steps = 0
-        threads = max(min(thread_count(), len(rows) // _LEAST_LANES), 1)
+        threads = max(min(thread_count(), len(rows) // _LEAST_LANES, len(games)), 1)
         self._playing = self._threads_for(task.networks, threads)
         fields = task.networks.rollout_fields()
         for thread in self._playing:
             thread.policy.use(fields)
             thread.counts.fill(0)
-        self._queue.set(count=len(rows), lanes=(1 << min(-(-len(rows) // threads), WIDTH)) - 1)
+        at_once = min(-(-len(games) // threads), WIDTH // task.players)
+        first_lanes = sum(1 << game * task.players for game in range(at_once))
+        self._queue.set(count=len(games), players=task.players, first_lanes=first_lanes)
 
     def _make_room(self, count: int) -> None:
         if self._totals.shape[1] != count:

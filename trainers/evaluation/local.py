@@ -45,7 +45,7 @@ class LocalEvaluator:
 
     def _running_ahead(self, task: Task) -> CompiledRollout:
         if task.source not in self._compiled:
-            core = self._cores[task.source] if self._cores else self._env_for(task.source, 1).unwrapped
+            core = self._cores[task.source] if self._cores else self._env_for(task.source, task.players).unwrapped
             assert isinstance(core, StepsCompiled)
             self._compiled[task.source] = CompiledRollout(core)
         self._compiled[task.source].begin(task)

@@ -1,6 +1,7 @@
 """The kernel that plays whole episodes: policy and step in turn, with no Python and no barrier between steps.
 
-Each thread has a pack of its own. When a lane's episode ends, it takes the next from a queue that all share.
+Each thread has a pack of its own. A game has a lane for each player; an episode played alone is a game of one.
+When a game's last episode ends, its lanes take the next game from a queue that all threads share.
 """
 
 from neurocar_base.simd.atomics import atomic_add, atomic_load
@@ -33,11 +34,12 @@ class Queue(Struct):
 
     runners: Addresses
     forward: int  # the policy's kernel
-    lanes: int  # a bit for each lane that runners use
+    players: int  # of each game
+    first_lanes: int  # a bit for the first lane of each game that a runner plays at once
     quota: int  # all runners pause when one has taken this many steps
     counters: Addresses
-    rows: Addresses  # of the task, in the order of play
-    count: int
+    rows: Addresses  # of the task: each game's first, in the order of play
+    count: int  # of games
     seeds: Words
     # A row for each of the task's.
     returns: Floats64
@@ -57,15 +59,17 @@ def add_step(live: int, returns: Floats64, rewards: Floats64, terminated: Bytes,
 
 @inlined
 def _fill(queue: Queue, runner: Runner) -> int:
-    """Give free lanes the next episodes, and return those lanes."""
-    free = queue.lanes & ~runner.live
+    """Give the lanes of games that are over the next games, and return those lanes."""
+    free = queue.first_lanes
+    for player in range(queue.players):
+        free &= ~(runner.live >> player)
     if not free or atomic_load(queue.counters, TAKEN) >= queue.count:
         return 0
     place = atomic_add(queue.counters, TAKEN, count_bits(free))
     starting = 0
-    for lane in each_lane(free):
-        if place < queue.count:
-            row = queue.rows[place]
+    for first_lane in each_lane(free):
+        for player in range(queue.players if place < queue.count else 0):
+            lane, row = first_lane + player, queue.rows[place] + player
             load_network(runner.policy, lane, row)
             runner.pack.seeds[lane] = queue.seeds[row]
             runner.returns[lane] = 0.0

@@ -18,7 +18,7 @@ class Task:
     seeds: np.ndarray
     wanted: np.ndarray
     wants_info: bool = False
-    players: int = 1  # so many consecutive rows play each other
+    players: int = 1  # so many consecutive rows play each other; they are all wanted, or none is
 
     @property
     def can_be_compiled(self) -> bool:

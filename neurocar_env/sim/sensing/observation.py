@@ -45,14 +45,15 @@ def sensor_fields(names: Sequence[str], rays: Sequence[float]) -> dict[str, int 
 def observe(batch: Batch, cars: Cars, first: int, live: int, nearness: Floats32) -> None:
     """Write the observations of the lanes in `live`. `nearness` has a row for each ray."""
     # One row a value, one lane a car.
-    rows = batch.observations if batch.observes_in_rows else on_stack(np.float32(0), _MOST_VALUES)
+    start = first * batch.observation_size
+    rows = advanced(batch.observations, start) if batch.observes_in_rows else on_stack(np.float32(0), _MOST_VALUES)
     for position in range(batch.sensor_count):
         own_rows = advanced(rows, batch.sensor_rows[position] * WIDTH)
         _call_sensor(batch.sensors[position], (batch, cars, live, nearness, own_rows))
     if batch.has_noise:
         add_noise(batch, cars, first, live, rows)
     if not batch.observes_in_rows:
-        transpose_into(batch.observations, first * batch.observation_size, rows, batch.observation_size, live)
+        transpose_into(batch.observations, start, rows, batch.observation_size, live)
 
 
 @inlined
@@ -61,7 +62,7 @@ def keep_last_observations(batch: Batch, pack: int, ended: int, waiting: int) ->
 
     A car that is `waiting` for the end of its race gets zeros instead, which a learner can tell from the road.
     """
-    for lane in each_lane(0 if batch.observes_in_rows else ended):
+    for lane in each_lane(0 if batch.observes_in_rows else ended & batch.learner_lanes):
         start = (pack * WIDTH + lane) * batch.observation_size
         for index in range(start, start + batch.observation_size):
             batch.last_observations[index] = 0.0 if waiting >> lane & 1 else batch.observations[index]

@@ -34,11 +34,26 @@ WORLDS = [
 ]
 
 
+RACE = "NeuroCar-Race-v0"
+RACES = [
+    (RACE, {"cars": 4, "opponents": 0, "reward": "race"}),
+    (RACE, {"reward": "lead", "observe": "distance,velocity,lookahead,rivals", "rays": list(range(-90, 91, 20))}),
+    (RACE, {"cars": 3, "opponents": 2, "reward": "lead", "action_repeat": 4, "slipstream": 0.6, "grid_variation": 1}),
+    (RACE, {"cars": 5, "opponents": 0, "actions": "discrete", "max_episode_steps": 60, "action_repeat": 2}),
+    (RACE, {"opponents": 15, "actions": "buttons", "random_start": True}),
+    (RANDOM, {"pool_size": 2, "cars": 2, "opponents": 1, "opponent_pace": 0.9, "obstacles": 2, "actions": "speed"}),
+    (HIGHWAY, {"cars": 2, "opponents": 4, "action_delay": 2, "sensor_noise": 0.1, "car_ranges": {"grip": [0.5, 1]}}),
+    (RACE, {"cars": 2, "opponents": 2, "rays": list(range(-120, 121, 2)), "observe": "distance,commands"}),
+    *((RACE, {"cars": size - size // 3, "opponents": size // 3, "reward": "lead"}) for size in range(2, 17)),
+    (RACE, {"cars": 16, "opponents": 0, "goal": "survive", "time_limit": 2, "reward": "race"}),
+]
+
+
 @functools.cache
 def evaluators(world):
-    env_id, options = WORLDS[world]
+    env_id, options = [*WORLDS, *RACES][world]
     make = functools.partial(gym.make_vec, env_id, autoreset_mode="Disabled", **options)
-    return make(1), LocalEvaluator([make], compiled=True), LocalEvaluator([make])
+    return make(options.get("cars", 1)), LocalEvaluator([make], compiled=True), LocalEvaluator([make])
 
 
 def trained(*, stepping=False, env=FIGURE8, **settings):
@@ -54,12 +69,26 @@ def trained(*, stepping=False, env=FIGURE8, **settings):
 @pytest.mark.parametrize("world", sampled(range(len(WORLDS)), quick=5))
 @given(count=st.integers(1, 70), seed=st.integers(0, 99), threads=st.integers(1, 5), hidden=st.sampled_from([0, 5, 6]))
 def test_episodes_agree_bit_for_bit(world, count, seed, threads, hidden):
+    check_agreement(world, count, seed, threads, hidden)
+
+
+@pytest.mark.parametrize("race", [*range(3), *sampled(range(3, len(RACES)), quick=2)])
+@given(count=st.integers(1, 24), seed=st.integers(0, 99), threads=st.integers(1, 5), hidden=st.sampled_from([0, 5, 6]))
+def test_races_agree_bit_for_bit(race, count, seed, threads, hidden):
+    check_agreement(len(WORLDS) + race, count, seed, threads, hidden)
+
+
+def check_agreement(world, games, seed, threads, hidden):
     sample, compiled, stepping = evaluators(world)
+    players = sample.num_envs
+    count = games * players
     rng = np.random.default_rng(seed)
     spaces = sample.single_observation_space, sample.single_action_space
     layout = trainers.Layout.for_spaces(*spaces, hidden=(hidden,) if hidden else (), recurrent=hidden == 6)
     networks = Dense(layout, rng.normal(size=(count, layout.weight_count)))
-    task = Task(0, networks, rng.integers(2**31, size=count), rng.random(count) < 0.9)
+    task = Task(
+        0, networks, rng.integers(2**31, size=count), np.repeat(rng.random(games) < 0.9, players), players=players
+    )
     # More threads than this machine may have.
     limit = mock.patch("trainers.evaluation.compiled.thread_count", lambda: threads)
     with limit, mock.patch("neurocar_base.simd.threads._pool", five_threads):
@@ -91,6 +120,19 @@ def test_runs_agree(algo, env, threads):
     settings = {"env": env, "algo": algo, "population": 50, "generations": 6}
     with mock.patch.object(Rollout, "advance", side_effect=AssertionError):
         compiled = trained(threads=threads, **settings)
+    with mock.patch.object(Task, "can_be_compiled", False):
+        assert compiled == trained(**settings)
+
+
+@pytest.mark.parametrize(
+    ("algo", "cars", "opponents"),
+    [("neat", 3, 1), *(pytest.param(*case, marks=pytest.mark.slow) for case in [("ga", 4, 0), ("es", 1, 3)])],
+)
+def test_runs_of_races_agree(algo, cars, opponents):
+    race = {"env.cars": cars, "env.opponents": opponents, "env.time_limit": 8, "evaluation.validation_scenarios": 2}
+    settings = {"env": RACE, "algo": algo, "population": 50, "generations": 4, **race}
+    with mock.patch.object(Rollout, "advance", side_effect=AssertionError):
+        compiled = trained(threads=2, **settings)
     with mock.patch.object(Task, "can_be_compiled", False):
         assert compiled == trained(**settings)
 
