@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,12 +17,15 @@ from neurocar_base.protocols import Action, Observation, Options, Policy, Resets
 from neurocar_base.text import printable
 from trainers import Champion, EnvDescription, Result, RunFolder, Trained, as_policy, load_champion
 from trainers.environments.description import EnvLike, wrapper_names
+from trainers.environments.frozen import RULE_BASED as RULE_BASED
+from trainers.environments.frozen import SELF
 from trainers.environments.labels import spaces_of
+from trainers.environments.opponents import entry_of
+from trainers.environments.opponents import names_code as names_code
 from trainers.policies.champion import CHAMPION_FILE, champion_path
 from trainers.policies.policy import Predicts
 from trainers.settings.layers import Source, Stack
 
-RULE_BASED = "rule-based"
 _MOST_OF_HALL = 10  # the drivers in a race of one run's champions
 _HALL_SAMPLES = 30  # the steps in which a hall of fame is searched for different champions
 _DEFAULT_FIELD = ("racer", "generalist")
@@ -129,9 +131,22 @@ def identified(driver: DriverLike) -> Driver:
     return _champion_driver(name, champion)
 
 
-def names_code(name: PathLike) -> bool:
-    """Return whether `name` has the form `module:name`, and no file has that name."""
-    return bool(re.fullmatch(r"[\w.]+:[\w.]+", str(name))) and not Path(name).exists()
+def as_opponents(against: "DriverLike | Sequence[DriverLike] | None", own: Driver | None = None) -> list[object]:
+    """Return the `against` argument of a public function as entries of the environment's option of that name.
+
+    Args:
+        own: the driver that "self" stands for. Without one, it stands for a run's earlier champions.
+    """
+    several = isinstance(against, Sequence) and not isinstance(against, str)
+    entries: list[object] = []
+    for one in against if several else [] if against is None else [against]:  # type: ignore[union-attr]
+        one = own if own and isinstance(one, str) and one == SELF else one
+        if isinstance(one, str | os.PathLike):
+            entries.append(os.fspath(one))
+        else:
+            found = identified(one)
+            entries.append(RULE_BASED if found.policy is None else entry_of(found.policy, found.name, found.env))
+    return entries
 
 
 def _code_named(name: str) -> DriverLike:

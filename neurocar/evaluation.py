@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from gymnasium import spaces
 
-from neurocar.drivers import DriverLike, identified, on_test
+from neurocar.drivers import DriverLike, as_opponents, identified, on_test
 from neurocar.experiments import EnvChoice, TrackLike, Wrappers, say_what_was_chosen
 from neurocar.scoring import Score, score
 from neurocar_base.errors import InputError
@@ -37,13 +37,17 @@ def evaluate(
 
     Args:
         driver, env, preset, track, wrapper, settings: as for `load_driver`.
+        against: frozen drivers that take the opponents' places. "self" is a copy of `driver`. By default, a champion
+            meets those that it was trained against.
         episodes: by default 20, or fewer if the environment has fewer different episodes.
         trace: a CSV file to write, with a row a step: `episode`, `time`, the telemetry, the action and `reward`.
     """
     if episodes is not None and episodes < 1:
         raise InputError(f"episodes cannot be {episodes}: it should be at least 1")
-    choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
-    with on_test(identified(driver), choice) as (found, built):
+    tested = identified(driver)
+    opponents = as_opponents(against, own=tested)
+    choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings, against=opponents)
+    with on_test(tested, choice) as (found, built):
         policy = found.policy_for(built)
         with _tracing(trace, built) as note:
             say_what_was_chosen(built)

@@ -17,6 +17,8 @@ from neurocar_base.settings import flattened, merged, suggestion
 from neurocar_env import Driving, Track
 from trainers import Algorithm, Cluster, EnvDescription, RunFolder, TrainConfig, Training, read_config
 from trainers.environments.description import EnvLike, env_table, wrapper_names
+from trainers.environments.frozen import AGAINST, entries_in
+from trainers.environments.opponents import with_opponents_loaded
 from trainers.environments.sources import short_id
 from trainers.settings.layers import Layer, Stack
 from trainers.training.resolving import Resolved, default_preset, resolve
@@ -41,6 +43,7 @@ class EnvChoice:
     track: TrackLike | None = None
     wrapper: Wrappers | None = None
     settings: Mapping[str, object] | None = None
+    against: Sequence[object] = ()  # what `drivers.as_opponents` returns
 
     def read_preset(self) -> TrainConfig | None:
         """Read the shipped preset or the TOML file that `preset` names, if it names one."""
@@ -69,7 +72,19 @@ class EnvChoice:
             if chosen.traits.place_option is None:
                 raise InputError(f"--track works with NeuroCar's environments, not with {chosen.name}")
             table[chosen.traits.place_option] = self.track
-        return table
+        return table | self._opponent_changes(table, base)
+
+    def _opponent_changes(self, table: Options, base: EnvDescription) -> Options:
+        """Return the options with which named drivers replace the opponents of `base`, unless more are asked for."""
+        if self.against and AGAINST in table:
+            raise InputError("give the opponents with --against or with env.against, not both")
+        changes: Options = {AGAINST: list(self.against)} if self.against else {}
+        named, places = len(entries_in(table | changes)), table.get("opponents")
+        if isinstance(places, int) and places < named:
+            raise InputError(f"env.opponents={places} leaves no room for the {named} drivers of against; leave it out")
+        if named and places is None and "opponents" in base.options:
+            changes["opponents"] = named
+        return changes
 
     def wrappers_over(self, base: EnvDescription) -> list[str]:
         """Return the wrappers to use. `wrapper` confirms those of `base` and may add others, but drops none."""
@@ -104,6 +119,7 @@ class EnvChoice:
             )
         stack = Stack(TrainConfig(env=self.off_its_track(base)), settings, base_name)
         stack.insert_id()
+        stack.env = with_opponents_loaded(stack.env)
         return stack
 
     def applied_to(self, base: EnvDescription) -> EnvDescription:
@@ -160,7 +176,7 @@ class Experiment(EnvChoice):
         elif self.preset or (out is not None and Path(out) != Path(resume)):
             raise InputError("--resume takes its settings and its folder from the run; leave out --preset and --out")
         else:
-            settings = self.settings_over(RunFolder(resume).read_config().env)
+            settings = self.settings_over(RunFolder(resume).read_config().env.without("opponents"))  # the grid stays
             training = Training(None, None, resume, settings=settings, resume=True, cluster=cluster)
         say_what_was_chosen(training.envs.sample)
         return training
@@ -221,8 +237,10 @@ def success_word(env: AnyEnv) -> str:
 
 
 def say_what_was_chosen(env: AnyEnv) -> None:
-    """Tell users what was chosen for their track, such as its scale."""
+    """Tell users what was chosen for their track, such as its scale, and for their opponents."""
     core = driving_core(env)
     for track in core.tracks if core else ():
         for note in track.notes:
             _log.warning(f"{track.name}: {note}.")
+    for name in core.opponents_in_other_cars if core else ():
+        _log.warning(f"{name} was trained in another car than the one that all drive on this road.")

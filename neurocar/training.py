@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from neurocar.drivers import DriverLike, identified
+from neurocar.drivers import DriverLike, as_opponents, identified
 from neurocar.experiments import Experiment, TrackLike, Wrappers, success_word
 from neurocar.scoring import Score, score
 from neurocar_base.errors import InputError
@@ -75,6 +75,8 @@ def train(
         max_steps: stop after this many steps of running episodes.
         max_seconds: stop after this much training time.
         start_from: breed the first generation from this run, champion file or shipped champion.
+        against: frozen drivers that take the opponents' places, each with its own sensors; see `load_driver`.
+            "self" is one of the run's earlier champions, drawn anew for each generation.
         out: the run folder. The default is a new one under runs/.
         resume: carry on the run in this folder.
         workers: share each generation between this many Ray workers.
@@ -100,6 +102,7 @@ def train(
         max_steps=max_steps,
         max_seconds=max_seconds,
         start_from=start_from,
+        against=as_opponents(against),
     )
     with cluster_for(workers, ray_address) as cluster, experiment.open(out, resume, cluster) as training:
         if on_start:

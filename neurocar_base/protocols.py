@@ -4,7 +4,7 @@ Capabilities belong to the *core*: the environment under all its wrappers. Wrapp
 (splits, portable options, drawing, telemetry). A promise that they may break is asked for through `promises`.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_checkable
 
@@ -130,6 +130,35 @@ class Drawable(Protocol):
 
     def ray_ends(self) -> np.ndarray:
         """Return where each ray stops, as (episodes, rays, 2)."""
+
+
+class BatchPolicy(Protocol):
+    """A policy that plays many episodes side by side, each in a row."""
+
+    def __call__(self, observations: Observation, due: np.ndarray, is_first: np.ndarray) -> np.ndarray:
+        """Return an action for each row in the mask `due`. The rows in `is_first` begin an episode."""
+
+
+@dataclass(frozen=True, eq=False)
+class Opponent:
+    """A frozen policy that plays one of an environment's opponents.
+
+    Attributes:
+        options: those of the environment that the policy was made for. With None it senses and acts as a learner does.
+        make_policy: builds the policy for a number of rows, an observation space and an action space.
+    """
+
+    name: str
+    options: Options | None
+    make_policy: Callable[[int, gymnasium.Space[Observation], gymnasium.Space[Action]], BatchPolicy]
+
+
+@runtime_checkable
+class TakesOpponents(Protocol):
+    """An environment whose opponents can be played by frozen policies."""
+
+    def use_opponents(self, opponents: Sequence[Opponent | None]) -> None:
+        """From the next step on, let these play the first opponents. None leaves one to the environment."""
 
 
 @runtime_checkable

@@ -11,6 +11,7 @@ from neurocar.cli.output import command_name, console, printing, quoted, say, sc
 from neurocar.experiments import driving_core, goal_is_survival, success_word
 from neurocar.training import Interrupted, TrainResult
 from trainers import Champion, Metrics, Training
+from trainers.environments.frozen import entries_in, is_code
 
 _SECONDS_BETWEEN_LINES = 2.0
 
@@ -37,6 +38,9 @@ class ProgressReport:
             is_its_own = core.track.name == training.env.defaults.get("track")
             where = f"{where if is_its_own else core.track.name} ({core.track.length:,.0f} m)"
         actions = " with discrete actions" if core and training.algorithm.needs_discrete_actions else ""
+        against = entries_in(config.env.options)
+        if names := [str(entry["name"] if isinstance(entry, dict) else entry) for entry in against]:
+            where += f" against {', '.join(names)}"
         say(f"Training {config.algo}{actions} on {where} into {training.folder.path}", "bold")
         if training.history and not training.algorithm.has_population:
             say("RL does not resume exactly: it keeps its networks, but not its replay buffer or optimiser.")
@@ -45,6 +49,8 @@ class ProgressReport:
         self.trust = f" --env {quoted(config.env.id)}" if ":" in (config.env.id or "") else ""
         self.trust += f" --set {quoted(f'env.factory={config.env.factory}')}" if config.env.factory else ""
         self.trust += "".join(f" --wrapper {quoted(name)}" for name in config.env.wrappers)
+        if any(map(is_code, against)):
+            self.trust += "".join(f" --against {quoted(name)}" for name in _opponent_names(training))
         self.trust_algo = f" --algo {quoted(config.algo)}" if ":" in config.algo else ""
 
     def start(self, training: Training) -> None:
@@ -76,6 +82,13 @@ class ProgressReport:
         if not console.is_terminal and time.monotonic() - self._printed_at > _SECONDS_BETWEEN_LINES:
             self._printed_at = time.monotonic()
             say(line)
+
+
+def _opponent_names(training: Training) -> list[str]:
+    """Return the names with which a command gives a run's opponents again: their code, or the folder's copies."""
+    assert training.folder is not None
+    entries = entries_in(training.folder.read_config().env.options)
+    return [str(entry["code"] if isinstance(entry, dict) else entry) for entry in entries]
 
 
 def report_training(train: Callable[[ProgressReport], TrainResult], as_json: bool) -> None:
@@ -120,8 +133,9 @@ def _sum_up(result: TrainResult, progress: ProgressReport) -> None:
         say("Its policy is Python code, which no champion file holds.")
         return
     say("Try next:")
+    shows = progress.drives and " --against " not in progress.trust  # only `train` and `eval` can name opponents
     for idea in [
         f"eval {run}",
-        *([f"video {run} -o lap.mp4", f"replay {run} -o run.html", f"race {run}", f"drive {run}"] * progress.drives),
+        *([f"video {run} -o lap.mp4", f"replay {run} -o run.html", f"race {run}", f"drive {run}"] * shows),
     ]:
         say(f"  {neurocar} {idea}")

@@ -1,5 +1,6 @@
 """The rows of a comparison that need no training."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,8 +9,8 @@ import neurocar_env
 from neurocar.comparison.entries import Entry, tested
 from neurocar.drivers import Driver, suits_rule_based
 from neurocar.experiments import driving_core
-from neurocar.racing.rules import SENSORS_AND_ACTIONS
 from neurocar_base.errors import InputError
+from neurocar_env.envs.frozen import SENSORS_AND_ACTIONS
 from trainers import TEST_SEED, EnvDescription
 
 # What a driver keeps in a comparison. The noise is part of the task, and so the same for every row.
@@ -33,7 +34,25 @@ def fixed_rows(drivers: Sequence[Driver], task: EnvDescription, episodes: int) -
             raise InputError(f"{driver.name} was trained in what {driver.env.factory} made; pass that as env=")
         with task_for(driver.env, task).single("test") as built:
             rows.append(tested(Entry(driver.name), driver.policy_for(built), built, episodes))
+            if driver.champion and (core := driving_core(built)):
+                _say_what_is_new(driver, core.config)
     return rows
+
+
+def _say_what_is_new(driver: Driver, task: neurocar_env.Config) -> None:
+    """Warn that a champion is tested at another control rate, or in another car, than it was trained with."""
+    options = {**driver.env.defaults, **driver.env.options} if driver.env.id and not driver.env.factory else None
+    if options is None:
+        return
+    own = neurocar_env.Config.parse({key: options[key] for key in options.keys() & {"steps_per_second", "car"}})
+    log = logging.getLogger("neurocar")
+    if own.steps_per_second != task.steps_per_second:
+        log.warning(
+            f"{driver.name} was trained at {own.steps_per_second} steps a second, "
+            f"and is tested at the task's {task.steps_per_second}."
+        )
+    if own.car.model_dump() != task.car.model_dump():
+        log.warning(f"{driver.name} was trained in another car, and is tested in the task's.")
 
 
 def yardsticks(task: EnvDescription, episodes: int) -> list[Entry]:

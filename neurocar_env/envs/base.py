@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -12,9 +12,10 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils import seeding
 
 from neurocar_base.errors import InputError
-from neurocar_base.protocols import Observation, Options, Split, Traits
+from neurocar_base.protocols import Observation, Opponent, Options, Split, Traits
 from neurocar_env.clock import STEPS_PER_SECOND
 from neurocar_env.config import PIXELS, RENDER_OPTIONS, Config
+from neurocar_env.envs.frozen import FrozenOpponents
 from neurocar_env.envs.old_options import former_defaults
 from neurocar_env.envs.options import dump_options, file_tracks, parse_options, plain
 from neurocar_env.sim.car import controls
@@ -65,7 +66,9 @@ class Driving:
     _np_random: np.random.Generator | None
     _np_random_seed: int | None
     # What `_build` makes and a pickle leaves out.
-    _REBUILT: ClassVar[tuple[str, ...]] = ("_sim", "tracks", "config", "_view", "_pixels")
+    _REBUILT: ClassVar[tuple[str, ...]] = ("_sim", "tracks", "config", "_view", "_pixels", "_frozen")
+    _opponents: tuple[Opponent | None, ...] = ()
+    _frozen: FrozenOpponents | None = None
 
     def __init__(self, options: Options) -> None:
         self._given = parse_options(options)
@@ -87,6 +90,7 @@ class Driving:
         """Make everything that follows from the options. Each front end adds its own attributes."""
         self._sim = self._simulate(given)
         self._pixels = PixelSensor(self._sim) if given.has_pixels else None
+        self._frozen = FrozenOpponents(self._sim, self._opponents) if self._opponents else None
         self._given = given
         self.action_repeat = given.action_repeat
         self.tracks = self._sim.tracks
@@ -180,6 +184,25 @@ class Driving:
         self._build(self._given.replaced(split=split))
         if self._spec is not None:
             self._spec.kwargs["split"] = split
+
+    def use_opponents(self, opponents: Sequence[Opponent | None]) -> None:
+        """From the next step on, let frozen policies drive the first opponents' cars. None leaves one rule-based.
+
+        Their memories and held actions are no part of `get_state`.
+        """
+        self._frozen = FrozenOpponents(self._sim, opponents)
+        self._opponents = tuple(opponents)
+
+    @property
+    def opponent_names(self) -> list[str | None]:
+        """The name of each opponent's frozen driver, in the order of their cars; None for a rule-based one."""
+        names = [opponent.name if opponent else None for opponent in self._opponents]
+        return names + [None] * (self.config.opponents - len(names))
+
+    @property
+    def opponents_in_other_cars(self) -> list[str]:
+        """The names of the frozen opponents that were trained in another car than the one that all drive here."""
+        return self._frozen.strangers if self._frozen else []
 
     def portable_options(self) -> Options:
         """Return the keywords with which this environment's id builds the same episodes anywhere, as plain data.

@@ -7,12 +7,14 @@ from typing import TypeAlias
 
 import numpy as np
 from gymnasium import Space
+from gymnasium.error import ResetNeeded
 from pettingzoo import ParallelEnv
 
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Action, Info, Observation, Options
 from neurocar_env.envs.base import METADATA
 from neurocar_env.envs.one_world import OneWorld
+from neurocar_env.envs.world_state import state_labels, state_space, world_state
 from neurocar_env.sim.car.controls import action_space
 from neurocar_env.sim.pixels.sensor import with_pixels
 
@@ -24,6 +26,10 @@ class DrivingParallelEnv(OneWorld, ParallelEnv[str, Observation, Action]):
 
     Args:
         **options: the fields of `Config`.
+
+    Attributes:
+        state_space: the space of `state()`.
+        state_labels: a name for each value of `state()`.
     """
 
     metadata = {**METADATA, "name": "neurocar_v0"}  # noqa: RUF012
@@ -38,6 +44,14 @@ class DrivingParallelEnv(OneWorld, ParallelEnv[str, Observation, Action]):
             agent: copy.deepcopy(self._one_observation_space()) for agent in self.possible_agents
         }
         self.action_spaces = {agent: action_space(self.config.actions) for agent in self.possible_agents}
+        self.state_space = state_space(self.config)
+        self.state_labels = state_labels(self.config)
+
+    def state(self) -> np.ndarray:
+        """Return the whole world for a centralised critic: the same values for each agent and then each opponent."""
+        if not self._sim.started:
+            raise ResetNeeded("call reset() before state()")
+        return world_state(self._sim)
 
     def observation_space(self, agent: str) -> Space[Observation]:
         """Return an agent's observation space. All agents have equal ones."""
@@ -77,7 +91,7 @@ class DrivingParallelEnv(OneWorld, ParallelEnv[str, Observation, Action]):
         )
         if not self.agents:
             return {}, {}, {}, {}, {}
-        if not self._engine.step(rows):
+        if not (self._engine.step_among(self._frozen, rows) if self._frozen else self._engine.step(rows)):
             raise self._invalid(rows)
         return self._results()
 

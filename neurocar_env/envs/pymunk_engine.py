@@ -9,9 +9,10 @@ from neurocar_base.protocols import Info, Observation
 from neurocar_base.simd.lanes import WIDTH
 from neurocar_base.simd.structs import aligned_zeros
 from neurocar_base.simd.threads import run_here
+from neurocar_env.envs.frozen import FrozenOpponents
 from neurocar_env.envs.pymunk_space import A_WALL, PymunkSpace
-from neurocar_env.sim.entry_points import INVALID_ACTION, begin_action, follow_pymunk
-from neurocar_env.sim.memory import CAR, NOTHING, OBSERVE, OBSTACLE, RUNNING, WALL
+from neurocar_env.sim.entry_points import INVALID_ACTION, begin_action, follow_pymunk, step_batch
+from neurocar_env.sim.memory import CAR, DRIVE, NOTHING, OBSERVE, OBSTACLE, RUNNING, WALL
 from neurocar_env.sim.results import FLAG_ROWS, NUMBER_ROWS, REWARD_ROW, TERMINATED_ROW, TRUNCATED_ROW, fill_info
 from neurocar_env.sim.simulation import Simulation
 
@@ -33,6 +34,7 @@ class PymunkEngine:
         observations = np.zeros((sim.size, len(sim.labels)), np.float32)
         numbers = aligned_zeros(NUMBER_ROWS * sim.size, float).reshape(NUMBER_ROWS, sim.size)
         flags = np.zeros((FLAG_ROWS, sim.size), bool)
+        self._tables = observations, numbers, flags
         self._touched = np.zeros(WIDTH)  # what each lane has touched; with solid contact, during the last action
         hits = np.zeros(WIDTH) if self._is_solid else self._touched
         sim.batch.set(observations=observations, numbers=numbers, flags=flags, hits=hits, steps_before=np.zeros(WIDTH))
@@ -61,14 +63,23 @@ class PymunkEngine:
         self._touched.fill(NOTHING)
         run_here(self._sim.kernel, self._sim.address, 1)
 
-    def step(self, actions: np.ndarray) -> bool:
+    def step_among(self, opponents: FrozenOpponents, actions: np.ndarray) -> bool:
+        """Do what `step` does, in a world with frozen opponents."""
+        if not step_batch(self._sim.address, 0, DRIVE, actions, *self._tables):  # with no kernel, this only checks
+            return False
+        if self._is_solid:
+            self._touched.fill(NOTHING)
+        opponents.drive(lambda: self.step(actions, keeps_contacts=True), self._tables[1])
+        return True
+
+    def step(self, actions: np.ndarray, keeps_contacts: bool = False) -> bool:
         """Carry out an action for each learner. Returns False, with nothing changed, if one is invalid."""
         sim, space = self._sim, self._space
         force_x, force_y, torque, x, y, heading, vx, vy, yaw_rate = self._fields
         moving = begin_action(sim.address, actions)
         if moving == INVALID_ACTION:
             return False
-        if self._is_solid:
+        if self._is_solid and not keeps_contacts:
             self._touched.fill(NOTHING)
         while moving:
             if moving != self._lanes_on_road:

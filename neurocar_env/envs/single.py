@@ -72,7 +72,7 @@ class DrivingEnv(OneWorld, gymnasium.Env[Observation, Action]):
             action = self._as_array(action, self._action_shape)
         if not self._running[0]:
             self._engine.observe()
-        elif not self._engine.step(action):
+        elif not (self._engine.step_among(self._frozen, action) if self._frozen else self._engine.step(action)):
             raise self._invalid(action)
         return self._results()
 

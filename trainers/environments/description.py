@@ -20,11 +20,13 @@ from neurocar_base.protocols import (
     SingleEnv,
     Split,
     StepsCompiled,
+    TakesOpponents,
     Traits,
     cores_of,
 )
 from neurocar_base.settings import Reset, merged, plain, plain_table
 from trainers.environments.adapters import SerialVectorEnv, SingleOfVector
+from trainers.environments.frozen import AGAINST, distrusted, entries_in, is_code, opponents_of
 from trainers.environments.sources import FactorySource, IdSource, Registration, Source, found_in, short_id
 from trainers.environments.wrappers import WrapperStack
 
@@ -44,7 +46,7 @@ class EnvDescription:
 
     Attributes:
         id: a Gymnasium id. `module:Id` imports the module that registers it.
-        options: the keywords of `gym.make`.
+        options: the keywords of `gym.make`; and `against`, the frozen drivers of its first opponents.
         wrappers: names of the form `module:Name`, innermost first.
         factory: the name of a function that builds the environment in place of `id` and `options`. Those then only
             record what lay under its wrappers.
@@ -77,8 +79,10 @@ class EnvDescription:
     def read_from_file(self, is_record: bool = True) -> "EnvDescription":
         """Return a copy that refuses to import any code until the user names that code again."""
         imports = self.id is not None and ":" in self.id and not self.id.startswith(_OWN_PREFIX)
+        against = [distrusted(entry) for entry in entries_in(self.options)]
         return replace(
             self,
+            options={**self.options, AGAINST: against} if against else self.options,
             id=FromFile(self.id) if imports else self.id,
             wrappers=tuple(map(FromFile, self.wrappers)),
             factory=self.factory and FromFile(self.factory),
@@ -152,7 +156,7 @@ class EnvDescription:
             return FactorySource(self.factory, self.id)
         if self.id is None:
             raise InputError("no environment is named; give its id with --env (in Python, env=)")
-        return IdSource(self.id, self.options)
+        return IdSource(self.id, self.without(AGAINST).options)
 
     @property
     def core_type(self) -> type:
@@ -180,7 +184,7 @@ class EnvDescription:
     def is_plain(self) -> bool:
         """Whether it has a compiled step on both engines, so that no code of the user's sees its steps."""
         return (
-            not self.wrappers
+            not (self.wrappers or any(map(is_code, entries_in(self.options))))
             and StepsCompiled.compiled_step.__name__ in vars(self._source.batch_creator or object)
             and CountsScenarios.scenario_count.__name__ in vars(self.core_type)
         )
@@ -217,9 +221,11 @@ class EnvDescription:
         stack = WrapperStack.named(self.wrappers)
         batch = None if stack.singles and self._source.makes_singles else self._source.batch(count, split)
         if batch is None:
-            batch = SerialVectorEnv(lambda: stack.wrap_single(self._source.single(split)), count)
+            batch = SerialVectorEnv(lambda: stack.wrap_single(self._bare_single(split)), count)
         elif stack.singles:
             raise InputError(f"{self.name} makes only vector environments, which take only vector wrappers")
+        else:
+            self.give_opponents(batch)
         return stack.wrap_vector(batch)
 
     def single(self, split: Split = "train") -> SingleEnv:
@@ -229,8 +235,23 @@ class EnvDescription:
         if not self._source.makes_singles:
             return SingleOfVector(self.vector(1, split))
         stack = WrapperStack.named(self.wrappers)
-        env = stack.wrap_single(self._source.single(split))
+        env = stack.wrap_single(self._bare_single(split))
         return SingleOfVector(stack.wrap_vector(SerialVectorEnv(lambda: env, 1))) if stack.vectors else env
+
+    def _bare_single(self, split: Split) -> SingleEnv:
+        env = self._source.single(split)
+        self.give_opponents(env)
+        return env
+
+    def give_opponents(self, built: AnyEnv) -> None:
+        """Let the drivers of `against` play the opponents of a built environment, as many as it has places for."""
+        if entries := entries_in(self.options):
+            places = (self.defaults | self.options).get(self.traits.opponents_option or "", 0)
+            opponents = opponents_of(entries[: places if isinstance(places, int) else 0])
+            for core in cores_of(built) if opponents else ():
+                if not isinstance(core, TakesOpponents):
+                    raise InputError(f"{self.name} does not take frozen opponents, so it cannot use against")
+                core.use_opponents(opponents)
 
     def portable(self, built: AnyEnv, keep: KeepFile | None = None) -> "EnvDescription":
         """Return a copy that needs none of the user's files.

@@ -25,7 +25,9 @@ from neurocar_base.protocols import (
 )
 from neurocar_base.simd.structs import Records
 from trainers.environments.description import EnvDescription, KeepFile
+from trainers.environments.frozen import AGAINST, SELF, entries_in
 from trainers.environments.labels import spaces_of
+from trainers.environments.opponents import with_opponents_loaded
 
 MakeVectorEnv: TypeAlias = Callable[[int], VectorEnv]
 
@@ -51,7 +53,7 @@ class RunEnvs:
     """
 
     def __init__(self, env: EnvDescription, groups: Sequence[Options], own: Options | None = None) -> None:
-        own = own or {}
+        env, own = with_opponents_loaded(env), own or {}
         self._carried = {key: value for key, value in own.items() if key == "action_repeat"}
         self._given = env
         self._group_tables = tuple(groups)
@@ -84,7 +86,7 @@ class RunEnvs:
     def _compiled_cores(self) -> dict[VectorEnv, StepsCompiled]:
         """The compiled step of each sample; or nothing, unless they all have one."""
         samples = dict.fromkeys([self.sample, *self._samples])
-        if not all(promises(sample, StepsCompiled.compiled_step) for sample in samples):
+        if AGAINST in self.env.options or not all(promises(one, StepsCompiled.compiled_step) for one in samples):
             return {}
         cores = {sample: _TriedCore(cast(StepsCompiled, sample.unwrapped)) for sample in samples}
         return {**cores} if all(core.first for core in cores.values()) else {}
@@ -103,6 +105,17 @@ class RunEnvs:
     def validation_cores(self) -> list[StepsCompiled]:
         """The source of compiled steps for validation. The list is empty unless the run is `compiled`."""
         return [self._compiled_cores[self.sample]] if self.compiled else []
+
+    @property
+    def faces_itself(self) -> bool:
+        """Whether some opponents in training are the run's own earlier champions."""
+        return SELF in entries_in(self.env.options)
+
+    def face(self, champions: Sequence[Options]) -> None:
+        """Put these entries in the places of `SELF`, in `groups`. Environments that are built already keep theirs."""
+        drawn = iter(champions)
+        entries = [next(drawn) if entry == SELF else entry for entry in entries_in(self.env.options)]
+        self.groups = [replace(group, options={**group.options, AGAINST: entries}) for group in self.groups]
 
     def carrying(self, env: EnvDescription) -> EnvDescription:
         """Return `env` as a champion plays it: with the learner's `action_repeat`, fixed opponents, and no split."""

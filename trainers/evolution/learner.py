@@ -48,11 +48,15 @@ class Evolution:
         self._unvalidated: Networks | None = None
         self._new_population(self.config.start_from)
         self._on_ray = setup.cluster is not None  # workers play whole generations, and cannot stop between steps
-        self._evaluator: LocalEvaluator | ShardedEvaluator = (
-            ShardedEvaluator(setup.envs, setup.cluster)
-            if setup.cluster
-            else LocalEvaluator(setup.envs.training, setup.envs.compiled, setup.envs.training_cores)
-        )
+        self._cluster = setup.cluster
+        self._evaluator = self._new_evaluator()
+
+    def _new_evaluator(self) -> LocalEvaluator | ShardedEvaluator:
+        envs = self._envs
+        self._groups = envs.groups
+        if self._cluster:
+            return ShardedEvaluator(envs, self._cluster)
+        return LocalEvaluator(envs.training, envs.compiled, envs.training_cores)
 
     def _new_population(self, start_from: str | None) -> None:
         network = self.config.network
@@ -82,6 +86,9 @@ class Evolution:
             self._selection.warm_up(self.optimiser.ask().networks.take(rows))
 
     def _start_playing(self, *, in_step: bool = False) -> None:
+        if self._groups != self._envs.groups:  # other earlier champions are the opponents now
+            self._evaluator.close()
+            self._evaluator = self._new_evaluator()
         evaluation = self.config.evaluation
         scenarios = evaluation.scenarios if self._envs.training_varies else 1
         draw = 0 if evaluation.fixed else self.number
@@ -216,7 +223,7 @@ class Evolution:
 
     @property
     def _elites_rest(self) -> bool:
-        repeats = not self._envs.training_varies or self.config.evaluation.fixed
+        repeats = (not self._envs.training_varies or self.config.evaluation.fixed) and not self._envs.faces_itself
         return repeats and max(self._players) == 1 and self.optimiser.rests_elites and not self.optimiser.wants_info
 
     def _note_first_success(self, outcomes: list[Outcome]) -> None:

@@ -1,11 +1,13 @@
 """A learner for agents that run their own loop: the RL baselines, and users' own."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Callable, Mapping
 from typing import Protocol, runtime_checkable
 
 import numpy as np
+from gymnasium.vector import VectorEnv
 
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Policy
@@ -75,6 +77,8 @@ class AgentLearner:
         self._setup = setup
         self._name = setup.config.algo
         self._envs: list[MeteredEnv] = []
+        self._groups = setup.envs.groups
+        self._parts: list[tuple[int, VectorEnv]] = []  # of those environments, each with the index of its group
         self.agent = kind(self._make_env, setup.config)
 
     def _make_env(self, count: int) -> MeteredEnv:
@@ -84,8 +88,20 @@ class AgentLearner:
             raise InputError(
                 f"{self._name} asks for {count} environments; with these games it needs a multiple of {unit}"
             )
-        self._envs.append(MeteredEnv(same_step_env(self._setup.envs.training, count), self._meter, self._setup.envs))
+        makers = [functools.partial(self._make_part, group) for group in range(len(groups))]
+        self._envs.append(MeteredEnv(same_step_env(makers, count), self._meter, self._setup.envs))
         return self._envs[-1]
+
+    def _make_part(self, group: int, count: int) -> VectorEnv:
+        self._parts.append((group, self._setup.envs.training[group](count)))
+        return self._parts[-1][1]
+
+    def _follow_opponents(self) -> None:
+        """Hand the opponents' cars to the earlier champions that were drawn last. The episodes go on."""
+        if self._groups != self._setup.envs.groups:
+            self._groups = self._setup.envs.groups
+            for group, part in self._parts:
+                self._groups[group].give_opponents(part)
 
     def _policy(self) -> Networks | Policy:
         found = self.agent.network()
@@ -107,6 +123,7 @@ class AgentLearner:
     def advance(self, steps: int) -> Report | None:
         """Learn for a whole round, however long, and validate."""
         meter, budget = self._meter, self.budget
+        self._follow_opponents()
         with contextlib.suppress(BudgetSpent):  # the policy so far still gets its validation
             due = budget.env_steps + _TRAINING_TO_VALIDATION * meter.reserve
             self._learn()

@@ -119,6 +119,16 @@ class RunFolder:
             champion.save(path)
         return str(path)
 
+    def keep_opponent(self, stem: str, champion: Champion) -> str:
+        """Keep a copy of a champion that the run trains against, and return its path within the folder."""
+        first = self.path / "opponents" / f"{stem}.npz"
+        with writing(first):
+            first.parent.mkdir(exist_ok=True)
+        path = free_path(first, unless=lambda file: _holds(file, champion, with_about=True))
+        if not path.exists():
+            champion.save(path)
+        return path.relative_to(self.path).as_posix()
+
     def read_checkpoint(self) -> State | None:
         """Read the checkpoint, which may have an earlier format. Return None if there is none."""
         return load_archive(self.checkpoint_file, "checkpoint") if self.checkpoint_file.exists() else None
@@ -196,9 +206,10 @@ class RunFolder:
         return path
 
 
-def _holds(file: Path, champion: Champion) -> bool:
+def _holds(file: Path, champion: Champion, with_about: bool = False) -> bool:
     try:
-        return load_champion(file).network.equals(champion.network)
+        held = load_champion(file)
+        return held.network.equals(champion.network) and (not with_about or held.about == champion.about)
     except InputError:
         return False
 

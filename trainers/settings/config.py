@@ -113,8 +113,8 @@ class TrainConfig(Settings):
     @field_validator("groups")
     @classmethod
     def _hold_only_options(cls, groups: tuple[Options, ...]) -> tuple[Options, ...]:
-        if any(key in group for group in groups for key in ("id", "wrappers", "factory")):
-            raise ValueError("groups differ in their options only; id and wrappers belong in env")
+        if any(key in group for group in groups for key in ("id", "wrappers", "factory", "against")):
+            raise ValueError("groups differ in their options only; id and wrappers belong in env, and so does against")
         return groups
 
     def table(self, name: str, kind: type[Table]) -> Table:

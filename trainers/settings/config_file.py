@@ -12,6 +12,7 @@ from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, decode, read_bytes
 from neurocar_base.naming import FromFile
 from neurocar_base.protocols import Options
+from trainers.environments.frozen import AGAINST
 from trainers.settings.config import TrainConfig
 from trainers.settings.old_configs import upgraded_config
 
@@ -20,8 +21,8 @@ CONFIG_FILE = "config.toml"
 
 # TOML has no null, so the word "none" stands for it. The word itself gains a backslash in front.
 _NONE = "none"
-# The one option of an environment that may be a path, and the folder in which a run keeps the files of any option.
-_PATH_OPTION = "track"
+# The options of an environment that may be paths, and the folder in which a run keeps the files of any option.
+_PATH_OPTIONS = ("track", AGAINST)
 _KEPT_FILES = "tracks/"
 
 
@@ -105,8 +106,9 @@ def _with_paths_from(folder: Path, options: Options) -> Options:
             return [located(key, item) for item in value]
         if not isinstance(value, str):
             return value
-        is_path = value.startswith(_KEPT_FILES) or (key == _PATH_OPTION and ("." in value or "/" in value))
-        return str(folder / value) if is_path and os.path.isfile(folder / value) else value
+        is_path = value.startswith(_KEPT_FILES) or (key in _PATH_OPTIONS and ("." in value or "/" in value))
+        exists = os.path.exists if key == AGAINST else os.path.isfile  # an opponent may be a run folder
+        return str(folder / value) if is_path and exists(folder / value) else value
 
     return {key: located(key, value) for key, value in options.items()}
 

@@ -3,10 +3,13 @@
 import logging
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from neurocar_base.errors import InputError
 from trainers.archive import State
 from trainers.environments.for_run import RunEnvs
+from trainers.environments.frozen import AGAINST, entries_in
+from trainers.environments.opponents import champion_in, file_stem
 from trainers.policies.champion import Champion, Trained, load_champion
 from trainers.reports.board import Board, require_tensorboard
 from trainers.run.folder import RunFolder
@@ -53,6 +56,8 @@ class Recorder:
     def begin(self, config: TrainConfig, history: list[Metrics]) -> None:
         """Copy in the files that the run depends on, and remove what lies beyond `history`."""
         self._env, self._groups = self._envs.recorded(self._folder.keep_track)
+        if against := [self._keep_opponent(entry) for entry in entries_in(self._env.options)]:
+            self._env = replace(self._env, options={**self._env.options, AGAINST: against})
         with_starts(config, self.keep_start)
         self.write_config(config)
         self._tried(lambda: self._folder.write_versions(len(history)))
@@ -61,6 +66,11 @@ class Recorder:
         if config.tensorboard:
             self._board = Board(self._folder.board_folder, history[-1].env_steps if history else 0)
         self._saved_at = time.monotonic()
+
+    def _keep_opponent(self, entry: object) -> object:
+        """Return an entry of `against` as config.toml holds it: a network is copied into the folder, and named."""
+        champion = champion_in(entry)
+        return self._folder.keep_opponent(file_stem(champion), champion) if champion else entry
 
     def keep_start(self, name: str) -> str:
         """Copy a champion that a population starts from into the folder, and return the copy's path."""

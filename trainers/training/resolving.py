@@ -6,6 +6,7 @@ from neurocar_base.errors import InputError
 from neurocar_base.naming import as_name
 from neurocar_base.settings import merged, suggestion
 from trainers.environments.description import EnvDescription
+from trainers.environments.opponents import with_opponents_loaded
 from trainers.environments.sources import short_id
 from trainers.policies.champion import champion_path, load_champion
 from trainers.run.algorithm import BUILT_IN
@@ -58,6 +59,7 @@ def resolve(
         for layer in [*more, *_imposed(stack, preset, algorithm)]:
             stack.insert(layer)
         stack.insert_id()
+        stack.env = with_opponents_loaded(stack.env)
         # The remaining layers depend on the values so far, so those are checked first.
         draft = TrainConfig.parse({**stack.values, "env": stack.env})
         _refuse_idle_settings(stack, draft, algorithm, beside)

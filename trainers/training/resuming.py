@@ -11,6 +11,8 @@ from neurocar_base.settings import flattened
 from trainers.archive import State
 from trainers.environments.description import EnvDescription
 from trainers.environments.for_run import RunEnvs
+from trainers.environments.frozen import AGAINST
+from trainers.environments.opponents import with_opponents_loaded
 from trainers.environments.sources import short_id
 from trainers.policies.champion import Champion, load_champion
 from trainers.run.folder import RunFolder
@@ -47,6 +49,9 @@ def resumed(stored: TrainConfig, preset: TrainConfig | None, settings: Options) 
         settings: the caller's settings, as nested tables.
     """
     given = flattened(settings)
+    # Opponents that are named again stand in for the stored ones. The checkpoint then tells whether they are the same.
+    again = {AGAINST: given[f"env.{AGAINST}"]} if f"env.{AGAINST}" in given else {}
+    stored = stored.replaced(env=with_opponents_loaded(replace(stored.env, options=stored.env.options | again)))
     layers = []
     if given.keys() & set(BUDGETS):  # a larger budget is meant to be used
         layers.append(Layer(Source.IMPOSED, {"stop_on_success": False}, "resuming"))

@@ -29,6 +29,7 @@ from trainers.run.learner import Report, Setup
 from trainers.run.metrics import FirstSuccess, Metrics, Result
 from trainers.run.old_checkpoints import upgraded_checkpoint
 from trainers.run.pacing import follow_pace, pace_of
+from trainers.run.past_champions import PastChampions
 from trainers.run.probes import TaskChanged, TaskProbes
 from trainers.run.provenance import provenance
 from trainers.run.selection import ChampionSelection
@@ -112,6 +113,7 @@ class Training:
         own = own_options(config, self.algorithm.table)
         self.envs = resources.enter_context(contextlib.closing(RunEnvs(config.env, config.groups, own)))
         self._probes = TaskProbes(self.envs)
+        self._past = PastChampions(self.envs, config.seed)
         self.made_by = provenance(config, self.envs, self.algorithm)
         marks = config.evaluation.validations or 0
         self.budget = Budget(config.max_steps, config.max_seconds, config.generations, marks)
@@ -224,6 +226,7 @@ class Training:
         self.history.append(row)
         self.lineage.append(report.families)
         self.budget.generations = len(self.history)
+        self._past.note(champion, row.generation)
         if report.losses is not None:
             episodes = {"episodes": len(valid), "mean_return": row.mean_return}
             self.losses.append({"generation": row.generation, "env_steps": row.env_steps, **episodes, **report.losses})
@@ -305,6 +308,7 @@ class Training:
             "first_success": first if first and first.generation <= len(self.history) else None,
             "learner": self.learner.get_state(),
             **self.selection.get_state(),
+            **self._past.get_state(),
         }
 
     def _set_state(self, state: State) -> None:
@@ -320,6 +324,7 @@ class Training:
         budget.readings = [(steps, share) for steps, share in state["readings"] if steps <= budget.env_steps]
         budget.first_success = FirstSuccess(*state["first_success"]) if state["first_success"] else None
         self.selection.set_state(state)
+        self._past.set_state(state, len(self.history))
         self.learner.set_state(state["learner"])
 
     def run(self, on_generation: Callable[[Metrics], None] | None = None) -> Result:
