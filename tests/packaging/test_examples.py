@@ -42,6 +42,14 @@ def test_the_stable_baselines_example_learns(tmp_path):
     assert float(re.search(r"progress (\d+)%", printed_by("plain_sb3.py", tmp_path))[1]) > 25
 
 
+@pytest.mark.slow
+def test_the_supersuit_example_learns(tmp_path):
+    pytest.importorskip("stable_baselines3")
+    pytest.importorskip("supersuit")
+    before, after = map(int, re.findall(r"progress (\d+)%", printed_by("supersuit_self_play.py", tmp_path)))
+    assert before < 10 and after > 40
+
+
 @pytest.mark.parametrize(
     "algo", [pytest.param("my_learner:HillClimber", marks=pytest.mark.slow), "my_optimiser:CrossEntropy"]
 )
