@@ -32,7 +32,7 @@ one_race = supersuit.pettingzoo_env_to_vec_env_v1(supersuit.black_death_v3(race(
 races = supersuit.concat_vec_envs_v1(one_race, 8, base_class="stable_baselines3")
 races.venv.reset(seed=0)  # SuperSuit's adapter lacks the `seed` method that PPO(seed=...) would call
 torch.manual_seed(0)
-np.random.seed(0)  # noqa: NPY002  (PPO shuffles with this generator)
+np.random.seed(0)
 
 cars = VecNormalize(races)
 settings = {"n_steps": 64, "batch_size": 256, "learning_rate": 2e-3, "gamma": 0.98}

@@ -14,6 +14,7 @@ from neurocar_base.files import PathLike, writing
 from neurocar_base.naming import require_trust
 from neurocar_base.protocols import AnyEnv, Options, cores_of
 from neurocar_base.settings import flattened, merged, suggestion
+from neurocar_base.simd.lanes import WIDTH
 from neurocar_env import Driving, Track
 from trainers import Algorithm, Cluster, EnvDescription, RunFolder, TrainConfig, Training, read_config
 from trainers.environments.description import EnvLike, env_table, wrapper_names
@@ -82,6 +83,8 @@ class EnvChoice:
         named, places = len(entries_in(table | changes)), table.get("opponents")
         if isinstance(places, int) and places < named:
             raise InputError(f"env.opponents={places} leaves no room for the {named} drivers of against; leave it out")
+        if named and isinstance(cars := table.get("cars", base.players), int) and cars + named > WIDTH:
+            raise InputError(f"a world holds {WIDTH} cars: {cars} learning and {named} to race against are too many")
         if named and places is None and "opponents" in base.options:
             changes["opponents"] = named
         return changes

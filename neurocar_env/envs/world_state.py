@@ -38,7 +38,7 @@ def world_state(sim: Simulation) -> np.ndarray:
     now, cars, config = dict(zip(TELEMETRY_NAMES, table, strict=True)), sim.worlds[0], sim.config
     track = sim.tracks[int(sim.cars["track"][0, 0])]
     width = track.sides.max()
-    low, high = track.points.min(axis=0), track.points.max(axis=0)
+    low, high = track.centerline.min(axis=0), track.centerline.max(axis=0)
     (middle_x, middle_y), reach = (low + high) / 2, (high - low).max() / 2 + width
     outcomes, fastest = sim.field("outcome", cars), _FASTEST * config.car.top_speed
     distance = now["distance"] / track.length

@@ -151,7 +151,12 @@ def test_a_file_never_runs_an_opponents_code(tmp_path, monkeypatch):
     del sys.modules["parked_car"]
     (tmp_path / "preset.toml").write_text(f'[env]\nid = "{RACE}"\nagainst = ["parked_car:policy"]\n')
     resume = "train", "--resume", "run", "--generations", 2
-    for command in [("eval", "run"), resume, ("train", "--preset", "run/config.toml"), ("train", "--preset", "preset.toml")]:
+    for command in [
+        ("eval", "run"),
+        resume,
+        ("train", "--preset", "run/config.toml"),
+        ("train", "--preset", "preset.toml"),
+    ]:
         assert "--against parked_car:policy" in neurocar(*command, status=2).err
     assert "parked_car" not in sys.modules
     neurocar(*resume, *named)
@@ -179,8 +184,23 @@ def test_a_driver_that_cannot_share_the_road_is_refused_before_anything_is_writt
 
 @pytest.mark.slow
 def test_groups_wrappers_pixels_and_ppo_work_with_frozen_opponents(tmp_path):
-    seeing = nc.load_driver(lambda seen: [0, seen.mean() / 255], settings={"env.observe": "pixels", "env.image_size": 8})
+    seeing = nc.load_driver(
+        lambda seen: [0, seen.mean() / 255], settings={"env.observe": "pixels", "env.image_size": 8}
+    )
     wrapper = "gymnasium.wrappers.vector:ClipReward(max_reward=1)"
     settings = {**SHORT, "groups": [{"track": "oval"}, {"opponents": 0}], "ppo.round_steps": sized(512, 512, 4096)}
-    run = nc.train(RACE, algo="ppo", against=["racer", seeing], wrapper=wrapper, settings=settings, generations=1, out=tmp_path)
+    run = nc.train(
+        RACE, algo="ppo", against=["racer", seeing], wrapper=wrapper, settings=settings, generations=1, out=tmp_path
+    )
     assert run.test.results[0].position in (1, 2, 3)
+
+
+def test_a_lens_over_a_batch_gives_rows_what_their_own_environment_would():
+    senses = {"observe": ["distance", "rivals", "commands"], "rays": [-30, 30], "actions": "speed"}
+    race, own = (gym.make_vec(RACE, 18, cars=3, opponents=0, **options).unwrapped for options in ({}, senses))
+    lens, rows = neurocar_env.Lens(race, senses), np.arange(18)
+    actions = np.random.default_rng(0).uniform(-0.2, 0.2, (18, 2)).astype(np.float32)
+    race.reset(seed=0), own.reset(seed=0)
+    for _ in range(5):
+        race.step(lens.controls_for_rows(actions, rows))
+        np.testing.assert_array_equal(own.step(actions)[0][1::3], lens.observe_rows(rows[1::3]))

@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
-from pettingzoo.test.state_test import test_parallel_env as check_parallel_state
-from pettingzoo.test.state_test import test_state as check_state
-from pettingzoo.test.state_test import test_state_space as check_state_space
+from pettingzoo.test import state_test
 from pettingzoo.utils import parallel_to_aec
 from support import sampled
 
@@ -23,9 +21,7 @@ def test_the_state_passes_pettingzoos_checks_and_holds_every_car(options):
     env = neurocar_env.parallel_env(**options)
     with pytest.raises(ResetNeeded):
         env.state()
-    check_state_space(parallel_to_aec(env))
-    check_state(parallel_to_aec(env), 20)
-    check_parallel_state(env)
+    state_test(parallel_to_aec(env), env, 20)
     env.reset(seed=1)
     while env.agents:
         env.step(dict.fromkeys(env.agents, np.array([0.2, 1], np.float32)))
