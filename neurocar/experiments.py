@@ -83,7 +83,7 @@ class EnvChoice:
         named, places = len(entries_in(table | changes)), table.get("opponents")
         if isinstance(places, int) and places < named:
             raise InputError(f"env.opponents={places} leaves no room for the {named} drivers of against; leave it out")
-        if named and isinstance(cars := table.get("cars", base.players), int) and cars + named > WIDTH:
+        if named and isinstance(cars := (base.options | table).get("cars", 1), int) and cars + named > WIDTH:
             raise InputError(f"a world holds {WIDTH} cars: {cars} learning and {named} to race against are too many")
         if named and places is None and "opponents" in base.options:
             changes["opponents"] = named
