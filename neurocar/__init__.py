@@ -23,11 +23,12 @@ if TYPE_CHECKING:
     from neurocar.evaluation import evaluate as evaluate
     from neurocar.exporting.exporter import export as export
     from neurocar.media.filming import video as video
+    from neurocar.races import race as race
+    from neurocar.tournaments.hosting import tournament as tournament
     from neurocar.track_report import describe_track as describe_track
     from neurocar.training import train as train
     from neurocar.viewer.windows import draw_track as draw_track
     from neurocar.viewer.windows import drive as drive
-    from neurocar.viewer.windows import race as race
     from neurocar.viewer.windows import watch as watch
     from neurocar.web.replaying import replay as replay
 

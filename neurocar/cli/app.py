@@ -229,12 +229,50 @@ def race(
     track: o.Track = None,
     wrapper: o.Wrapper = None,
     settings: o.Set = None,
+    seed: Annotated[int | None, Option(min=0, help="Chooses the scenario. [default: the first test scenario]")] = None,
+    as_json: Annotated[bool, Option("--json", help="Open no window, and print the result as one JSON object.")] = False,
 ) -> None:
     """Race one run's hall of fame, several drivers, or the shipped racer and generalist."""
     from neurocar.cli.output import printing
+    from neurocar.cli.racing import print_race, race_as_data
 
-    with printing():
-        neurocar.race(**_keywords(context))
+    with printing(as_json) as report:
+        result = neurocar.race(**_keywords(context), window=not as_json)
+        print_race(result)
+        report(race_as_data(result))
+
+
+@app.command()
+def tournament(
+    context: typer.Context,
+    drivers: Annotated[
+        list[str], typer.Argument(metavar="DRIVER_OR_FOLDER...", help="Drivers, and folders of champion files or runs.")
+    ],
+    track: Annotated[
+        list[str] | None,
+        Option(metavar="NAME|FILE", help="Repeatable. Each random gives another unseen track. [default: figure8]"),
+    ] = None,
+    rounds: Annotated[int | None, Option(help="On each track. [default: 1, or 3 for races]")] = None,
+    mode: Annotated[
+        Literal["time-trial", "race"], Option(help="Each drives alone, or in heats whose grids rotate.")
+    ] = "time-trial",
+    env: o.Env = None,
+    preset: o.Preset = None,
+    settings: o.Set = None,
+    seed: Annotated[int, Option(help="Chooses generated tracks, scenarios and the draw of the heats.")] = 0,
+    title: o.Title = None,
+    out: o.Out = None,
+    as_json: o.Json = False,
+) -> None:
+    """Rank many drivers in equal cars, and write the standings and a page with the final. Needs no display."""
+    from neurocar.cli.output import console, printing
+    from neurocar.cli.racing import print_tournament
+
+    with printing(as_json) as report:
+        with console.status("Racing"):
+            result = neurocar.tournament(**_keywords(context) | {"track": track or None})
+        print_tournament(result)
+        report(result.as_data())
 
 
 @app.command()

@@ -5,7 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-_PRESETS = "figure8, checkpoints, highway, mirror, racer, generalist, overtaker, rival, evolved-rival, f1tenth, or a TOML file."
+_PRESETS = (
+    "figure8, checkpoints, highway, mirror, racer, generalist, overtaker, rival, evolved-rival, f1tenth, "
+    "or a TOML file."
+)
 
 Env = Annotated[str | None, Option(metavar="ID", help="A Gymnasium id. module:ID imports the module first.")]
 Preset = Annotated[str | None, Option(metavar="NAME|FILE", help=_PRESETS)]

@@ -9,9 +9,11 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
 
 from neurocar.scoring import EpisodeResult, Score
 from neurocar_base.text import printable
@@ -22,6 +24,15 @@ console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 def say(line: str, style: str | None = None) -> None:
     """Print a line that may hold users' text."""
     console.print(printable(line), style=style)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a table whose cells may hold users' text."""
+    table = Table(*(Column(Text(printable(heading))) for heading in headings), box=None, header_style="bold")
+    table.pad_edge = False
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=None if console.is_terminal else 200).print(table)  # a log has no edge to wrap at
 
 
 def quoted(argument: object) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from neurocar.drivers import Driver, DriverLike, load_field, run_folder_of
 from neurocar.experiments import EnvChoice
+from neurocar.racing.differences import differences_of_ghosts, differences_on_one_road
 from neurocar.racing.env_cars import require_cars, select_cars
 from neurocar.racing.racers import Ending, Racer, Standing
 from neurocar.racing.rules import asks_for_contact, options_of, under_rules_of
@@ -44,6 +45,8 @@ class Race:
         shared: whether the racers are in one world, where they can meet.
         steps_per_second: the calls of `step` in a simulated second, which is the highest rate of any driver.
         note: names the drivers that a shared road has put into another car than their own; otherwise empty.
+        differences: a phrase for each thing that differs between the drivers' cars, such as a ghost's grip.
+        seed: that of the last `reset`.
 
     Raises:
         InputError: the drivers cannot race together, or the grid is too small.
@@ -72,6 +75,11 @@ class Race:
         self._opponents = [Racer(f"opponent {number}", None, env, car) for number, car in enumerate(opponents, 1)]
         self.racers += self._opponents
         self.shared = len(self._worlds) == 1 and len(self.racers) > 1
+        names, envs = [driver.name for driver in drivers], [driver.env for driver in drivers]
+        configs = [world.core.config for world in self._worlds]
+        self.differences = tuple(
+            differences_on_one_road(self.core.config) if self.shared else differences_of_ghosts(names, envs, configs)
+        )
         self.reset()
 
     @property
@@ -99,6 +107,7 @@ class Race:
                     f"{world.racers[0].name} cannot race on {self.track.name}: its environment's code chooses "
                     f"{world.core.track.name}; name it first, and the others will go there"
                 )
+        self.seed = seed
         self._steps = 0
         self._note_change()
 
@@ -199,6 +208,13 @@ def as_entrants(drivers: "DriverLike | Sequence[DriverLike] | None") -> list[Dri
     if drivers is None:
         return []
     return list(drivers) if isinstance(drivers, Sequence) and not isinstance(drivers, str) else [drivers]
+
+
+def whole_number(name: str, value: object, least: int, most: int) -> int:
+    """Return a public function's argument as an int, or raise an InputError unless it is one within these limits."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise InputError(f"{name} cannot be {value!r:.60}: it should be a whole number from {least} to {most:,}")
+    return int(value)
 
 
 def load_race(entrants: Sequence[DriverLike], choice: EnvChoice) -> Race:

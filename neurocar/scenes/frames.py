@@ -202,5 +202,6 @@ class Frame:
     sight: Sight | None = None  # in place of a network, whose inputs would be too many to draw
     place: str = ""  # the track's name
     note: str | None = None  # a line above the stages, such as who has won
+    differences: str = ""  # what differs between the cars of a race; shown throughout, below the note
     title: str = ""  # of a video
     caption: str = ""  # in large type, beside the title

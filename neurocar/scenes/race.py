@@ -45,30 +45,36 @@ class RaceScene(Scene):
 
     def restart(self) -> None:
         """Put everyone back at the start."""
-        self.race.reset()
+        self.race.reset(self.race.seed)
         self._marks = RoadMarks()
 
     def close(self) -> None:
         """Close the race."""
         self.race.close()
 
+    def table(self) -> tuple[TableRow, ...]:
+        """Return the standings as they are shown, the leader first."""
+        standings, car = self.race.standings, self.race.core.config.car
+        leader = standings[0] if self.race.shared else None
+        return tuple(
+            TableRow(**vars(it), colour=self._colours[it.racer], status=words.status(it, leader, car))
+            for it in standings
+        )
+
     def frame(self, view: View) -> Frame:
         """Return the cars, the standings, and the followed racer's figures and network."""
-        standings = self.race.standings
+        standings = self.table()
         followed = self._default_followed(standings) if self.chosen is None else self.chosen
-        leader = standings[0] if self.race.shared else None
         car = self.race.core.config.car
         return Frame(
             stages=(self._stage(view, standings, followed),),
             figures=self._figures(followed),
-            standings=tuple(
-                TableRow(**vars(it), colour=self._colours[it.racer], status=words.status(it, leader, car))
-                for it in standings
-            ),
+            standings=standings,
             network=self._network(followed) if view.panels else None,
             sight=self._sight(followed) if view.panels else None,
             place=self.race.track.name,
             note=(words.verdict(standings, car) or self.race.note) if len(standings) > 1 else None,
+            differences=words.differences(self.race.differences),
         )
 
     def _default_followed(self, standings: Sequence[Standing]) -> int:

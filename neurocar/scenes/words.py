@@ -65,6 +65,11 @@ def verdict(standings: Sequence[Standing], car: Car) -> str:
     return f"{first.name} {'wins' if first.finished else 'gets farthest'} by {lead}"
 
 
+def differences(phrases: Sequence[str]) -> str:
+    """Return the line that tells what differs between the cars of a race; nothing if they are equal."""
+    return f"The cars differ. {'; '.join(phrases)}." if phrases else ""
+
+
 def biography(member: int, generation: GenerationView, scores: np.ndarray) -> str:
     """Return a member's rank among the `scores` of all members, its parents and its founder."""
     population = generation.population

@@ -1,15 +1,13 @@
-"""`neurocar.watch`, `race`, `drive` and `draw_track`. Each opens a window, and returns when it is closed."""
+"""`neurocar.watch`, `drive`, `draw_track`, and the window of `race`. Each returns when its window is closed."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from neurocar.drivers import DriverLike, identified, under
 from neurocar.experiments import EnvChoice, Experiment, TrackLike, Wrappers, say_what_was_chosen
-from neurocar.racing.race import as_entrants, load_race
 from neurocar.scenes.drive import DriveScene
-from neurocar.scenes.frames import TableRow
 from neurocar.scenes.population import require_population
 from neurocar.scenes.race import RaceScene
 from neurocar.training import TrainResult, concluded
@@ -30,17 +28,6 @@ _UNTIL_CLOSED = 999_999  # generations
 _SAVED = Path("runs", "saved")  # the best car that was saved with each preset
 
 _log = logging.getLogger("neurocar")
-
-
-@dataclass(frozen=True)
-class RaceResult:
-    """A race as it stood when its window was closed.
-
-    Attributes:
-        standings: the winner first. Each is a `neurocar.racing.Standing`, with the `colour` and `status` shown.
-    """
-
-    standings: tuple[TableRow, ...]
 
 
 @dataclass(frozen=True)
@@ -149,32 +136,10 @@ def _require_watchable(experiment: Experiment, resume: PathLike | None) -> None:
         require_population(as_name(algo), stored.env.changed(experiment.env_changes(stored.env)))
 
 
-def race(
-    drivers: "DriverLike | Sequence[DriverLike] | None" = None,
-    *,
-    env: "EnvLike | None" = None,
-    preset: PathLike | None = None,
-    track: TrackLike | None = None,
-    wrapper: Wrappers | None = None,
-    settings: Options | None = None,
-) -> RaceResult:
-    """Race drivers in a window, on the first one's track. Each keeps its own sensors, car and wrappers.
-
-    Args:
-        drivers: a list of them, or one run for its hall of fame. The default is `racer` and `generalist`.
-        env: as for `load_driver`, and so are `preset`, `track`, `wrapper` and `settings`.
-
-    Raises:
-        InputError: there is no display, the environment cannot be drawn, or a driver or an option is wrong.
-    """
-    require_display()
-    choice = EnvChoice(env=env, preset=preset, track=track, wrapper=wrapper, settings=settings)
-    scene = RaceScene(load_race(as_entrants(drivers), choice))
-    say_what_was_chosen(scene.race.racers[0].env)
+def show_race(scene: RaceScene) -> None:
+    """Play a race in a window, until that is closed."""
     window = Window("NeuroCar: race")
-    page = RacePage(window, scene)
-    window.run(page)
-    return RaceResult(scene.frame(page.view).standings)
+    window.run(RacePage(window, scene))
 
 
 def drive(

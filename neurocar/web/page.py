@@ -151,6 +151,7 @@ def _chapter_data(recording: Recording, shared: _Shared) -> dict[str, object]:
         "follows": recording.follows,
         "figures": _figures_data([frame.figures for frame in frames]),
         "note": _timeline(frame.note for frame in frames),
+        "differences": frames[0].differences,
         "standings": [
             {"name": rows[0].name, "colour": rows[0].colour, "rows": _timeline((it.position, it.status) for it in rows)}
             for rows in by_racer
@@ -173,8 +174,12 @@ def _charts_data(charts: Charts) -> dict[str, object]:
     return data
 
 
-def page_html(title: str, recordings: list[Recording], charts: Charts | None) -> str:
-    """Return the whole page, with a chapter for each recording. Names reach it only as JSON, and stay text."""
+def page_html(title: str, recordings: list[Recording], charts: Charts | None, preface: str = "") -> str:
+    """Return the whole page, with a chapter for each recording. Names in those stay text.
+
+    Args:
+        preface: HTML that stands between the title and the player.
+    """
     shared = _Shared()
     data = {
         "fullSpeed": _FULL_SPEED,
@@ -193,6 +198,6 @@ def page_html(title: str, recordings: list[Recording], charts: Charts | None) ->
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n<link rel="icon" href="data:,">\n'
-        f"<title>{escape(title)}</title>\n<style>{style}</style>\n<h1>{escape(title)}</h1>\n{body}"
+        f"<title>{escape(title)}</title>\n<style>{style}</style>\n<h1>{escape(title)}</h1>\n{preface}{body}"
         f'<script id="data" type="application/json">{stored}</script>\n<script>{script}</script>\n</html>\n'
     )

@@ -358,6 +358,7 @@ function openChapter(index) {
   byId("time").max = duration();
   byId("car").replaceChildren(...drivers().map(({ car }) => new Option(car.name)));
   chooseCar(0);
+  byId("differences").textContent = chapter().differences;
 }
 
 function openNearestChapter(event) {

@@ -24,7 +24,7 @@ class RacePage(Playback[RaceScene]):
         super().__init__(window, scene)
         self.countdown = _COUNTDOWN  # s until the start
         self.explanation = (
-            "The cars share the road. Whoever causes a crash is out, unless contact is solid."
+            "The cars share the road. Two cars that touch are both out, unless contact is solid."
             if scene.race.shared
             else "Each car drives alone in its own copy of the track, so they pass through each other.",
         )

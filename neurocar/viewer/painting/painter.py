@@ -49,6 +49,15 @@ def _take_top(area: pygame.Rect, height: int) -> pygame.Rect:
     return strip
 
 
+def _paint_differences(pen: Pen, area: pygame.Rect, text: str) -> None:
+    """Write the text on lines taken from the top of `area`. They take at most a third of it."""
+    width, most = area.width - pen.px(24), max(area.height // 3 // pen.px(_LINE), 1)
+    lines = pen.wrapped(text, 14, width)
+    for line in filter(None, [*lines[: most - 1], " ".join(lines[most - 1 :])]):
+        strip = pen.surface.fill(theme.CARD, _take_top(area, pen.px(_LINE)))
+        pen.text(pen.shortened(line, 14, width), 14, theme.BEST, midleft=(strip.x + pen.px(14), strip.centery))
+
+
 class Painter:
     """Paints frames. Keep one for all the frames of a scene: it holds the painted ground and charts.
 
@@ -114,6 +123,8 @@ class Painter:
             strip = pen.surface.fill(theme.CARD, _take_top(area, pen.px(_LINE)))
             note = pen.shortened(frame.note, 14, strip.width - pen.px(24))
             pen.text(note, 14, LEADER, midleft=(strip.x + pen.px(14), strip.centery))
+        if frame.differences:
+            _paint_differences(pen, area, frame.differences)
         for index, stage in enumerate(frame.stages):
             top, bottom = (area.y + area.height * edge // len(frame.stages) for edge in (index, index + 1))
             pane = pygame.Rect(area.x, top, area.width, bottom - top)

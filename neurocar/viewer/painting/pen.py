@@ -46,13 +46,18 @@ class Pen:
             text = text[: len(text) * 7 // 8 - 1] + "\N{HORIZONTAL ELLIPSIS}"
         return text
 
-    def paragraph(self, text: str, size: int, colour: Colour, area: pygame.Rect) -> int:
-        """Fill lines of the area's width from its top, and return the y below the last."""
+    def wrapped(self, text: str, size: int, width: float) -> list[str]:
+        """Return `text` as lines that fit `width` pixels, broken between words."""
         lines = [""]
         for word in text.split():
-            if lines[-1] and self.width(f"{lines[-1]} {word}", size) > area.width:
+            if lines[-1] and self.width(f"{lines[-1]} {word}", size) > width:
                 lines.append("")
             lines[-1] = f"{lines[-1]} {word}".strip()
+        return lines
+
+    def paragraph(self, text: str, size: int, colour: Colour, area: pygame.Rect) -> int:
+        """Fill lines of the area's width from its top, and return the y below the last."""
+        lines = self.wrapped(text, size, area.width)
         for number, line in enumerate(lines):
             self.text(line, size, colour, topleft=(area.x, area.y + number * self.px(1.45 * size)))
         return area.y + len(lines) * self.px(1.45 * size)
