@@ -76,7 +76,7 @@ def _mean(values: Sequence[float]) -> float:
 
 
 def _result(outcome: Outcome, rules: Rules) -> tuple[bool, float]:
-    """Return a value that is less for a better result. In a heat, all who fail to finish tie, so a touch gains nothing."""
+    """Return a value that is less for a better result. In a heat all non-finishers tie, so a touch gains nothing."""
     if rules.mode == "race":
         return not outcome.finished, outcome.position * outcome.finished
     return not outcome.finished, outcome.time if outcome.finished else -outcome.distance
