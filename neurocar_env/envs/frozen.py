@@ -22,6 +22,7 @@ SENSORS_AND_ACTIONS = (
     *("rays", "ray_range", "observe", "lookahead_range", "sensor_noise", "image_size", "image_grey", "image_metres"),
     *("actions", "action_repeat"),
 )
+_BOTH_CONTROLS = np.uint64  # a car's steering and pedal as one value, which is quicker to copy
 _PACKS_A_THREAD = 16  # fewer do not repay waking a thread
 
 
@@ -52,8 +53,10 @@ class _FrozenDriver:
         view = self._view = Simulation(Config.parse(options), race.worlds.size)
         self.lanes = sum(1 << lane for lane in range(WIDTH) if lane % road.world_size in places)
         view.batch.set(learner_lanes=self.lanes)  # only these lanes need to see the other cars
-        self._race, self._name, self._places = race, opponent.name, places
+        self._race, self._name = race, opponent.name
         self._indices = race.worlds[:, places].ravel()
+        self._race_controls = race.controls.view(_BOTH_CONTROLS)
+        self._held_controls = np.zeros(len(self._indices), _BOTH_CONTROLS)
         self._pixels = PixelSensor(view) if self.config.has_pixels else None
         self._picture_rows = np.arange(view.count).reshape(race.worlds.shape)[:, places].ravel()
         actions = action_space(self.config.actions)
@@ -65,25 +68,27 @@ class _FrozenDriver:
         self._look = Threaded(view.kernel, view.address, view.packs, view.packs // _PACKS_A_THREAD)
 
     def steer(self, running: np.ndarray, steps: np.ndarray) -> None:
-        """Write its cars' controls for the next simulation step. Both arguments are (worlds, cars in each)."""
-        steps = steps[:, self._places]
-        due = running[:, self._places] & (steps % self.config.action_repeat == 0)
-        if due.any():
+        """Write its cars' controls for the next simulation step. Both arguments have a value for each index."""
+        steps = steps[self._indices]
+        due = running[self._indices] & (steps % self.config.action_repeat == 0)
+        if np.count_nonzero(due):
             self._decide(due, steps == 0)
-        self._race.controls.reshape(-1, 2)[self._indices] = self._view.controls.reshape(-1, 2)[self._indices]
+        self._race_controls[self._indices] = self._held_controls
 
     def _decide(self, due: np.ndarray, is_first: np.ndarray) -> None:
-        view, rows = self._view, due.ravel()
+        view = self._view
         view.mirror(self._race)
-        view.cars["outcome"][np.divmod(view.worlds[~due.any(axis=1)], WIDTH)] = UNUSED  # nobody looks in these worlds
+        unseen = view.worlds[~due.reshape(len(view.worlds), -1).any(axis=1)]
+        view.cars["outcome"][np.divmod(unseen, WIDTH)] = UNUSED  # so that the kernel skips those worlds
         step_batch(view.address, 0, OBSERVE, self._actions, *self._results)
         self._look()
         observations = self._observations[self._indices]
         if self._pixels:
             observations = with_pixels(copy_of(self._pixels.pictures(), self._picture_rows), observations)
-        self._actions[self._indices[rows]] = self._policy(observations, rows, is_first.ravel() & rows)
+        self._actions[self._indices[due]] = self._policy(observations, due, is_first & due)
         if not step_batch(view.address, 0, DRIVE, self._actions, *self._results):  # this turns actions into controls
             raise InputError(f"the opponent {self._name} gave an action outside {action_space(self.config.actions)}")
+        self._held_controls = view.controls.view(_BOTH_CONTROLS)[self._indices]
 
 
 class FrozenOpponents:
@@ -110,6 +115,8 @@ class FrozenOpponents:
             if opponent:
                 places.setdefault(opponent, []).append(place)
         self._sim = sim
+        self._learners_beside = np.zeros((road.cars, sim.size), int)  # for each index, the learners of its world
+        self._learners_beside[:, sim.worlds] = sim.worlds.T[: road.cars, :, None]
         self._drivers = [_FrozenDriver(sim, opponent, own) for opponent, own in places.items()]
         self.strangers = [
             opponent.name
@@ -136,11 +143,11 @@ class FrozenOpponents:
         repeat = sim.config.action_repeat
         rewards, steps = np.zeros(sim.size), np.zeros(sim.size, np.int64)
         for taken in range(repeat):
-            running = sim.field("outcome", sim.worlds) == RUNNING
-            running &= running[:, : sim.config.cars].any(axis=1, keepdims=True)  # a world ends with its last learner
+            running = (sim.cars["outcome"] == RUNNING).ravel()[: sim.size]
+            running &= running[self._learners_beside].any(axis=0)  # a world ends with its last learner
             if taken and not running.any():
                 break
-            clocks = sim.field("steps", sim.worlds)
+            clocks = sim.cars["steps"].astype(np.int64).ravel()
             for driver in self._drivers:
                 driver.steer(running, clocks)
             step()

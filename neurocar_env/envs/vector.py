@@ -127,8 +127,11 @@ class DrivingVectorEnv(Driving, VectorEnv):
         return self._count_scenarios()
 
     def compiled_step(self) -> DrivingPack | None:
-        """Return a new pack of learners with these options, for a trainer's compiled code; None with pixels."""
-        return None if self._pixels else DrivingPack(self._sim.config, self._sim.max_steps)
+        """Return a new pack of learners with these options, for a trainer's compiled code.
+
+        With pixels or frozen opponents there is none.
+        """
+        return None if self._pixels or self._frozen else DrivingPack(self._sim.config, self._sim.max_steps)
 
     def portable_options(self) -> Options:
         """Return what `Driving.portable_options` does, with `max_episode_steps` if it was given."""
@@ -203,11 +206,13 @@ class DrivingVectorEnv(Driving, VectorEnv):
         observations: Observation = np.empty(self._observations_shape, FLOAT32)
         numbers = np.empty(self._numbers_shape)
         flags = np.empty(self._flags_shape, _BOOL)
-        kernel = sim.kernel if self._in_one_call else 0
+        kernel = sim.kernel if self._in_one_call and not self._frozen else 0
         rows = sim.padded(actions) if self._has_other_cars and job == DRIVE else actions
         if not step(sim.address, kernel, job, rows, observations, numbers, flags):
             raise self._invalid(actions)
-        if not kernel:
+        if self._frozen and job == DRIVE:
+            self._frozen.drive(self._threaded, numbers)
+        elif not kernel:
             self._threaded()
         if self._has_other_cars:
             observations = observations[sim.learners]

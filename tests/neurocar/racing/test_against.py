@@ -1,6 +1,8 @@
 """Frozen drivers as the opponents in training and tests."""
 
+import pickle
 import sys
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -16,14 +18,19 @@ from trainers.policies.kinds.dense import Dense
 from trainers.policies.layout import Layout
 
 RACE = "NeuroCar-Race-v0"
-SHORT = {"env.time_limit": 3, "evaluation.validation_scenarios": 2}
-QUICK = ("--env", RACE, "--population", 8, "--set", "env.time_limit=3", "--set", "evaluation.validation_scenarios=2")
+SHORT = {"env.time_limit": 1, "evaluation.validation_scenarios": 2}
+QUICK = ("--env", RACE, "--population", 8, "--set", "env.time_limit=1", "--set", "evaluation.validation_scenarios=2")
 SENSES = [
     {"rays": [-60, -20, 0, 20, 60, 180], "observe": ["distance", "rivals", "commands"], "action_repeat": 3},
     {"actions": "speed", "observe": ["speed", "lookahead"], "sensor_noise": 0.05},
     {"actions": "discrete", "action_repeat": 2},
     {"actions": "opposed"},
 ]
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    monkeypatch.setattr(trainers, "save_plots", lambda *_: None)
 
 
 def random_champion(senses, seed=0):
@@ -91,6 +98,7 @@ def test_engines_batches_and_held_actions_agree(contact):
         np.testing.assert_allclose(all_poses(batch)[-5:], all_poses(held), atol=1e-6)
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_a_run_keeps_its_opponents_and_repeats_and_resumes_without_their_files(tmp_path):
     file, whole, parts = tmp_path / "pupil.npz", tmp_path / "whole", tmp_path / "parts"
     random_champion(SENSES[0]).save(file)
@@ -137,11 +145,12 @@ def test_named_drivers_replace_the_opponents_unless_more_are_asked_for(settings,
 
 
 def test_a_parked_opponent_is_beaten_and_a_quick_one_is_not():
-    task = {"track": "oval", "episodes": 1}
+    task = {"track": "oval", "episodes": 1, "settings": {"env.action_repeat": 2}}
     assert nc.evaluate("rule-based", against=lambda _: np.zeros(2), **task).win_rate == 1
     assert nc.evaluate(lambda _: np.zeros(2), against="racer", **task).results[0].position == 2
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_a_file_never_runs_an_opponents_code(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "parked_car.py").write_text("def policy(observation):\n    return [0, 0]\n")
@@ -204,3 +213,33 @@ def test_a_lens_over_a_batch_gives_rows_what_their_own_environment_would():
     for _ in range(5):
         race.step(lens.controls_for_rows(actions, rows))
         np.testing.assert_array_equal(own.step(actions)[0][1::3], lens.observe_rows(rows[1::3]))
+
+
+def test_workers_that_get_the_opponents_by_pickle_give_the_local_run():
+    workers = SimpleNamespace(
+        workers=3,
+        task=lambda function: function,
+        pack=pickle.dumps,
+        share=lambda value: value,
+        wait=lambda calls, _count, _seconds: calls,
+        result=lambda call: call,
+    )
+    settings = {
+        **SHORT,
+        "env.against": [entry_of(random_champion(SENSES[0])), "self"],
+        "population": 8,
+        "generations": 3,
+    }
+    with trainers.Training(RACE, settings=settings, cluster=workers) as training:
+        sharded = training.run().history
+    local = trainers.train(RACE, settings).history
+    assert [row._replace(seconds=0) for row in sharded] == [row._replace(seconds=0) for row in local]
+    assert local[-1].env_steps <= 3 * (8 + 3 * 2) * 30  # learners' steps of 1 s episodes, in training and validation
+
+
+def test_compare_says_when_a_champion_meets_another_rate_or_car(caplog):
+    from neurocar.comparison.yardsticks import fixed_rows
+
+    task = trainers.EnvDescription(RACE, {"steps_per_second": 20, "car": {"grip": 2}, "time_limit": 1})
+    fixed_rows([nc.load_driver("racer")], task, 1)
+    assert "trained at 30 steps a second" in caplog.text and "trained in another car" in caplog.text
