@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import neurocar_env
 from neurocar.experiments import EnvChoice, TrackLike, Wrappers, driving_core
@@ -139,7 +139,7 @@ def as_opponents(against: "DriverLike | Sequence[DriverLike] | None", own: Drive
     """
     several = isinstance(against, Sequence) and not isinstance(against, str)
     entries: list[object] = []
-    for one in against if several else [] if against is None else [against]:  # type: ignore[union-attr]
+    for one in cast("Sequence[DriverLike]", against if several else [] if against is None else [against]):
         one = own if own and isinstance(one, str) and one == SELF else one
         if isinstance(one, str | os.PathLike):
             entries.append(os.fspath(one))

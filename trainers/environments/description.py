@@ -35,6 +35,7 @@ Factory: TypeAlias = Callable[[], SingleEnv] | Callable[[int], VectorEnv]
 EnvLike: TypeAlias = "str | Factory | EnvDescription"
 KeepFile: TypeAlias = Callable[[str, str], str]
 
+KEYS_THAT_NAME_CODE = ("id", "wrappers", "factory", AGAINST)  # of an `[env]` table
 _OWN_PREFIX = "neurocar_env:"  # importing this project runs no stranger's code
 
 _log = logging.getLogger("neurocar")
@@ -79,6 +80,8 @@ class EnvDescription:
     def read_from_file(self, is_record: bool = True) -> "EnvDescription":
         """Return a copy that refuses to import any code until the user names that code again."""
         imports = self.id is not None and ":" in self.id and not self.id.startswith(_OWN_PREFIX)
+        if hidden := [key for key in self.options if "." in key and key.partition(".")[0] in KEYS_THAT_NAME_CODE]:
+            raise InputError(f"env has no option {hidden[0]!r}")  # a later merge would make it a trusted name
         against = [distrusted(entry) for entry in entries_in(self.options)]
         return replace(
             self,

@@ -8,7 +8,8 @@ import base64
 import copy
 import functools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from gymnasium import Space
@@ -59,10 +60,10 @@ def network_text(network: Networks) -> str:
 def network_in(text: str) -> Networks:
     """Return the network that `network_text` wrote."""
 
-    def read(node: dict[str, str]) -> object:
+    def read(node: dict[str, Any]) -> object:
         if "base64" not in node:
             return node
-        return np.frombuffer(base64.b64decode(node["base64"]), node["type"]).reshape(node["shape"]).copy()  # type: ignore[call-overload]
+        return np.frombuffer(base64.b64decode(node["base64"]), node["type"]).reshape(node["shape"]).copy()
 
     try:
         return networks_from_data(json.loads(text, object_hook=read))
@@ -118,7 +119,7 @@ def _opponent(entry: object) -> Opponent | None:
         and isinstance(entry.get("options"), dict | None)
     ):
         raise InputError(f"env.against holds {entry!r:.60}, which is no driver that has been loaded")
-    make: functools.partial[BatchPolicy] = (
+    make: Callable[..., BatchPolicy] = (
         functools.partial(_CodePolicy, entry["code"])
         if is_code(entry)
         else functools.partial(_NetworkPolicy, entry["network"])

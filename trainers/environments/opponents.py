@@ -31,8 +31,8 @@ def with_opponents_loaded(env: EnvDescription) -> EnvDescription:
         return env.without(AGAINST) if AGAINST in env.options else env
     if (count := env.traits.opponents_option) is None:
         raise InputError(f"against needs an environment with opponents, and {env.name} has none")
-    if SELF in entries and env.wrappers:
-        raise InputError("against='self' cannot be used with wrappers, since an opponent drives without them")
+    if SELF in entries and _has_own_code(env):
+        raise InputError("against='self' cannot be used with wrappers or a subclass, which opponents drive without")
     loaded = [_loaded(entry) for entry in entries]
     return replace(env, options={**env.options, count: env.options.get(count, len(entries)), AGAINST: loaded})
 
@@ -65,14 +65,19 @@ def entry_of(policy: object, name: str = "", env: EnvDescription | None = None, 
     return {"name": name or str(code), **made_for, "code": code}
 
 
+def _has_own_code(env: EnvDescription) -> bool:
+    """Return whether a wrapper or a subclass, which inherits no promises, may change what a policy sees."""
+    return bool(env.wrappers) or CountsScenarios.scenario_count.__name__ not in vars(env.core_type)
+
+
 def _made_for(env: EnvDescription, name: str) -> Options:
     """Return the id and the options of an opponent's own environment, without its place and its own opponents."""
     if env == EnvDescription():
         return {}
-    has_code = env.wrappers or env.factory or isinstance(env.id, FromFile)
-    if not has_code and env.traits.opponents_option is None:
+    is_buildable = not (env.factory or isinstance(env.id, FromFile))
+    if is_buildable and env.traits.opponents_option is None:
         raise InputError(f"{name} cannot be an opponent: it was trained on {env.name}")
-    if has_code or CountsScenarios.scenario_count.__name__ not in vars(env.core_type):
+    if not is_buildable or _has_own_code(env):
         raise InputError(f"{name} cannot be an opponent: it needs a wrapper or other code round its environment")
     left_out = {AGAINST, env.traits.place_option, *env.traits.place_details}
     options = {key: value for key, value in sorted((env.defaults | env.options).items()) if key not in left_out}

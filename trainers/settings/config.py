@@ -9,7 +9,7 @@ from neurocar_base.errors import InputError
 from neurocar_base.naming import as_name
 from neurocar_base.protocols import Options
 from neurocar_base.settings import Count, NotNegative, OrNone, Positive, Settings, Share, merged, plain, plain_table
-from trainers.environments.description import EnvDescription
+from trainers.environments.description import KEYS_THAT_NAME_CODE, EnvDescription
 from trainers.policies.layout import Activation
 
 MAX_POPULATION = 2**20
@@ -113,7 +113,7 @@ class TrainConfig(Settings):
     @field_validator("groups")
     @classmethod
     def _hold_only_options(cls, groups: tuple[Options, ...]) -> tuple[Options, ...]:
-        if any(key in group for group in groups for key in ("id", "wrappers", "factory", "against")):
+        if any(key.partition(".")[0] in KEYS_THAT_NAME_CODE for group in groups for key in group):
             raise ValueError("groups differ in their options only; id and wrappers belong in env, and so does against")
         return groups
 

@@ -167,6 +167,9 @@ def test_a_file_never_runs_an_opponents_code(tmp_path, monkeypatch):
         ("train", "--preset", "preset.toml"),
     ]:
         assert "--against parked_car:policy" in neurocar(*command, status=2).err
+    for table in ("[env]", "[[groups]]"):  # a dotted key must not get past the check
+        (tmp_path / "preset.toml").write_text(f'{table}\n"against.code" = "parked_car:policy"\n')
+        assert "against" in neurocar("train", "--preset", "preset.toml", status=2).err
     assert "parked_car" not in sys.modules
     neurocar(*resume, *named)
     neurocar("eval", "run", *named, "--episodes", 1)
