@@ -129,10 +129,11 @@ def test_runs_agree(algo, env, threads):
     [("neat", 3, 1), *(pytest.param(*case, marks=pytest.mark.slow) for case in [("ga", 4, 0), ("es", 1, 3)])],
 )
 def test_runs_of_races_agree(algo, cars, opponents):
-    race = {"env.cars": cars, "env.opponents": opponents, "env.time_limit": 8, "evaluation.validation_scenarios": 2}
-    settings = {"env": RACE, "algo": algo, "population": 50, "generations": 4, **race}
+    race = {"env.cars": cars, "env.opponents": opponents, "env.track": "oval", "evaluation.validation_scenarios": 2}
+    settings = {"env": RACE, "algo": algo, "population": 50, "generations": 8, **race}
     with mock.patch.object(Rollout, "advance", side_effect=AssertionError):
         compiled = trained(threads=2, **settings)
+    assert compiled[1], "no car finished"
     with mock.patch.object(Task, "can_be_compiled", False):
         assert compiled == trained(**settings)
 
