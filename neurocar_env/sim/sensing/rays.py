@@ -154,6 +154,7 @@ def scan(batch: Batch, cars: Cars, first: int, lanes: int, fans: int, squares: A
             _scan_pass(batch, cars, first, lanes, fan, scratch, False)
         else:
             close = _scan_pass(batch, cars, first, lanes, fan, scratch, False)
+            lanes &= batch.learner_lanes  # opponents need only the fan that finds contacts
         for k in range(RAYS_A_FAN):
             store(nearness, fan.rows[k] * WIDTH, largest_of_each(found, k * WIDTH) * fan.scales[k], WIDTH)
     return close

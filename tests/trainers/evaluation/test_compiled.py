@@ -126,7 +126,7 @@ def test_runs_agree(algo, env, threads):
 
 @pytest.mark.parametrize(
     ("algo", "cars", "opponents"),
-    [("neat", 3, 1), *(pytest.param(*case, marks=pytest.mark.slow) for case in [("ga", 4, 0), ("es", 1, 3)])],
+    [("neat", 3, 1), *(pytest.param(*case, marks=pytest.mark.slow) for case in [("ga", 4, 0), ("ga", 1, 3)])],
 )
 def test_runs_of_races_agree(algo, cars, opponents):
     race = {"env.cars": cars, "env.opponents": opponents, "env.track": "oval", "evaluation.validation_scenarios": 2}
