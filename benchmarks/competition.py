@@ -4,8 +4,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
 import neurocar
 from trainers import Champion
 
@@ -32,14 +30,11 @@ def time_tournaments(top: Path, champions: list[Champion]) -> None:
     for number, champion in enumerate(3 * champions):
         options = champion.about["env_options"] | {"ray_range": 40.0 + number / 10}
         Champion(champion.network, champion.about | {"env_options": options}).save(folder / f"pupil-{number}.npz")
-    ranks = []
     for mode in ("time-trial", "race"):
         began = time.process_time()
         table = neurocar.tournament(folder, track=["random"] * 5, mode=mode, out=top / mode).table
         finished = sum(row.finishes for row in table) / sum(row.races for row in table)
         print(f"{mode}: {time.process_time() - began:.1f} s of CPU; {finished:.0%} of the drives finish")
-        ranks.append([row.rank for row in sorted(table, key=lambda row: row.name)])
-    print(f"the correlation of the two modes' ranks is {np.corrcoef(ranks)[0, 1]:.2f}")
 
 
 if __name__ == "__main__":

@@ -184,6 +184,7 @@ def watch(
     algo: o.Algo = None,
     track: o.Track = None,
     wrapper: o.Wrapper = None,
+    against: o.Against = None,
     settings: o.Set = None,
     seed: o.Seed = None,
     threads: o.Threads = None,
@@ -252,7 +253,7 @@ def tournament(
         list[str] | None,
         Option(metavar="NAME|FILE", help="Repeatable. Each random gives another unseen track. [default: figure8]"),
     ] = None,
-    rounds: Annotated[int | None, Option(help="On each track. [default: 1, or 3 for races]")] = None,
+    rounds: Annotated[int | None, Option(help="On each track. [default: 1, or 2 for races]")] = None,
     mode: Annotated[
         Literal["time-trial", "race"], Option(help="Each drives alone, or in heats whose grids rotate.")
     ] = "time-trial",

@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 
 from neurocar.racing.rules import has_own_code
-from neurocar_env import Car, Config
+from neurocar_env import Car, Config, Driving
 from trainers import EnvDescription
 
 # The options, other than the car, that can change who wins.
-_RULES = ("laps", "time_limit", "goal", "contact", "random_start", "opponents", "opponent_pace", "slipstream")
-_MORE_RULES = ("grid_variation", "traffic", "obstacles", "car_ranges", "steps_per_second")
+_RULES = (
+    *("laps", "time_limit", "goal", "contact", "random_start", "traffic", "obstacles", "car_ranges"),
+    *("opponents", "opponent_pace", "slipstream", "grid_variation", "steps_per_second"),
+)
 _RULES_IN_STEPS = ("stall_steps", "action_delay")  # a ghost with another rate has them scaled, to last as long
 
 
-def differences_of_ghosts(names: Sequence[str], envs: Sequence[EnvDescription], configs: Sequence[Config]) -> list[str]:
+def differences_of_ghosts(names: Sequence[str], envs: Sequence[EnvDescription], cores: Sequence[Driving]) -> list[str]:
     """Return a phrase for each option that differs between ghosts, such as "grip: 3 for ann, 1.1 for bob"."""
+    configs = [core.config for core in cores]
     cars = [config.car for config in configs]
     # Between two models nearly everything differs, so only the fields that someone has changed are listed.
     changed = [
@@ -22,12 +25,13 @@ def differences_of_ghosts(names: Sequence[str], envs: Sequence[EnvDescription], 
         if any(getattr(car, field) != getattr(Car.parse({"name": car.name}), field) for car in cars)
     ]
     has_one_rate = len({config.steps_per_second for config in configs}) == 1
-    rules = (*_RULES, *_MORE_RULES, *(_RULES_IN_STEPS if has_one_rate else ()))
+    rules = (*_RULES, *(_RULES_IN_STEPS if has_one_rate else ()))
     table: dict[str, list[object]] = {
         "car": [car.name for car in cars],
         **{field: [getattr(car, field) for car in cars] for field in changed},
         "reverse_gear": [config.has_reverse_gear for config in configs],
         **{rule: [getattr(config, rule) for config in configs] for rule in rules},
+        "against": [" and ".join(filter(None, core.opponent_names)) or None for core in cores],
         "own code": [" and ".join(env.wrappers) or (env.name if has_own_code(env) else None) for env in envs],
     }
     phrases = (_who_has_what(option, names, values) for option, values in table.items())

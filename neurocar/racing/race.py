@@ -68,17 +68,21 @@ class Race:
         )
         self.core = self._worlds[0].core
         self.steps_per_second = max(world.core.config.steps_per_second for world in self._worlds)
-        self.note = self._worlds[0].note
+        strangers = ", ".join(dict.fromkeys([*self._worlds[0].strangers, *self.core.opponents_in_other_cars]))
+        self.note = strangers and f"{strangers}: driving the car of {drivers[0].name}, as all do on a shared road"
         self.racers = [racer for world in self._worlds for racer in world.racers]
         opponents = range(len(drivers), self.core.config.world_size if len(self._worlds) == 1 else 0)
         env = self.racers[0].env
-        self._opponents = [Racer(f"opponent {number}", None, env, car) for number, car in enumerate(opponents, 1)]
+        self._opponents = [
+            Racer(f"opponent {number}" + (f" ({name})" if name else ""), None, env, car)
+            for number, (car, name) in enumerate(zip(opponents, self.core.opponent_names, strict=False), 1)
+        ]
         self.racers += self._opponents
         self.shared = len(self._worlds) == 1 and len(self.racers) > 1
         names, envs = [driver.name for driver in drivers], [driver.env for driver in drivers]
-        configs = [world.core.config for world in self._worlds]
+        cores = [world.core for world in self._worlds]
         self.differences = tuple(
-            differences_on_one_road(self.core.config) if self.shared else differences_of_ghosts(names, envs, configs)
+            differences_on_one_road(self.core.config) if self.shared else differences_of_ghosts(names, envs, cores)
         )
         self.reset()
 

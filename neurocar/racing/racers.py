@@ -16,7 +16,7 @@ class Racer:
     """One car of a race, which updates it at each step. For an opponent it updates only `running`."""
 
     name: str
-    driver: Driver | None  # None for a rule-based opponent of the environment
+    driver: Driver | None  # None for an opponent of the environment
     env: AnyEnv  # has this driver's sensors and actions
     car: int = 0  # the car's number in its world, and its row in `env`
     running: bool = True  # whether its episode goes on

@@ -7,13 +7,9 @@ from neurocar.racing.env_cars import EnvCars
 from neurocar_base.protocols import Options
 from neurocar_env import STEPS_PER_SECOND, Config, DrivingEnv
 from neurocar_env.config import MAX_ACTION_REPEAT
+from neurocar_env.envs.frozen import SENSORS_AND_ACTIONS
 from trainers import EnvDescription
 
-# These say what a policy's inputs and outputs mean, so a driver keeps them in any race.
-SENSORS_AND_ACTIONS = (
-    *("rays", "ray_range", "observe", "lookahead_range", "sensor_noise", "image_size", "image_grey", "image_metres"),
-    *("actions", "action_repeat"),
-)
 _GHOSTS_OWN = (*SENSORS_AND_ACTIONS, "car", "steps_per_second")
 
 

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import SupportsFloat
 
 import numpy as np
@@ -10,10 +11,11 @@ import numpy as np
 from neurocar.drivers import Driver
 from neurocar.racing.env_cars import EnvCars
 from neurocar.racing.racers import Racer
-from neurocar.racing.rules import SENSORS_AND_ACTIONS, has_own_code, options_of
+from neurocar.racing.rules import has_own_code, options_of
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Action, Info, Observation, Options, Policy, Resets, SingleEnv
 from neurocar_env import Config, Driving, DrivingParallelEnv, Lens, parallel_env
+from neurocar_env.envs.frozen import SENSORS_AND_ACTIONS
 
 _AS_GHOSTS = "to race as ghosts, leave out env.contact and set env.opponents=0"
 
@@ -59,7 +61,7 @@ class World(ABC):
     env: SingleEnv | DrivingParallelEnv  # which is stepped
     core: Driving  # that, unwrapped
     racers: list[Racer]  # those that have a driver
-    note = ""  # what the audience should know about the drivers' conditions
+    strangers: Sequence[str] = ()  # the names of the drivers that were trained in another car than the road's
 
     @abstractmethod
     def reset(self, seed: int, options: Options) -> None:
@@ -136,6 +138,8 @@ class SharedWorld(World):
         common.pop("cars", None)
         self.env = self.core = parallel_env(len(drivers), **common)
         road, strangers = self.core.config, []
+        host = drivers[0].env
+        replace(host, options={**host.options, "opponents": road.opponents}).give_opponents(self.env)
         for driver, options, config in zip(drivers, own_options, configs, strict=True):
             # The rule-based driver suits any car and rate. Another policy is tied to those that its environment names.
             tied = {"steps_per_second", "car"} if driver.champion else options.keys() if driver.policy else set()
@@ -146,8 +150,7 @@ class SharedWorld(World):
                 )
             if "car" in tied and config.car.model_dump() != road.car.model_dump():
                 strangers.append(driver.name)
-        if strangers:
-            self.note = f"{', '.join(strangers)}: driving the car of {drivers[0].name}, as all do on a shared road"
+        self.strangers = strangers
         self._in_order = in_order
         limit = drivers[0].env.options.get("max_episode_steps")
         self._most_steps = limit * configs[0].action_repeat if isinstance(limit, int) and limit > 0 else math.inf

@@ -26,7 +26,7 @@ from neurocar_base.protocols import Options
 from neurocar_base.text import printable
 from neurocar_env import DrivingVectorEnv
 
-_USUAL_ROUNDS = {"time-trial": 1, "race": 3}  # heats depend on the draw, so they need more
+_USUAL_ROUNDS = {"time-trial": 1, "race": 2}  # heats depend on the draw, so they need more
 _MOST_GHOSTS = 8  # in the final of time trials
 _MOST_SEED = 2**32
 _MOST_REASONS = 3  # in the error when no entry is left
@@ -55,7 +55,7 @@ def tournament(
     Args:
         drivers: any that `load_driver` takes, and folders, which are searched for champion files and runs.
         track: one or a list. A series such as "random" gives another unseen track each time that it is listed.
-        rounds: on each track. The default is 1 for time trials, and 3 for races.
+        rounds: on each track. The default is 1 for time trials, and 2 for races.
         mode: "time-trial", where each drives alone; or "race", in heats whose grids rotate.
         out: the folder to write. The default is a new one under runs/.
         seed: chooses generated tracks, scenarios and the draw of the heats.

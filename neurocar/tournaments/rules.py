@@ -6,11 +6,11 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import neurocar_env
 from neurocar.experiments import DEFAULT_ID, EnvChoice, say_what_was_chosen
-from neurocar.racing.rules import SENSORS_AND_ACTIONS
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Options
 from neurocar_env import Config, DrivingVectorEnv, Track
 from neurocar_env.config import MAX_TRACKS, RENDER_OPTIONS
+from neurocar_env.envs.frozen import SENSORS_AND_ACTIONS
 from neurocar_env.sim.roads import time_limit_on
 from neurocar_env.tracks.generated.series import SERIES
 from trainers import TEST_SEED, EnvDescription
@@ -27,7 +27,7 @@ _FIRST_UNSEEN = 2 * MAX_TRACKS  # the number of a series' first test track; no r
 _ROOM_TO_PASS = ("slipstream", "grid_variation")  # heats take these from NeuroCar-Race-v1
 _NO_EFFECT = (
     *("reward", "crash_penalty", "stall_penalty", "sideways_limit", "sideways_penalty"),
-    *("split", "pool_size", "opponents", "opponent_pace", *RENDER_OPTIONS),
+    *("split", "pool_size", "opponents", "opponent_pace", "against", *RENDER_OPTIONS),
 )
 
 
@@ -71,7 +71,7 @@ def read_rules(choice: EnvChoice, mode: Mode, seed: int) -> Rules:
     if mode not in get_args(Mode):
         raise InputError(f"mode cannot be {mode!r}; choose time-trial or race")
     preset = choice.read_preset()
-    base = replace(preset.env, wrappers=()) if preset else EnvDescription()
+    base = replace(preset.env, wrappers=()).without("against") if preset else EnvDescription()
     env, given = choice.applied_to(base), choice.env_changes(base)
     if env.wrappers or env.factory or short_id(env.id or "") not in neurocar_env.IDS:
         raise InputError("a tournament needs one of NeuroCar's own ids, with no wrappers")

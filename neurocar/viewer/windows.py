@@ -1,11 +1,11 @@
 """`neurocar.watch`, `drive`, `draw_track`, and the window of `race`. Each returns when its window is closed."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from neurocar.drivers import DriverLike, identified, under
+from neurocar.drivers import DriverLike, as_opponents, identified, under
 from neurocar.experiments import EnvChoice, Experiment, TrackLike, Wrappers, say_what_was_chosen
 from neurocar.scenes.drive import DriveScene
 from neurocar.scenes.population import require_population
@@ -61,6 +61,7 @@ def watch(
     algo: str | type | None = None,
     track: TrackLike | None = None,
     wrapper: Wrappers | None = None,
+    against: "DriverLike | Sequence[DriverLike] | None" = None,
     settings: Options | None = None,
     seed: int | None = None,
     threads: int | None = None,
@@ -92,6 +93,7 @@ def watch(
         algo=algo,
         track=track,
         wrapper=wrapper,
+        against=as_opponents(against),
         settings=settings,
         seed=seed,
         threads=threads,

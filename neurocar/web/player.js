@@ -17,7 +17,7 @@ const BLIND_DEGREES = 10; // a fan leaves out the ground between two rays that a
 const TRAIL_SECONDS = 1.5;
 const PAUSE_SECONDS = 1; // at the end of a chapter
 
-const state = { chapter: 0, time: 0, playing: true, stages: [], stage: null, car: null };
+const state = { chapter: 0, time: 0, playing: true, inView: true, stages: [], stage: null, car: null };
 
 function unpack(text, Kind) {
   return new Kind(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
@@ -373,7 +373,7 @@ let lastTick = null;
 function tick(milliseconds) {
   const seconds = Math.min((milliseconds - (lastTick ?? milliseconds)) / 1000, 0.1);
   lastTick = milliseconds;
-  if (state.playing) {
+  if (state.playing && state.inView) {
     const speed = Number(byId("speed").value);
     state.time += seconds * speed;
     if (state.time > duration() + PAUSE_SECONDS * speed) openChapter((state.chapter + 1) % data.chapters.length);
@@ -403,6 +403,8 @@ function start() {
     byId("lineage").src = charts.lineage;
     byId("lineage-note").textContent = `A column a generation, and a colour for each ${charts.family}.`;
   }
+  // A race below a long table waits for its reader.
+  new IntersectionObserver((changes) => (state.inView = changes.at(-1).isIntersecting)).observe(byId("stages"));
   openChapter(0);
   requestAnimationFrame(tick);
 }

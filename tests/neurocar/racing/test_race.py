@@ -80,7 +80,7 @@ def test_drivers_share_a_grid_in_their_order_or_pass_through_each_other():
     for seed in range(4):
         shared.reset(seed=seed)
         assert [standing.racer for standing in shared.standings] == [0, 1, 2]
-    assert endings(finished(shared))["driver 2"] == "crashed" and endings(shared)["driver 0"] == "stopped"
+    assert endings(finished(shared))["driver 2"] == endings(shared)["driver 0"] == "crashed"
     assert "crashed" not in {*endings(finished(race())).values(), *endings(finished(race(contact="solid"))).values()}
 
 

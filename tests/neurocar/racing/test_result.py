@@ -70,6 +70,17 @@ def test_a_ghosts_own_grip_is_said_everywhere(cheat):
     assert orange_pixels(drivers) > orange_pixels(drivers[1:]) + 20
 
 
+def test_frozen_opponents_are_named_and_drive_on_a_shared_road(cheat):
+    def opponent(against):
+        host = neurocar.load_driver("racer", settings={**BRIEF, "env.opponents": 1, "env.against": against})
+        result = neurocar.race([host, "rule-based"], window=False)
+        return next(row for row in result.standings if row.racer == 2), result.note
+
+    (frozen, note), (plain, _) = opponent([str(cheat)]), opponent([])
+    assert (frozen.name, plain.name) == ("opponent 1 (cheat)", "opponent 1")
+    assert frozen.distance != plain.distance and note.startswith("cheat: driving the car of racer")
+
+
 def test_drawn_cars_on_a_shared_road_are_said():
     settings = {**BRIEF, "env.contact": "crash", "env.car_ranges.grip": [0.9, 1.2]}
     result = neurocar.race(["racer", "rule-based"], window=False, settings=settings)

@@ -9,7 +9,7 @@ import pytest
 from drawn_tasks import straight_on
 from support import QUICK, neurocar
 
-from neurocar import InputError, evaluate, replay, train
+from neurocar import InputError, evaluate, replay, tournament, train
 from neurocar.experiments import EnvChoice
 from neurocar.racing import load_race
 from neurocar.scenes.race import RaceScene
@@ -175,3 +175,12 @@ def test_a_wrong_request_is_named(tmp_path, monkeypatch, arguments, cause):
     with pytest.raises(InputError, match=cause):
         replay(*arguments)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_tournaments_report_fits_a_phone(visit, tmp_path):
+    result = tournament(["racer", "rule-based", "<b>nobody" * 9], settings={"env.time_limit": 2}, out=tmp_path)
+    page = visit(tmp_path / "report.html", PHONE)
+    assert page.locator("tbody td:nth-child(2)").all_inner_texts() == [row.name for row in result.table]
+    assert page.inner_text("#tournament li b") == "<b>nobody" * 9
+    assert page.locator("#standings li").count() == 2
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
