@@ -270,8 +270,10 @@ def tournament(
     from neurocar.cli.racing import print_tournament
 
     with printing(as_json) as report:
+        keywords = _keywords(context)
+        keywords["track"] = track or None
         with console.status("Racing"):
-            result = neurocar.tournament(**_keywords(context) | {"track": track or None})
+            result = neurocar.tournament(**keywords)
         print_tournament(result)
         report(result.as_data())
 

@@ -154,7 +154,7 @@ def _entry_of(driver: Driver, stored: Options, rules: Rules) -> Entry:
     if driver.policy is not None and rate not in (None, rules.config.steps_per_second):
         raise InputError(f"it needs {rate} steps a second, and this tournament has {rules.config.steps_per_second}")
     if isinstance(driver.policy, Trained):
-        _require_fit(driver.policy, DrivingVectorEnv(1, **(rules.options | senses)))
+        _require_fit(driver.policy, rules.batch(senses))
     else:
         Config.parse(rules.options | senses)
     content = driver.champion.network.to_data() if driver.champion else None

@@ -10,13 +10,13 @@ from neurocar.tournaments.entries import CheckedPolicy, Entry, require_finite
 from neurocar.tournaments.rules import Rules
 from neurocar_base.digests import digest
 from neurocar_base.observations import copy_of
-from neurocar_base.protocols import Observation
+from neurocar_base.protocols import Observation, Options
 from neurocar_env import DrivingVectorEnv, Lens, RuleBasedDriver
 
 _MOST_CARS = 2048  # in one batch
 _MOST_CARS_WITH_PIXELS = 64  # since a lens draws a picture for every car of its batch
 # Drivers look through lenses, so the road's own sensors are the cheapest.
-_ROAD_SENSES = {"rays": [0], "observe": ["speed"]}
+_ROAD_SENSES: Options = {"rays": [0], "observe": ["speed"]}
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class _Viewpoint:
 def _drive_batch(starts: Sequence[Start], rules: Rules) -> list[tuple[Outcome, ...]]:
     size = len(starts[0].entries)
     drivers = [entry for start in starts for entry in start.entries]
-    road = DrivingVectorEnv(len(drivers), autoreset_mode="Disabled", cars=size, **(rules.options | _ROAD_SENSES))
+    road = rules.batch(_ROAD_SENSES, len(starts), size)
     road.reset(seed=[start.seed for start in starts for _ in range(size)])
     rows: dict[str, dict[Entry, list[int]]] = collections.defaultdict(lambda: collections.defaultdict(list))
     senses = {entry: digest(entry.senses) for entry in set(drivers)}

@@ -24,7 +24,6 @@ from neurocar_base.errors import InputError
 from neurocar_base.files import PathLike, write_text, writing
 from neurocar_base.protocols import Options
 from neurocar_base.text import printable
-from neurocar_env import DrivingVectorEnv
 
 _USUAL_ROUNDS = {"time-trial": 1, "race": 2}  # heats depend on the draw, so they need more
 _MOST_GHOSTS = 8  # in the final of time trials
@@ -74,7 +73,7 @@ def tournament(
     entries, refused = admit(entrants, rules)
     _require_entries(entries, refused)
     check_size(len(entries), rounds, rules)
-    if mode == "time-trial" and rounds > 1 and _one_car(entries[0], rules).scenario_count():
+    if mode == "time-trial" and rounds > 1 and rules.batch(entries[0].senses).scenario_count():
         _log.warning("Under these rules every round of a time trial is alike; env.random_start=true varies them.")
     with new_folder("tournament") if out is None else contextlib.nullcontext(_prepared(out)) as folder:
         _digest_code(entries, rules)
@@ -93,10 +92,6 @@ def tournament(
         write_text(folder / STANDINGS_FILE, standings_csv(result))
         write_text(folder / REPORT_FILE, page_html(printable(title or "Tournament"), [final], None, standings))
     return result
-
-
-def _one_car(entry: Entry, rules: Rules) -> DrivingVectorEnv:
-    return DrivingVectorEnv(1, **(rules.options | entry.senses))
 
 
 def _require_entries(entries: Sequence[Entry], refused: Sequence[Refusal]) -> None:
@@ -144,7 +139,7 @@ def _finalist(entry: Entry, rules: Rules) -> Driver:
     driver = replace(entry.driver, name=entry.name)
     if driver.champion or driver.policy is None:
         return driver
-    harmless = harmless_action(_one_car(entry, rules))
+    harmless = harmless_action(rules.batch(entry.senses))
     return replace(driver, policy=CheckedPolicy(entry, driver.policy, harmless).for_another_car())
 
 

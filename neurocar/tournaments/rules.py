@@ -61,6 +61,11 @@ class Rules:
         """Return the seed of a round on a track. An environment takes the track from the seed's remainder."""
         return (TEST_SEED + self.seed * (MOST_ROUNDS + 1) + round_index) * len(self.tracks) + track
 
+    def batch(self, senses: Options, worlds: int = 1, cars: int = 1) -> DrivingVectorEnv:
+        """Build worlds of `cars` cars with these sensors and actions. A car that is out stays out."""
+        options: dict[str, Any] = {**self.options, **senses, "cars": cars}
+        return DrivingVectorEnv(worlds * cars, autoreset_mode="Disabled", **options)
+
     def env_with(self, senses: Options) -> EnvDescription:
         """Return the environment of one car with these sensors and actions."""
         return EnvDescription(DEFAULT_ID, {**self.options, **senses})
@@ -79,9 +84,12 @@ def read_rules(choice: EnvChoice, mode: Mode, seed: int) -> Rules:
     for name in dropped:
         if given.get(name):
             raise InputError(f"env.{name} has no effect on a tournament in {mode} mode")
-    racing = EnvDescription("NeuroCar-Race-v1").defaults
-    options: dict[str, Any] = {name: racing[name] for name in _ROOM_TO_PASS} | env.defaults | env.options
+    options: dict[str, Any] = env.defaults | env.options
     stated = Config.parse(options)
+    racing = EnvDescription("NeuroCar-Race-v1").defaults
+    for name in _ROOM_TO_PASS:
+        if name != "slipstream" or stated.car.drag:  # a car with no drag has none to lose
+            options.setdefault(name, racing[name])
     if stated.contact == "solid":
         raise InputError("env.contact cannot be 'solid' in a tournament, where a touch puts a car out")
     if "cars" in given and stated.cars < 2:

@@ -135,6 +135,14 @@ def test_a_class_folder(tmp_path):
     assert "<img src=x>" not in page and "&lt;img src=x&gt;" in page and "25 steps" in page
 
 
+@pytest.mark.slow
+def test_small_cars_race_with_the_organisers_sensors(play):
+    options = {"env": "NeuroCar-F1Tenth-v0", "track": "small:1", "settings": {"env.time_limit": 2, "env.rays": [0]}}
+    result = play(["rule-based", lambda _: [0, -1], "racer"], mode="race", **options)
+    assert [row.name for row in result.table] == ["rule-based", "<lambda>"]
+    assert [row.name for row in result.refused] == ["racer"]
+
+
 def raises(_):
     raise KeyError("oops")
 
