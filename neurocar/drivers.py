@@ -20,9 +20,9 @@ from trainers.environments.description import EnvLike, wrapper_names
 from trainers.environments.frozen import RULE_BASED as RULE_BASED
 from trainers.environments.frozen import SELF
 from trainers.environments.labels import spaces_of
-from trainers.environments.opponents import entry_of
-from trainers.environments.opponents import names_code as names_code
 from trainers.policies.champion import CHAMPION_FILE, champion_path
+from trainers.policies.opponents import entry_of
+from trainers.policies.opponents import names_code as names_code
 from trainers.policies.policy import Predicts
 from trainers.settings.layers import Source, Stack
 

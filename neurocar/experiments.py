@@ -19,8 +19,8 @@ from neurocar_env import Driving, Track
 from trainers import Algorithm, Cluster, EnvDescription, RunFolder, TrainConfig, Training, read_config
 from trainers.environments.description import EnvLike, env_table, wrapper_names
 from trainers.environments.frozen import AGAINST, entries_in
-from trainers.environments.opponents import with_opponents_loaded
 from trainers.environments.sources import short_id
+from trainers.policies.opponents import with_opponents_loaded
 from trainers.settings.layers import Layer, Stack
 from trainers.training.resolving import Resolved, default_preset, resolve
 

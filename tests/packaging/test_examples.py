@@ -112,7 +112,7 @@ def test_the_api_reference_lists_every_public_name(package):
         "neurocar.drivers:Driver",
         "neurocar.exporting.exporter:Export",
         "neurocar.media.filming:Film",
-        "neurocar.viewer.windows:RaceResult",
+        "neurocar.races:RaceResult",
         "neurocar.viewer.windows:DriveResult",
         "neurocar.viewer.windows:Drawing",
     ],

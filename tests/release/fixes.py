@@ -7,6 +7,7 @@ Each entry names the wrong result, then the cases and the parts of them that the
 from fnmatch import fnmatch
 
 EVERY_PART = "poses observations rewards endings progress crashed"
+TOUCHING = []
 FIXES = {
     "A lone car of parallel_env drove through walls.": {
         "one-car pettingzoo": f"{EVERY_PART} is_success lap_time",
@@ -40,6 +41,7 @@ FIXES = {
     "The rewards `lap`, `race` and `checkpoints` paid for the way from the grid to the line.": dict.fromkeys(
         ["race *", "race-to-the-finish *", "cars-lap *", "cars-checkpoints *"], "rewards"
     ),
+    "Of two cars that touched, only the one that seemed to blame was out.": dict.fromkeys(TOUCHING, "all"),
     "A car that was out still got pictures.": {
         "cars-pixels batch": "pixels",
     },

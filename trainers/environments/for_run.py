@@ -27,7 +27,7 @@ from neurocar_base.simd.structs import Records
 from trainers.environments.description import EnvDescription, KeepFile
 from trainers.environments.frozen import AGAINST, SELF, entries_in
 from trainers.environments.labels import spaces_of
-from trainers.environments.opponents import with_opponents_loaded
+from trainers.policies.opponents import with_opponents_loaded
 
 MakeVectorEnv: TypeAlias = Callable[[int], VectorEnv]
 

@@ -6,9 +6,9 @@ from neurocar_base.errors import InputError
 from trainers.archive import State
 from trainers.environments.for_run import RunEnvs
 from trainers.environments.frozen import SELF, entries_in
-from trainers.environments.opponents import entry_of
 from trainers.policies.champion import Champion, Trained
 from trainers.policies.networks import networks_from_data
+from trainers.policies.opponents import entry_of
 
 _MOST_KEPT = 16  # beyond this, every other one is dropped, so that early styles of driving stay in the draw
 _NEWEST_SHARE = 0.5  # of the draws that give the present champion

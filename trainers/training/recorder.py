@@ -9,8 +9,8 @@ from neurocar_base.errors import InputError
 from trainers.archive import State
 from trainers.environments.for_run import RunEnvs
 from trainers.environments.frozen import AGAINST, entries_in
-from trainers.environments.opponents import champion_in, file_stem
 from trainers.policies.champion import Champion, Trained, load_champion
+from trainers.policies.opponents import champion_in, file_stem
 from trainers.reports.board import Board, require_tensorboard
 from trainers.run.folder import RunFolder
 from trainers.run.learner import Algorithm

@@ -6,9 +6,9 @@ from neurocar_base.errors import InputError
 from neurocar_base.naming import as_name
 from neurocar_base.settings import merged, suggestion
 from trainers.environments.description import EnvDescription
-from trainers.environments.opponents import with_opponents_loaded
 from trainers.environments.sources import short_id
 from trainers.policies.champion import champion_path, load_champion
+from trainers.policies.opponents import with_opponents_loaded
 from trainers.run.algorithm import BUILT_IN
 from trainers.run.learner import Algorithm
 from trainers.settings.config import BUDGETS, TrainConfig, without_keys

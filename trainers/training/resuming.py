@@ -12,9 +12,9 @@ from trainers.archive import State
 from trainers.environments.description import EnvDescription
 from trainers.environments.for_run import RunEnvs
 from trainers.environments.frozen import AGAINST
-from trainers.environments.opponents import with_opponents_loaded
 from trainers.environments.sources import short_id
 from trainers.policies.champion import Champion, load_champion
+from trainers.policies.opponents import with_opponents_loaded
 from trainers.run.folder import RunFolder
 from trainers.run.metrics import Metrics
 from trainers.run.provenance import FREE_ON_RESUME, Provenance, difference

@@ -13,9 +13,9 @@ import neurocar as nc
 import neurocar_env
 import trainers
 from neurocar_base.errors import InputError
-from trainers.environments.opponents import entry_of, with_opponents_loaded
 from trainers.policies.kinds.dense import Dense
 from trainers.policies.layout import Layout
+from trainers.policies.opponents import entry_of, with_opponents_loaded
 
 RACE = "NeuroCar-Race-v0"
 SHORT = {"env.time_limit": 1, "evaluation.validation_scenarios": 2}
