@@ -24,8 +24,8 @@ from neurocar_base.locking import Locked, locked
 from neurocar_env import RuleBasedDriver
 from trainers import RunFolder
 from trainers.archive import DAMAGE, State
-from trainers.environments.for_run import RunEnvs
 from trainers.evaluation.episodes import VALIDATION_SEED
+from trainers.evaluation.run_envs import RunEnvs
 from trainers.run.probes import TaskChanged, TaskProbes
 from trainers.run.provenance import Provenance, difference
 

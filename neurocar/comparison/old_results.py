@@ -16,8 +16,8 @@ from neurocar_env.envs.base import Driving
 from neurocar_env.sim.roads import time_limit_on
 from trainers import EnvDescription, RunFolder, configured, find_algorithm
 from trainers.archive import State
-from trainers.environments.for_run import RunEnvs
 from trainers.environments.sources import short_id
+from trainers.evaluation.run_envs import RunEnvs
 from trainers.run.old_checkpoints import CODE_FACT, check_score, has_other_episodes, upgraded_facts, without_code
 from trainers.run.provenance import difference
 from trainers.settings.config_file import parse_config

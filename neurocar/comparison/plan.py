@@ -9,8 +9,8 @@ from neurocar.comparison.jobs import Job
 from neurocar.experiments import Experiment
 from neurocar_env import Driving
 from trainers import EnvDescription, TrainConfig, Training, find_algorithm, load_champion
-from trainers.environments.for_run import RunEnvs
 from trainers.environments.old_options import former_defaults
+from trainers.evaluation.run_envs import RunEnvs
 from trainers.run.provenance import Provenance, fact, provenance
 from trainers.settings.config import BUDGETS
 from trainers.settings.layers import Layer, Source

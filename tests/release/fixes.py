@@ -7,7 +7,6 @@ Each entry names the wrong result, then the cases and the parts of them that the
 from fnmatch import fnmatch
 
 EVERY_PART = "poses observations rewards endings progress crashed"
-TOUCHING = []
 FIXES = {
     "A lone car of parallel_env drove through walls.": {
         "one-car pettingzoo": f"{EVERY_PART} is_success lap_time",
@@ -41,7 +40,37 @@ FIXES = {
     "The rewards `lap`, `race` and `checkpoints` paid for the way from the grid to the line.": dict.fromkeys(
         ["race *", "race-to-the-finish *", "cars-lap *", "cars-checkpoints *"], "rewards"
     ),
-    "Of two cars that touched, only the one that seemed to blame was out.": dict.fromkeys(TOUCHING, "all"),
+    "Of two cars that touched, only the one that seemed to blame was out.": {
+        "race batch": "observations",
+        "race single": "observations",
+        "race-to-the-finish batch": "observations",
+        "race-to-the-finish single": "observations",
+        "opponents batch": "observations",
+        "opponents single": "observations",
+        "lead batch": "observations",
+        "lead single": "observations",
+        "lead-repeat batch": "observations",
+        "race-varied batch": "observations",
+        "race-varied single": "observations",
+        "race-pixels batch": "observations",
+        "race-pixels single": "observations",
+        "cars batch": "poses rewards observations progress crashed position",
+        "cars pettingzoo": "poses rewards endings observations progress is_success crashed lap_time position",
+        "cars-lap batch": "poses observations progress crashed",
+        "cars-lap pettingzoo": "poses endings observations progress is_success crashed lap_time position",
+        "cars-sprint pettingzoo": "poses rewards endings observations progress is_success crashed lap_time position",
+        "cars-to-the-finish batch": "poses rewards endings observations progress is_success crashed lap_time position",
+        "cars-to-the-finish pettingzoo": "poses rewards endings progress is_success crashed lap_time position",
+        "cars-lead-repeat batch": "poses endings observations progress crashed position",
+        "cars-lead-repeat pettingzoo": "poses rewards endings progress is_success crashed lap_time position",
+        "cars-checkpoints batch": "poses observations progress crashed",
+        "cars-checkpoints pettingzoo": "poses endings observations progress is_success crashed lap_time position",
+        "cars-16 batch": "poses rewards endings observations crashed position",
+        "cars-16 pettingzoo": "poses rewards endings observations progress is_success crashed lap_time position",
+        "cars-and-opponents batch": "poses rewards endings observations progress crashed position",
+        "cars-and-opponents pettingzoo": "poses rewards endings observations progress is_success crashed lap_time position",
+        "cars-pixels pettingzoo": "poses rewards endings pixels vector progress is_success crashed lap_time position",
+    },
     "A car that was out still got pictures.": {
         "cars-pixels batch": "pixels",
     },

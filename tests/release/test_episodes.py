@@ -28,6 +28,7 @@ def test_only_what_a_fix_changed_is_pinned_anew():
 )
 def test_an_episode_is_as_released(release, case):
     found, wrong = fingerprint(release, case), {}
+    found.pop("contact", None)  # no release had this key of `info`
     assert found.keys() == RECORDED[release][1][case].keys() | changed_parts(case)
     for part, (digest, *sums) in found.items():
         processor, cases = RECORDED["fixed" if part in changed_parts(case) else release]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from neurocar_base.protocols import STEPS_KEY, Action, Info, Policy, Resets, SingleEnv, action_repeat
-from trainers.environments.for_run import success_threshold
+from trainers.evaluation.run_envs import success_threshold
 from trainers.policies.policy import Predicts, as_policy
 
 # Three ranges of seeds that never meet. Validation and test scenarios count up from their first.

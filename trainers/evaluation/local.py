@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from gymnasium.vector import VectorEnv
 
 from neurocar_base.protocols import StepsCompiled
-from trainers.environments.for_run import MakeVectorEnv
 from trainers.evaluation.compiled import CompiledRollout
 from trainers.evaluation.rollout import Rollout
+from trainers.evaluation.run_envs import MakeVectorEnv
 from trainers.evaluation.tasks import Outcome, Task
 
 _STEPS_AT_ONCE = 256

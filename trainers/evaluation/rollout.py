@@ -15,9 +15,9 @@ from neurocar_base.simd.kernels import per_step
 from neurocar_base.simd.lanes import WIDTH, count_bits
 from neurocar_base.simd.structs import advanced, data_of, on_stack
 from trainers.environments.adapters import SerialVectorEnv
-from trainers.environments.for_run import success_threshold
 from trainers.environments.infos import columns
 from trainers.evaluation.playing import add_step
+from trainers.evaluation.run_envs import success_threshold
 from trainers.evaluation.tasks import Outcome, Task
 
 _TWO_ROWS = 2 * WIDTH

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from trainers.environments.for_run import RunEnvs
 from trainers.evaluation.cluster import Cluster, unpack
 from trainers.evaluation.local import LocalEvaluator
+from trainers.evaluation.run_envs import RunEnvs
 from trainers.evaluation.tasks import Outcome, Task
 
 _POLL_SECONDS = 0.1

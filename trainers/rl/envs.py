@@ -10,8 +10,8 @@ from neurocar_base.errors import InputError
 from neurocar_base.observations import copy_of, final_observations, put_rows
 from neurocar_base.protocols import Action, Info, Observation
 from trainers.environments.adapters import Seeds, VectorStep
-from trainers.environments.for_run import MakeVectorEnv
 from trainers.environments.infos import Part, assembled
+from trainers.evaluation.run_envs import MakeVectorEnv
 
 
 def same_step_env(groups: Sequence[MakeVectorEnv], count: int) -> VectorEnv:

@@ -7,8 +7,8 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 
 from neurocar_base.protocols import STEPS_KEY, Action, Info, Observation
 from trainers.environments.adapters import Seeds, VectorStep
-from trainers.environments.for_run import RunEnvs, success_threshold
 from trainers.evaluation.episodes import FIRST_TRAINING_SEED
+from trainers.evaluation.run_envs import RunEnvs, success_threshold
 from trainers.run.budget import Budget, BudgetSpent
 
 _SEED_SHIFT = 20  # sub-environments count up from a seed, so two seeds of the agent lie 2**20 apart

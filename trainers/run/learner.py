@@ -8,8 +8,8 @@ import numpy as np
 
 from neurocar_base.settings import Settings
 from trainers.archive import State
-from trainers.environments.for_run import RunEnvs
 from trainers.evaluation.cluster import Cluster
+from trainers.evaluation.run_envs import RunEnvs
 from trainers.policies.networks import Networks
 from trainers.run.budget import Budget
 from trainers.run.selection import ChampionSelection

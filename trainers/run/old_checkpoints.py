@@ -12,9 +12,9 @@ from neurocar_base.errors import InputError
 from neurocar_base.protocols import CountsScenarios, Options, Portable, cores_of, promises
 from trainers.archive import FORMATS, State
 from trainers.environments.description import EnvDescription
-from trainers.environments.for_run import RunEnvs
 from trainers.environments.old_options import former_defaults, former_spellings
 from trainers.environments.sources import short_id
+from trainers.evaluation.run_envs import RunEnvs
 from trainers.policies.champion import Champion
 from trainers.policies.networks import networks_from_data
 from trainers.policies.old_champions import tagged, upgraded_about

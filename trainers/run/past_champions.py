@@ -4,8 +4,8 @@ import numpy as np
 
 from neurocar_base.errors import InputError
 from trainers.archive import State
-from trainers.environments.for_run import RunEnvs
 from trainers.environments.frozen import SELF, entries_in
+from trainers.evaluation.run_envs import RunEnvs
 from trainers.policies.champion import Champion, Trained
 from trainers.policies.networks import networks_from_data
 from trainers.policies.opponents import entry_of

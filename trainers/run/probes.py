@@ -18,8 +18,8 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, Vecto
 from neurocar_base.errors import InputError
 from neurocar_base.protocols import Observation, Policy, SingleEnv
 from trainers.archive import State
-from trainers.environments.for_run import RunEnvs
 from trainers.evaluation.episodes import FIRST_TRAINING_SEED, Transition, play
+from trainers.evaluation.run_envs import RunEnvs
 from trainers.global_random import borrowed_generators
 
 _RANDOM_STEPS = 400

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 from neurocar_base.digests import digest
 from neurocar_base.settings import flattened
-from trainers.environments.for_run import RunEnvs
 from trainers.environments.sources import short_id
+from trainers.evaluation.run_envs import RunEnvs
 from trainers.policies.champion import load_champion
 from trainers.run.learner import Algorithm
 from trainers.settings.config import BUDGETS, Change, TrainConfig

@@ -7,9 +7,9 @@ import numpy as np
 
 from neurocar_base.protocols import Labelled, Policy, SingleEnv, cores_of
 from trainers.archive import State
-from trainers.environments.for_run import RunEnvs
 from trainers.evaluation.episodes import VALIDATION_SEED, play
 from trainers.evaluation.local import LocalEvaluator
+from trainers.evaluation.run_envs import RunEnvs
 from trainers.evaluation.tasks import Task
 from trainers.policies.champion import About, Champion, CodeChampion, Results, Trained
 from trainers.policies.networks import Networks, networks_from_data

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from neurocar_base.errors import InputError
 from trainers.archive import State
-from trainers.environments.for_run import RunEnvs
 from trainers.environments.frozen import AGAINST, entries_in
+from trainers.evaluation.run_envs import RunEnvs
 from trainers.policies.champion import Champion, Trained, load_champion
 from trainers.policies.opponents import champion_in, file_stem
 from trainers.reports.board import Board, require_tensorboard

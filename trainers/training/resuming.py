@@ -10,9 +10,9 @@ from neurocar_base.protocols import Options
 from neurocar_base.settings import flattened
 from trainers.archive import State
 from trainers.environments.description import EnvDescription
-from trainers.environments.for_run import RunEnvs
 from trainers.environments.frozen import AGAINST
 from trainers.environments.sources import short_id
+from trainers.evaluation.run_envs import RunEnvs
 from trainers.policies.champion import Champion, load_champion
 from trainers.policies.opponents import with_opponents_loaded
 from trainers.run.folder import RunFolder

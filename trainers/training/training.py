@@ -18,8 +18,8 @@ from neurocar_base.settings import flattened, merged
 from neurocar_base.simd.threads import thread_limit
 from trainers.archive import DAMAGE, State
 from trainers.environments.description import EnvDescription, EnvLike, env_table
-from trainers.environments.for_run import RunEnvs
 from trainers.evaluation.cluster import Cluster
+from trainers.evaluation.run_envs import RunEnvs
 from trainers.evolution.generation import GenerationView
 from trainers.evolution.learner import Evolution
 from trainers.policies.champion import Champion, Trained
