@@ -203,7 +203,7 @@ class GridPlace(Struct):
     arc: float
     distance: float  # m along the race: negative behind the start line
     aside: float  # m left of the centre line
-    slack: float  # m that it may be moved along its heading
+    slack: float  # m that it may be moved back
 
 
 class Spot(Struct):

@@ -20,7 +20,7 @@ _ASIDE = 0.45  # of the room beside a car on the centre line
 _MOST_OF_ROAD = 0.6  # that a grid may cover
 _CLEARANCE = 0.15  # car widths round each car
 _RANDOM_STARTS = 64
-_SLACK = 0.2  # car lengths by which a place may vary along the road
+_SLACK = 0.15  # car lengths by which a car may stand behind its place; ahead of it would be progress for nothing
 _MOST_INWARD = 0.4  # of its way to the centre line, likewise
 _VARIATION_DRAWS = 32
 _STREAM = 2**42  # of an episode's draws
@@ -99,7 +99,7 @@ def grid_kernel(address: int, pack: int, starting: int) -> None:
         car.arc, car.start_arc = place.arc, place.arc - place.distance
         variation = batch.race.grid_variation
         if variation:
-            forward = variation * place.slack * (2 * draw(key, _VARIATION_DRAWS + 2 * member) - 1)
+            forward = -variation * place.slack * draw(key, _VARIATION_DRAWS + 2 * member)
             leftward = -variation * _MOST_INWARD * place.aside * draw(key, _VARIATION_DRAWS + 2 * member + 1)
             car.x += forward * car.cos - leftward * car.sin
             car.y += forward * car.sin + leftward * car.cos
@@ -107,5 +107,5 @@ def grid_kernel(address: int, pack: int, starting: int) -> None:
         racer.head_start = racer.out_early = 0.0
         if batch.tracks[
             int(car.track)
-        ].traffic_rows and pole.x + batch.race.grid_variation * pole.slack >= first_row_reach(batch):
+        ].traffic_rows and pole.x >= first_row_reach(batch):
             car.clock = pole.x / batch.traffic_speed  # the traffic starts as far ahead of pole as of a lone car
