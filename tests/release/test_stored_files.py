@@ -36,7 +36,8 @@ OWN_CODE = {
 # The columns of metrics.csv that a fix has changed, by run.
 FIXED_COLUMNS = {
     "pool": ("champion_return", "env_steps"),  # validation was held to as few tracks as training
-    "self-play": ("env_steps",),  # cars that were out counted as steps
+    # Cars that were out counted as steps, and a touch put out only one of two cars.
+    "self-play": ("env_steps", "best_return", "mean_return", "diversity", "families", "champion_return"),
 }
 
 

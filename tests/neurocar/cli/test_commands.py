@@ -187,6 +187,8 @@ def test_the_shipped_champions_drive_well():
     )
     assert generalist["success_rate"] == 1
     assert overtaker["success_rate"] >= 0.9 and overtaker["lap_time"] <= 1.1 * overtaker["reference_lap_time"]
+    small = neurocar("eval", "f1tenth", "--episodes", sized(1, 10, 10), "--json").json
+    assert small["success_rate"] == 1 and small["lap_time"] <= 1.2 * small["reference_lap_time"]
     assert rival["win_rate"] >= 0.9 and rival["lap_time"] <= 1.13 * rival["reference_lap_time"]
 
 
