@@ -68,7 +68,9 @@ FIXES = {
         "cars-16 batch": "poses rewards endings observations crashed position",
         "cars-16 pettingzoo": "poses rewards endings observations progress is_success crashed lap_time position",
         "cars-and-opponents batch": "poses rewards endings observations progress crashed position",
-        "cars-and-opponents pettingzoo": "poses rewards endings observations progress is_success crashed lap_time position",
+        "cars-and-opponents pettingzoo": (
+            "poses rewards endings observations progress is_success crashed lap_time position"
+        ),
         "cars-pixels pettingzoo": "poses rewards endings pixels vector progress is_success crashed lap_time position",
     },
     "A car that was out still got pictures.": {

@@ -105,7 +105,5 @@ def grid_kernel(address: int, pack: int, starting: int) -> None:
             car.y += forward * car.sin + leftward * car.cos
         car.best = car.mark = racer.last_distance = place.distance
         racer.head_start = racer.out_early = 0.0
-        if batch.tracks[
-            int(car.track)
-        ].traffic_rows and pole.x >= first_row_reach(batch):
+        if batch.tracks[int(car.track)].traffic_rows and pole.x >= first_row_reach(batch):
             car.clock = pole.x / batch.traffic_speed  # the traffic starts as far ahead of pole as of a lone car
