@@ -146,6 +146,9 @@ def by_action(rows, repeat):
         return merged
     steps = [0, *map(len, groups)]
     merged = [row._replace(info=row.info | {"steps": taken}) for row, taken in zip(merged, steps, strict=True)]
+    for row, group in zip(merged[1:], groups, strict=True):
+        # Solid contact ends nothing, so an action reports the gravest touch of its steps.
+        row.info["contact"] = max((step.info["contact"] for step in group), key=[0, 1, 3, 2].index)
     if "position" in rows[0].info and steps[-1] < repeat:
         # The others race on for the rest of the action in which a car's episode ends, and may pass it.
         merged[-1] = merged[-1]._replace(observation=None, info=merged[-1].info | {"position": None})
