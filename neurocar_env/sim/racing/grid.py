@@ -62,7 +62,8 @@ def _grid_at(track: Track, car: Car, size: int, line: int, side: int) -> np.ndar
     aside = aside * fit_the_road(track, footprints(poses(aside), car, _CLEARANCE * car.width))
     placed = poses(aside)
     outlines = footprints(placed, car)
-    is_free = shapely.intersects(outlines[:, None], outlines).sum(axis=1) == 1
+    column = outlines[:, None].copy()  # Shapely 2.1.0 cannot take a view before the array that it shows
+    is_free = shapely.intersects(column, outlines).sum(axis=1) == 1
     places = np.zeros(len(nodes), GridPlace.dtype)
     places["x"], places["y"], places["heading"] = placed.T
     places["cos"], places["sin"] = np.cos(headings), np.sin(headings)
