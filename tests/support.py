@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import pickle
 import random
 import subprocess
 import sys
@@ -26,6 +27,16 @@ CI = bool(os.environ.get("NEUROCAR_CI_TESTS"))
 QUICK = not (CI or FULL)
 # Real track files are other people's data, so they are not part of the project.
 REAL_TRACKS = Path(os.environ.get("NEUROCAR_TRACKS", ROOT.parent / "shared" / "tracks"))
+
+# Stands in for a Ray cluster, in this process.
+THREE_WORKERS = SimpleNamespace(
+    workers=3,
+    task=lambda function: function,
+    pack=pickle.dumps,
+    share=lambda value: value,
+    wait=lambda calls, count, seconds: calls,
+    result=lambda call: call,
+)
 
 
 def sized(*values):

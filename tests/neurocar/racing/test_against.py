@@ -1,13 +1,11 @@
 """Frozen drivers as the opponents in training and tests."""
 
-import pickle
 import sys
-from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import fingerprint, neurocar, sampled, sized
+from support import THREE_WORKERS, fingerprint, neurocar, sampled, sized
 
 import neurocar as nc
 import neurocar_env
@@ -219,21 +217,13 @@ def test_a_lens_over_a_batch_gives_rows_what_their_own_environment_would():
 
 
 def test_workers_that_get_the_opponents_by_pickle_give_the_local_run():
-    workers = SimpleNamespace(
-        workers=3,
-        task=lambda function: function,
-        pack=pickle.dumps,
-        share=lambda value: value,
-        wait=lambda calls, _count, _seconds: calls,
-        result=lambda call: call,
-    )
     settings = {
         **SHORT,
         "env.against": [entry_of(random_champion(SENSES[0])), "self"],
         "population": 8,
         "generations": 3,
     }
-    with trainers.Training(RACE, settings=settings, cluster=workers) as training:
+    with trainers.Training(RACE, settings=settings, cluster=THREE_WORKERS) as training:
         sharded = training.run().history
     local = trainers.train(RACE, settings).history
     assert [row._replace(seconds=0) for row in sharded] == [row._replace(seconds=0) for row in local]

@@ -1,21 +1,9 @@
 """Shards give the local result. A stand-in for the cluster plays them in this process."""
 
-import pickle
-from types import SimpleNamespace
-
 import pytest
-from support import FIGURE8
+from support import FIGURE8, THREE_WORKERS
 
 import trainers
-
-THREE_WORKERS = SimpleNamespace(
-    workers=3,
-    task=lambda function: function,
-    pack=pickle.dumps,
-    share=lambda value: value,
-    wait=lambda calls, count, seconds: calls,
-    result=lambda call: call,
-)
 
 
 @pytest.mark.parametrize(
